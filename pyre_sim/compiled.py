@@ -1,0 +1,43 @@
+"""Numba decorators, and the counter-based random numbers that every kernel draws."""
+
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def rule(function: Function) -> Function:
+    """A compiled function that other compiled functions call."""
+    return cast(Function, njit(error_model="numpy", forceinline=True)(function))
+
+
+def kernel(function: Function) -> Function:
+    """A compiled function that Python calls. It is cached on disk."""
+    return cast(Function, njit(error_model="numpy", cache=True)(function))
+
+
+def source_stamp(package: Path) -> str:
+    """A field name that changes with the source. Numba's cache notices edits to a kernel's own file only,
+    but it keys on argument types, so a state record with this field can never meet a stale kernel."""
+    sources = [Path(__file__), Path(__file__).with_name("world.py"), *sorted(package.glob("*.py"))]
+    return "source_" + sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+@rule
+def mix(key: Any, counter: Any) -> Any:
+    """SplitMix64's output at position `counter` of the stream `key`."""
+    bits = np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@rule
+def uniform(key: Any, counter: Any) -> Any:
+    """A number in [0, 1) that depends on nothing but its arguments."""
+    return np.int64(mix(key, counter) >> np.uint64(11)) * 2.0**-53

@@ -1,0 +1,1 @@
+"""The burning building. docs/world.md states the rules."""

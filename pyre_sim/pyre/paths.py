@@ -1,0 +1,115 @@
+"""Walking distances: on the true map for the rubrics, and on the remembered map for the agent."""
+
+from typing import Any
+
+from pyre_sim.compiled import rule
+from pyre_sim.pyre.state import (
+    BLOCKS_EXIT,
+    EXIT,
+    FAR,
+    UNSEEN,
+    Scratch,
+    State,
+    grid_size,
+    is_solid,
+    neighbours,
+)
+
+STALE = -1
+BARRED = FAR + 1
+
+
+@rule
+def flood(state: State, distance: Any, queue: Any, sources: int) -> None:
+    """Breadth-first search from the cells in `queue[:sources]` into the cells that are FAR."""
+    head, tail = 0, sources
+    while head < tail:
+        at = queue[head]
+        head += 1
+        farther = distance[at] + 1
+        for beside in neighbours(state, at):
+            if distance[beside] == FAR:
+                distance[beside] = farther
+                queue[tail] = beside
+                tail += 1
+
+
+@rule
+def choose_goal_exits(state: State) -> bool:
+    """Distances run to the unblocked exits, or to all if none is. Returns whether any is unblocked."""
+    standing = unblocked = 0
+    for index in range(state.exit_count):
+        at = state.exits[index]
+        if state.cell[at] == EXIT:
+            standing |= 1 << index
+            unblocked |= int(state.fire[at] < BLOCKS_EXIT) << index
+    goals = unblocked or standing
+    if goals != state.goal_exits:
+        state.goal_exits, state.exact_within = goals, STALE
+    return unblocked != 0
+
+
+@rule
+def measure_distances(state: State, scratch: Scratch) -> None:
+    for at in range(grid_size(state)):
+        state.distance[at] = BARRED if is_solid(state.cell[at]) else FAR
+    sources = 0
+    for index in range(state.exit_count):
+        if state.goal_exits >> index & 1:
+            state.distance[state.exits[index]] = 0
+            scratch.queue[sources] = state.exits[index]
+            sources += 1
+    flood(state, state.distance, scratch.queue, sources)
+    state.exact_within = BARRED
+
+
+@rule
+def open_cell_distance(state: State, scratch: Scratch, at: int) -> int:
+    if is_solid(state.cell[at]):
+        return FAR
+    known = state.distance[at]
+    if state.exact_within == STALE or state.exact_within < known < FAR:
+        measure_distances(state, scratch)
+    return state.distance[at]
+
+
+@rule
+def exit_distance(state: State, scratch: Scratch, at: int) -> int:
+    """The true distance. An agent whose cell has burnt to rubble can still step off it."""
+    if not is_solid(state.cell[at]):
+        return open_cell_distance(state, scratch, at)
+    nearest = FAR
+    for beside in neighbours(state, at):
+        nearest = min(nearest, open_cell_distance(state, scratch, beside) + 1)
+    return nearest
+
+
+@rule
+def recalled_walks(state: State, scratch: Scratch, goal: int) -> tuple[int, int, int, int]:
+    """For each direction, the steps to a remembered open EXIT or to UNSEEN ground, without turning back.
+
+    Reads only what the agent remembers.
+    """
+    walk, sources = scratch.walk, 0
+    for at in range(grid_size(state)):
+        walk[at] = BARRED
+    for at in range(state.stride, grid_size(state) - state.stride):
+        cell = state.recalled_cell[at]
+        if cell != UNSEEN and not is_solid(cell) and at != state.at:
+            walk[at] = FAR
+    for at in range(state.stride, grid_size(state) - state.stride):
+        if walk[at] != FAR:
+            continue
+        if goal == EXIT:
+            found = state.recalled_cell[at] == EXIT and state.recalled_fire[at] < BLOCKS_EXIT
+        else:
+            found = False
+            for beside in neighbours(state, at):
+                found |= state.recalled_cell[beside] == UNSEEN
+        if found:
+            walk[at] = 1 if goal == EXIT else 2
+            scratch.queue[sources] = at
+            sources += 1
+    flood(state, walk, scratch.queue, sources)
+    north, south, east, west = neighbours(state, state.at)
+    return min(walk[north], FAR), min(walk[south], FAR), min(walk[east], FAR), min(walk[west], FAR)

@@ -1,0 +1,151 @@
+"""The burning building behind the world interface."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyre_sim.errors import UsageError, one_of
+from pyre_sim.pyre import action_text, choices
+from pyre_sim.pyre.actions import WAIT
+from pyre_sim.pyre.brief import brief
+from pyre_sim.pyre.difficulty import GENERATED, LEVELS, Level
+from pyre_sim.pyre.narrative import narrative
+from pyre_sim.pyre.observation import observation, true_bearings
+from pyre_sim.pyre.percept import measure_recalled_walks, perceive, recall
+from pyre_sim.pyre.picture import picture
+from pyre_sim.pyre.plans import PLANS, Plan, lay_out
+from pyre_sim.pyre.scenario import read_scenario
+from pyre_sim.pyre.scripted import POLICIES, act_all
+from pyre_sim.pyre.start import start_all
+from pyre_sim.pyre.state import FACTS, scratch_type, state_type
+from pyre_sim.pyre.step import change_futures, step_all
+from pyre_sim.world import SEED_LIMIT, Actions, Episodes, Facts, Memory, Rows, Style, Tile, View, World
+
+
+def _as_bytes(states: NDArray[Any]) -> NDArray[np.uint8]:
+    """NumPy copies records a field at a time, but rows of bytes in one move."""
+    return states.view(np.uint8).reshape(len(states), states.itemsize)
+
+
+class PyreEpisodes(Episodes):
+    def __init__(self, world: "PyreWorld", states: NDArray[Any]) -> None:
+        self._world = world
+        self.states = states
+        self.scratch = np.zeros(1, scratch_type(world.capacity))
+
+    @property
+    def seeds(self) -> NDArray[np.int64]:
+        return self.states["seed"]
+
+    @property
+    def steps(self) -> NDArray[np.int32]:
+        return self.states["steps"]
+
+    @property
+    def endings(self) -> NDArray[np.uint8]:
+        return self.states["ending"]
+
+    def _checked(self, rows: Rows) -> Rows:
+        """Kernels check no bounds."""
+        rows = np.ascontiguousarray(rows, np.int64)
+        if rows.ndim != 1 or (len(rows) and not 0 <= rows.min() <= rows.max() < len(self.states)):
+            raise UsageError(f"rows must be a list of positions from 0 to {len(self.states) - 1}")
+        return rows
+
+    def step(self, rows: Rows, actions: Actions) -> Facts:
+        rows, actions = self._checked(rows), np.ascontiguousarray(actions, np.int64)
+        if actions.shape != rows.shape or actions.min(initial=0) < 0:
+            raise UsageError(f"a step takes one action code for each of its {len(rows)} rows")
+        if np.bincount(rows).max(initial=0) > 1:
+            raise UsageError("a step may name each row only once")
+        if self.endings[rows].any():
+            raise UsageError("the episode has ended: reset it before the next step")
+        facts = np.empty(len(rows), FACTS)
+        step_all(self.states, self.scratch, rows, actions, facts)
+        return facts
+
+    def fork(self, rows: Rows, futures: NDArray[np.int64] | None = None) -> Self:
+        states = _as_bytes(self.states).take(self._checked(rows), axis=0).reshape(-1).view(self.states.dtype)
+        if futures is not None:
+            change_futures(states, np.broadcast_to(futures, len(states)).astype(np.int64))
+        return type(self)(self._world, states)
+
+    def put(self, rows: Rows, others: Self) -> None:
+        _as_bytes(self.states)[rows] = _as_bytes(others.states)
+
+    def views(self, rows: Rows, style: Style, memory: Memory, labelled: bool = False) -> list[View]:
+        rows = self._checked(rows)
+        walks = np.empty((len(rows), 2, 4), np.int64)
+        measure_recalled_walks(self.states, self.scratch, rows, walks)
+        views = []
+        for row, (to_unseen, to_exit) in zip(rows, walks.tolist(), strict=True):
+            percept = perceive(self.states[row])
+            recalled = None if memory == "none" else recall(self.states[row], to_unseen, to_exit)
+            legal = choices.legal_choices(percept)
+            if style == "brief":
+                views.append(View(brief(percept, recalled, memory, labelled), legal))
+            else:
+                views.append(View(narrative(percept, recalled, memory, legal, labelled), legal))
+        return views
+
+    def scripted(self, policy: str, rows: Rows) -> Actions:
+        actions = np.empty(len(rows), np.int64)
+        act_all(self.states, self.scratch, self._checked(rows), POLICIES.index(policy), actions)
+        return actions
+
+    def observation(self, row: int) -> dict[str, Any]:
+        state = self.states[row]
+        plan = "generated" if state["plan"] == GENERATED else self._world.plan_names[state["plan"]]
+        bearings = true_bearings(self.states, self.scratch, int(row))
+        return observation(state, bearings, plan, self._world.difficulties[state["level"]])
+
+    def picture(self, row: int) -> list[list[Tile]]:
+        return picture(self.states[row])
+
+
+class PyreWorld(World):
+    name = "pyre"
+    reported_difficulties: tuple[str, ...] = ("easy", "medium", "hard")
+    stages: tuple[str, ...] = ("easy", "medium", "hard_fixed", "hard")
+    scripted_policies = POLICIES
+    privileged_policies = ("oracle",)
+    goal = "Escape the burning building."
+    label_guide = choices.LABEL_GUIDE
+    call_guide = action_text.CALL_GUIDE
+    labels = choices.LABELS
+    idle_action = WAIT
+
+    def __init__(self, plans: Mapping[str, Plan] = PLANS, levels: Mapping[str, Level] = LEVELS) -> None:
+        self._levels = levels
+        self._layouts = lay_out(list(plans.values()))
+        self.capacity = self._layouts["cell"].shape[1]
+        self.plan_names = tuple(plans)
+        self.difficulties = tuple(levels)
+
+    def reset(self, seeds: Sequence[int] | NDArray[np.int64], difficulty: str | Sequence[str]) -> PyreEpisodes:
+        if len(seeds) and not 0 <= np.min(seeds) <= np.max(seeds) < SEED_LIMIT:
+            raise UsageError(f"a seed must be from 0 to {SEED_LIMIT - 1}")
+        episodes = PyreEpisodes(self, np.zeros(len(seeds), state_type(self.capacity)))
+        episodes.states["seed"] = seeds
+        wanted = np.broadcast_to(difficulty, len(seeds))
+        for spelling in np.unique(difficulty).tolist():
+            name = one_of(spelling, self.difficulties, "difficulty")
+            rows = np.flatnonzero(wanted == spelling)
+            episodes.states["level"][rows] = self.difficulties.index(name)
+            start_all(episodes.states, episodes.scratch, rows, self._levels[name], self._layouts)
+        return episodes
+
+    def with_scenario(self, path: Path) -> "PyreWorld":
+        plan, level = read_scenario(path)
+        world = PyreWorld({path.stem: plan}, {path.stem: level})
+        world.stages = world.reported_difficulties = world.difficulties
+        return world
+
+    def parse_action(self, text: str) -> int | None:
+        return action_text.parse_action(text)
+
+    def action_text(self, action: int) -> str:
+        return action_text.action_text(int(action))

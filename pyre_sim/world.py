@@ -1,0 +1,140 @@
+"""The world interface: all that playing and learning know of a world."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.int64]
+"""Positions in a batch of episodes."""
+
+Actions = NDArray[np.int64]
+"""Action codes, which only their world can read."""
+
+Facts = NDArray[Any]
+"""What happened in a step: a structured array with a row an episode, and always an `ending` field."""
+
+Style = Literal["narrative", "brief"]
+Memory = Literal["none", "trail", "map"]
+
+SEED_LIMIT = 2**53
+"""Seeds stay below this, so that they survive JSON."""
+
+
+class Ending(IntEnum):
+    RUNNING = 0
+    SUCCESS = 1
+    DEATH = 2
+    TIMEOUT = 3
+
+
+class Choice(NamedTuple):
+    """An action that can succeed now, under a one-word label that no other such action has."""
+
+    label: str
+    action: int
+
+
+class View(NamedTuple):
+    """What an agent has perceived, in words, and what it can do."""
+
+    text: str
+    choices: tuple[Choice, ...]
+
+
+class Tile(NamedTuple):
+    """A cell of a terminal picture."""
+
+    glyph: str
+    colour: str
+    background: str
+
+
+class Episodes(ABC):
+    """A batch of episodes. Each is decided by its seed and actions alone."""
+
+    @property
+    @abstractmethod
+    def seeds(self) -> NDArray[np.int64]: ...
+
+    @property
+    @abstractmethod
+    def steps(self) -> NDArray[np.int32]: ...
+
+    @property
+    @abstractmethod
+    def endings(self) -> NDArray[np.uint8]: ...
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def running(self) -> Rows:
+        return np.flatnonzero(self.endings == Ending.RUNNING.value)
+
+    @abstractmethod
+    def step(self, rows: Rows, actions: Actions) -> Facts:
+        """Play one action in each of `rows`. A step after the end is an error, and changes nothing."""
+
+    @abstractmethod
+    def fork(self, rows: Rows, futures: NDArray[np.int64] | None = None) -> Self:
+        """Independent copies. Those with equal `futures` share their random numbers; 0 keeps the original's."""
+
+    @abstractmethod
+    def put(self, rows: Rows, others: Self) -> None:
+        """Replace `rows` with copies of `others`."""
+
+    @abstractmethod
+    def views(self, rows: Rows, style: Style, memory: Memory, labelled: bool = False) -> list[View]:
+        """Only what each agent has perceived. `labelled` names actions by their labels, not as calls."""
+
+    @abstractmethod
+    def scripted(self, policy: str, rows: Rows) -> Actions:
+        """The actions of one of the world's `scripted_policies`."""
+
+    @abstractmethod
+    def observation(self, row: int) -> dict[str, Any]:
+        """The narrative and its fields, beside the hidden state that renderers need. Not for prompts."""
+
+    @abstractmethod
+    def picture(self, row: int) -> list[list[Tile]]:
+        """The true state, for a person to watch."""
+
+
+class World(ABC):
+    name: str
+    difficulties: tuple[str, ...]
+    reported_difficulties: tuple[str, ...]
+    stages: tuple[str, ...]
+    """The default curriculum."""
+
+    scripted_policies: tuple[str, ...]
+    privileged_policies: tuple[str, ...]
+    """The scripted policies that read more than the agent perceived."""
+
+    goal: str
+    label_guide: str
+    call_guide: str
+    labels: tuple[str, ...]
+    """Every label that a choice can have."""
+
+    idle_action: int
+
+    @abstractmethod
+    def reset(self, seeds: Sequence[int] | NDArray[np.int64], difficulty: str | Sequence[str]) -> Episodes:
+        """An episode for each seed, at one difficulty or one each."""
+
+    @abstractmethod
+    def with_scenario(self, path: Path) -> "World":
+        """This world with a user's scenario as its only difficulty."""
+
+    @abstractmethod
+    def parse_action(self, text: str) -> int | None:
+        """The action that `text` ends on, or None if it holds none."""
+
+    @abstractmethod
+    def action_text(self, action: int) -> str:
+        """The call form, which `parse_action` reads back."""
