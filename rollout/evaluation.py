@@ -1,0 +1,98 @@
+"""Held-out episodes, and the figures that summarise them."""
+
+from collections.abc import Callable, Sequence
+from math import sqrt
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyre_sim.errors import UsageError
+from pyre_sim.world import Ending, World
+from reward import Scorer
+from rollout.loop import play
+from rollout.policy import Policy
+from rollout.seeds import Stream, episode_seeds
+
+BATCH_EPISODES = 1024
+
+
+class Played(NamedTuple):
+    """Finished episodes, a row each."""
+
+    endings: NDArray[np.uint8]
+    steps: NDArray[np.int32]
+    scores: NDArray[np.float64]
+    unreadable: int
+
+    @staticmethod
+    def joined(parts: Sequence["Played"]) -> "Played":
+        endings, steps, scores, unreadable = zip(*parts, strict=True)
+        return Played(np.concatenate(endings), np.concatenate(steps), np.concatenate(scores), sum(unreadable))
+
+
+def play_out(
+    world: World,
+    policy: Policy,
+    scorer: Scorer,
+    difficulty: str,
+    seeds: NDArray[np.int64],
+    on_ended: Callable[[int], object] = lambda count: None,
+) -> Played:
+    parts = []
+    for start in range(0, max(1, len(seeds)), BATCH_EPISODES):
+        episodes = world.reset(seeds[start : start + BATCH_EPISODES], difficulty)
+        scores, unreadable = np.zeros((len(episodes), len(scorer.names))), 0
+        for step in play(episodes, policy, scorer):
+            scores[step.rows] += step.scores
+            unreadable += step.turn.unreadable
+            on_ended(int(np.count_nonzero(episodes.endings[step.rows])))
+        parts.append(Played(episodes.endings.copy(), episodes.steps.copy(), scores, unreadable))
+    return Played.joined(parts)
+
+
+def wilson_interval(successes: int, trials: int) -> list[float]:
+    """The 95% interval of a rate; unlike the normal approximation, it holds at 0 and 100%."""
+    z = NormalDist().inv_cdf(0.975)
+    centre = (successes + z**2 / 2) / (trials + z**2)
+    spread = z * sqrt(successes * (trials - successes) / trials + z**2 / 4) / (trials + z**2)
+    return [centre - spread if successes else 0.0, centre + spread if successes < trials else 1.0]
+
+
+def summarise(difficulty: str, played: Played, scorer: Scorer, policy: Policy) -> dict[str, Any]:
+    episodes = len(played.endings)
+    ended = np.bincount(played.endings, minlength=len(Ending)).tolist()
+    means = dict(zip(scorer.names, played.scores.mean(axis=0).tolist(), strict=True))
+    rubrics = {name: means[name] for name in scorer.published}
+    return {
+        "difficulty": difficulty,
+        "episodes": episodes,
+        "success_rate": ended[Ending.SUCCESS] / episodes,
+        "success_ci95": wilson_interval(ended[Ending.SUCCESS], episodes),
+        "death_rate": ended[Ending.DEATH] / episodes,
+        "timeout_rate": ended[Ending.TIMEOUT] / episodes,
+        "mean_steps": float(played.steps.mean()),
+        "mean_return": sum(rubrics.values()),
+        "rubrics": rubrics,
+        "unreadable_share": played.unreadable / int(played.steps.sum()),
+        **policy.describe(),
+    }
+
+
+def evaluate(
+    world: World,
+    policy: Policy,
+    difficulty: str,
+    episodes: int,
+    seed: int = 0,
+    *,
+    validation: bool = False,
+    on_ended: Callable[[int], object] = lambda count: None,
+) -> dict[str, Any]:
+    """The figures of `pyre-rl eval --json`. Tune with `validation`, a stream apart from the reported one."""
+    if episodes < 1:
+        raise UsageError(f"episodes must be at least 1, not {episodes}")
+    scorer = Scorer(world)
+    seeds = episode_seeds(Stream.VALIDATION if validation else Stream.EVALUATION, seed, range(episodes))
+    return summarise(difficulty, play_out(world, policy, scorer, difficulty, seeds, on_ended), scorer, policy)

@@ -1,0 +1,33 @@
+"""The one rollout loop. Training, evaluation and play all run on it."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyre_sim.world import Actions, Episodes, Rows
+from reward import Scorer
+from rollout.policy import Policy, Turn
+
+
+class Step(NamedTuple):
+    """One step of every episode that was still running."""
+
+    rows: Rows
+    turn: Turn
+    scores: NDArray[np.float64]
+    """A row for each of `rows`, a column for each of the scorer's names."""
+
+
+def play(
+    episodes: Episodes, policy: Policy, scorer: Scorer, horizon: int | None = None, opening: Actions | None = None
+) -> Iterator[Step]:
+    """Plays to the end, or for `horizon` steps. `opening` stands in for the policy's first actions."""
+    for step in count() if horizon is None else range(horizon):
+        rows = episodes.running()
+        if not len(rows):
+            return
+        turn = Turn(opening) if step == 0 and opening is not None else policy.act(episodes, rows)
+        yield Step(rows, turn, scorer(episodes.step(rows, turn.actions)))

@@ -1,0 +1,45 @@
+"""Loading a model and its tokenizer onto what this machine has."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import logging
+
+from pyre_sim.errors import UsageError
+
+
+def has_native_bf16() -> bool:
+    """Emulated bf16 is slower than float32."""
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+@contextmanager
+def naming_failures(model: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise UsageError(f"cannot load {model!r} from a folder or the Hugging Face Hub: {reason}") from error
+
+
+def load_tokenizer(model: str, **options: Any) -> Any:
+    with naming_failures(model):
+        return AutoTokenizer.from_pretrained(model, **options)
+
+
+def load_model(model: str, bf16: bool, **options: Any) -> Any:
+    logging.disable_progress_bar()
+    with naming_failures(model):
+        return AutoModelForCausalLM.from_pretrained(
+            model, **{"dtype": torch.bfloat16 if bf16 else torch.float32, **options}
+        )
+
+
+def stop_ids(tokenizer: Any, generation_config: Any) -> tuple[int, ...]:
+    listed = generation_config.eos_token_id
+    return tuple(sorted({tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])} - {None}))
