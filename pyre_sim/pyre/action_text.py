@@ -11,9 +11,10 @@ CALL_GUIDE = (
 )
 
 # Each pattern stops at the next bracket of its kind, so a search is linear in the text.
-_CALL = re.compile(r"\b(move|look|door|wait)[ \t]{0,4}\(([^()]*)\)")
-_OBJECT = re.compile(r"\{[^{}]*\}")
-_VERB_FIELD = re.compile(r"""\baction["']?\s{0,8}:\s{0,8}["']?(move|look|door|wait)\b""")
+_CALL = re.compile(r"\b(move|look|door|wait)[ \t]{0,4}\(([^()]*)(\)|\Z)")
+_OBJECT = re.compile(r"\{[^{}]*(\}|\Z)")
+_VERB_FIELD = re.compile(r"""\baction["']?\s{0,8}:\s{0,8}["']?(move|look|door|wait|\w+(?=["']))\b""")
+_PROSE_FIELD = re.compile(r'(?<!action)"\s{0,8}:\s{0,8}"[^"\s]+\s[^"]*"')
 _WORD = re.compile(r"\w+")
 _DOOR_ID = re.compile(r"door_([1-9][0-9]{0,5})")
 _DOOR_STATES = {"open": False, "close": True, "closed": True}
@@ -33,11 +34,15 @@ def action_text(action: int) -> str:
 def parse_action(text: str) -> int | None:
     """The last call or JSON object decides. If it is malformed, an earlier one does not stand in for it."""
     text = text.lower()
-    attempts = [(call.end(), call[1], call[2]) for call in _CALL.finditer(text)]
+    # An attempt that the text cuts off has no verb, and yields to any whole one inside it.
+    attempts = [
+        (call.end(), call[1], call[2]) if call[3] else (call.start() + 1, "", "") for call in _CALL.finditer(text)
+    ]
     for found in _OBJECT.finditer(text):
         # {"action": "move(direction='north')"} is a call, and was found as one.
         if (verb := _VERB_FIELD.search(found[0])) and not _CALL.match(found[0], verb.start(1)):
-            attempts.append((found.end(), verb[1], found[0]))
+            fields = _PROSE_FIELD.sub(" ", found[0])
+            attempts.append((found.end(), verb[1], fields) if found[1] else (found.start() + 1, "", ""))
     if not attempts:
         return None
     _, name, arguments = max(attempts)
@@ -51,5 +56,7 @@ def _action(verb: str, words: set[str]) -> int | None:
         numbers = [int(found[1]) for word in words if (found := _DOOR_ID.fullmatch(word))]
         states = {_DOOR_STATES[word] for word in words if word in _DOOR_STATES}
         return door_action(numbers[0] - 1, states.pop()) if len(numbers) == len(states) == 1 else None
+    if verb not in ("move", "look"):
+        return None
     directions = [index for index, name in enumerate(DIRECTIONS) if name in words]
     return (MOVE if verb == "move" else LOOK) + directions[0] if len(directions) == 1 else None
