@@ -26,7 +26,7 @@ class Scorer:
         self.published = tuple(self._rubrics)[: len(published)]
         """The first columns, whose plain sum is the world's own reward."""
         for name, target in (custom or {}).items():
-            if name in self._rubrics:
+            if name.lower() in map(str.lower, self._rubrics):
                 raise UsageError(f"the rubric name {name!r} is taken: give your own another")
             self._rubrics[name] = _load_custom(name, target)
         self.names = tuple(self._rubrics)
