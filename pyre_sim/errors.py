@@ -12,9 +12,13 @@ LONGEST_LISTING = 16
 class UsageError(ValueError):
     """Bad input. The command line prints the message without a traceback and exits with status 2."""
 
+    status = 2
+
 
 class RunError(RuntimeError):
-    """Work that had to stop for a known cause. Printed without a traceback; the exit status is 1."""
+    """Work that had to stop for a known cause. Printed without a traceback."""
+
+    status = 1
 
 
 def suggest(given: object, valid: Iterable[str]) -> str:
@@ -40,7 +44,7 @@ def exit_on_mistake() -> Iterator[None]:
     try:
         yield
     except (UsageError, RunError) as error:
-        print(f"pyre-rl: error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        print(f"pyre-rl: error: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+        sys.exit(error.status)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

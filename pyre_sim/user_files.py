@@ -81,7 +81,8 @@ class Settings(BaseModel):
             kind = cls.model_fields[key].annotation
             if isinstance(value, bool) and kind in (int, float):
                 raise UsageError(f"{key} must be a number, not {value}")
-            matched[key] = one_of(value, get_args(kind), key) if get_origin(kind) is Literal else value
+            named = get_origin(kind) is Literal and all(isinstance(name, str) for name in get_args(kind))
+            matched[key] = one_of(value, get_args(kind), key) if named else value
         return matched
 
 

@@ -117,6 +117,8 @@ class World(ABC):
 
     goal: str
     label_guide: str
+    choice_cue: str
+    """The words that end a `choice` prompt, which a label should follow naturally."""
     call_guide: str
     labels: tuple[str, ...]
     """Every label that a choice can have."""

@@ -24,6 +24,9 @@ class ModelPolicy:
         self.prompter, self.sampler = prompter, sampler
         self.decoding = Decoding(temperature, 1 if prompter.chooses else prompter.settings.max_tokens, stop_ids)
 
+    def at_temperature(self, temperature: float) -> "ModelPolicy":
+        return ModelPolicy(self.prompter, self.sampler, temperature, self.decoding.stop_ids)
+
     def groups(self, episodes: Episodes, rows: Rows, size: int) -> list[Group]:
         prompter, settings = self.prompter, self.prompter.settings
         views = episodes.views(rows, settings.style, settings.memory, labelled=prompter.chooses)

@@ -80,8 +80,8 @@ class Prompter:
         self._answer_start = opening if _THINKING_TAG.search(opening) else ""
 
     def _label_id(self, label: str) -> int:
-        stem = self.tokenizer.encode("Action:", add_special_tokens=False)
-        ids = self.tokenizer.encode(f"Action: {label}", add_special_tokens=False)
+        stem = self.tokenizer.encode(self.world.choice_cue, add_special_tokens=False)
+        ids = self.tokenizer.encode(f"{self.world.choice_cue} {label}", add_special_tokens=False)
         if ids[:-1] != stem:
             raise UsageError(f"this tokenizer has no single token for {label!r}; set prompt.answers to free")
         return ids[-1]
@@ -89,7 +89,7 @@ class Prompter:
     def text(self, view: View) -> str:
         # The fixed words come first, where a batch of prompts pays for them once.
         if self.chooses:
-            return f"{self.world.goal} {self.world.label_guide}\n{view.text}\nAction:"
+            return f"{self.world.goal} {self.world.label_guide}\n{view.text}\n{self.world.choice_cue}"
         manner = "Think briefly, then end with" if self.settings.reasoning else "Answer with nothing but"
         messages = [
             {"role": "system", "content": f"{self.world.goal} {self.world.call_guide} {manner} one action."},

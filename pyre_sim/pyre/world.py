@@ -30,6 +30,13 @@ def _as_bytes(states: NDArray[Any]) -> NDArray[np.uint8]:
     return states.view(np.uint8).reshape(len(states), states.itemsize)
 
 
+def _whole_numbers_below(limit: int, numbers: NDArray[Any]) -> bool:
+    """A cast would quietly turn a fraction, or a mask, into other numbers."""
+    if numbers.ndim != 1:
+        return False
+    return not len(numbers) or (numbers.dtype.kind in "iu" and 0 <= numbers.min() <= numbers.max() < limit)
+
+
 class PyreEpisodes(Episodes):
     def __init__(self, world: "PyreWorld", states: NDArray[Any]) -> None:
         self._world = world
@@ -50,10 +57,10 @@ class PyreEpisodes(Episodes):
 
     def _checked(self, rows: Rows) -> Rows:
         """Kernels check no bounds."""
-        rows = np.ascontiguousarray(rows, np.int64)
-        if rows.ndim != 1 or (len(rows) and not 0 <= rows.min() <= rows.max() < len(self.states)):
+        rows = np.asarray(rows)
+        if not _whole_numbers_below(len(self.states), rows):
             raise UsageError(f"rows must be a list of positions from 0 to {len(self.states) - 1}")
-        return rows
+        return np.ascontiguousarray(rows, np.int64)
 
     def step(self, rows: Rows, actions: Actions) -> Facts:
         rows, actions = self._checked(rows), np.ascontiguousarray(actions, np.int64)
@@ -74,6 +81,9 @@ class PyreEpisodes(Episodes):
         return type(self)(self._world, states)
 
     def put(self, rows: Rows, others: Self) -> None:
+        rows = self._checked(rows)
+        if len(rows) != len(others):
+            raise UsageError(f"put takes one episode for each of its {len(rows)} rows, not {len(others)}")
         _as_bytes(self.states)[rows] = _as_bytes(others.states)
 
     def views(self, rows: Rows, style: Style, memory: Memory, labelled: bool = False) -> list[View]:
@@ -114,6 +124,8 @@ class PyreWorld(World):
     privileged_policies = ("oracle",)
     goal = "Escape the burning building."
     label_guide = choices.LABEL_GUIDE
+    # After "Action:" a small model mostly looks around, which scores like waiting, and its groups go flat.
+    choice_cue = "I go"
     call_guide = action_text.CALL_GUIDE
     labels = choices.LABELS
     idle_action = WAIT
@@ -126,8 +138,8 @@ class PyreWorld(World):
         self.difficulties = tuple(levels)
 
     def reset(self, seeds: Sequence[int] | NDArray[np.int64], difficulty: str | Sequence[str]) -> PyreEpisodes:
-        if len(seeds) and not 0 <= np.min(seeds) <= np.max(seeds) < SEED_LIMIT:
-            raise UsageError(f"a seed must be from 0 to {SEED_LIMIT - 1}")
+        if not _whole_numbers_below(SEED_LIMIT, np.asarray(seeds)):
+            raise UsageError(f"a seed must be a whole number from 0 to {SEED_LIMIT - 1}")
         episodes = PyreEpisodes(self, np.zeros(len(seeds), state_type(self.capacity)))
         episodes.states["seed"] = seeds
         wanted = np.broadcast_to(difficulty, len(seeds))

@@ -1,0 +1,4 @@
+from pyre_rl.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""`pyre-rl`: each command is a module with `add_arguments` and `run`."""
+
+import os
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from pyre_rl import bench_command, eval_command, play_command
+from pyre_sim.errors import exit_on_mistake
+from train import command as train_command
+
+COMMANDS = {
+    "train": (train_command, "train what a config says"),
+    "eval": (eval_command, "measure a policy on held-out episodes"),
+    "play": (play_command, "play in the terminal, watch a policy, or replay actions"),
+    "bench": (bench_command, "time the simulator or the trainer beside its peer"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = ArgumentParser(prog="pyre-rl", description="Teach a language model to escape a burning building.")
+    parser.add_argument("--version", action="version", version=version("pyre-rl"))
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, (module, summary) in COMMANDS.items():
+        module.add_arguments(commands.add_parser(name, help=summary, description=summary))
+    arguments = parser.parse_args(argv)
+    try:
+        with exit_on_mistake():
+            COMMANDS[arguments.command][0].run(arguments)
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

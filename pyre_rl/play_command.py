@@ -1,0 +1,128 @@
+"""`pyre-rl play`."""
+
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from pyre_rl import options
+from pyre_sim import Ending, UsageError, load_world
+from pyre_sim.user_files import read_text
+from pyre_sim.world import Episodes, Rows, World
+from reward import Scorer
+from rollout.display import say
+from rollout.loop import play
+from rollout.policy import Policy, Turn
+
+SECONDS_A_FRAME = 0.25
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_world_options(parser, "default: medium")
+    player = parser.add_mutually_exclusive_group()
+    player.add_argument("--policy", help=options.POLICY_HELP)
+    player.add_argument("--actions", type=Path, metavar="FILE", help="replay these, one a line")
+    options.add_model_options(parser)
+
+
+class Replay:
+    def __init__(self, world: World, path: Path) -> None:
+        self.actions = []
+        for number, line in enumerate(read_text(path).split("\n"), 1):
+            if text := line.partition("#")[0].strip():
+                if (action := world.parse_action(text)) is None:
+                    raise UsageError(f"{path}, line {number}: {text[:80]!r} is not an action. {world.call_guide}")
+                self.actions.append(action)
+        if not self.actions:
+            raise UsageError(f"{path} holds no actions. {world.call_guide}")
+
+    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+        return Turn(np.array([self.actions[episodes.steps[0]]]))
+
+    def describe(self) -> dict[str, Any]:
+        return {}
+
+
+class Keyboard:
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+        [view] = episodes.views(rows, "brief", "none")
+        labelled = {choice.label: choice.action for choice in view.choices}
+        while True:
+            print(f"{' '.join(labelled)}, a call, or quit > ", end="", file=sys.stderr, flush=True)
+            typed = input().strip()
+            if typed.lower() in ("q", "quit"):
+                raise EOFError
+            action = labelled.get(typed, labelled.get(typed.lower(), self._world.parse_action(typed)))
+            if action is not None:
+                return Turn(np.array([action]))
+            say(f"That is not an action that can be read. {self._world.call_guide}")
+
+    def describe(self) -> dict[str, Any]:
+        return {}
+
+
+def _steps(world: World, episodes: Episodes, policy: Policy) -> Iterator[dict[str, Any]]:
+    scorer = Scorer(world)
+    given = len(policy.actions) if isinstance(policy, Replay) else None
+    try:
+        for step in play(episodes, policy, scorer, horizon=given):
+            rubrics = dict(zip(scorer.published, step.scores[0].tolist(), strict=False))
+            yield {
+                "step": int(episodes.steps[0]),
+                "action": world.action_text(step.turn.actions[0]),
+                "reward": round(sum(rubrics.values()), 10),
+                "rubrics": rubrics,
+                "done": bool(episodes.endings[0]),
+                "ending": Ending(episodes.endings[0]).name.lower(),
+                "narrative": episodes.observation(0)["narrative"],
+            }
+    except EOFError:
+        return
+    if given and given > episodes.steps[0]:
+        say(f"The episode ended after {episodes.steps[0]} of the {given} actions.")
+
+
+def _draw(console: Console, episodes: Episodes, heading: str) -> None:
+    picture = Text("\n").join(
+        Text.assemble(*((tile.glyph, f"{tile.colour} on {tile.background}") for tile in row))
+        for row in episodes.picture(0)
+    )
+    frame = Table.grid(padding=(0, 2))
+    frame.add_column(no_wrap=True)
+    frame.add_row(picture, Text.assemble((heading, "bold"), "\n\n", episodes.observation(0)["narrative"]))
+    console.clear()
+    console.print(frame, "")
+
+
+def run(arguments: Namespace) -> None:
+    world = load_world(arguments.world, arguments.scenario)
+    usual = world.reported_difficulties[len(world.reported_difficulties) // 2]
+    episodes = world.reset([arguments.seed], usual if arguments.difficulty is None else arguments.difficulty)
+    with options.json_lines() as emit:
+        if arguments.policy:
+            policy = options.chosen_policy(arguments, world)
+        else:
+            policy = Replay(world, arguments.actions) if arguments.actions else Keyboard(world)
+        if arguments.json:
+            for step in _steps(world, episodes, policy):
+                emit(step)
+            return
+    console, total = Console(), 0.0
+    _draw(console, episodes, "Step 0")
+    for step in _steps(world, episodes, policy):
+        if console.is_terminal and not isinstance(policy, Keyboard):
+            time.sleep(SECONDS_A_FRAME)
+        total += step["reward"]
+        _draw(console, episodes, f"Step {step['step']}: {step['action']}, reward {step['reward']:+.2f}")
+    ending = Ending(episodes.endings[0])
+    print(f"{ending.name.capitalize() if ending else 'Stopped'} after {episodes.steps[0]} steps; return {total:.2f}.")

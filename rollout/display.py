@@ -1,0 +1,59 @@
+"""What a person sees in the terminal: progress on standard error, and tables of results."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+from tqdm import tqdm
+
+SECONDS_BETWEEN_LOG_LINES = 30
+
+
+class _Lines:
+    """For a log file: each redraw of a bar becomes a line."""
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            print(text.strip(), file=sys.stderr, flush=True)
+
+    def flush(self) -> None:
+        pass
+
+
+@contextmanager
+def progress(title: str, total: int, *, done: int = 0, shown: bool = True, timed: bool = True) -> Iterator[Any]:
+    """A tqdm bar. `timed` adds the time left, for work whose pace is steady."""
+    clock = "{elapsed} gone, {remaining} left" if timed else "{elapsed} gone"
+    options: dict[str, Any] = {"bar_format": "{desc} {bar:20} {n}/{total}, " + clock + "{postfix}", "leave": False}
+    if not sys.stderr.isatty():
+        options = {
+            "bar_format": options["bar_format"].replace("{bar:20} ", ""),
+            "file": _Lines(),
+            "position": 0,
+            "mininterval": SECONDS_BETWEEN_LOG_LINES,
+            "maxinterval": float("inf"),
+            "delay": 1,
+        }
+    with tqdm(desc=title, total=total, initial=done, disable=not shown, smoothing=0.05, miniters=0, **options) as bar:
+        yield bar
+
+
+def say(message: str) -> None:
+    tqdm.write(message, file=sys.stderr)
+
+
+def rate_with_interval(result: Mapping[str, Any]) -> str:
+    low, high = result["success_ci95"]
+    return f"{result['success_rate']:.1%} ({low * 100:.0f}-{high * 100:.0f})"
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    # Text keeps a name with brackets in it from being read as markup.
+    table = Table(*map(Text, header), title=Text(title), title_justify="left", min_width=min(len(title), 78))
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console().print(table)

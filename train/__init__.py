@@ -1,0 +1,1 @@
+"""Learning: GRPO, the curriculum and run folders."""

@@ -1,0 +1,64 @@
+"""The `train` command, shared by `pyre-rl train` and `python -m train`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from shlex import quote
+
+from pyre_sim.errors import UsageError
+from rollout.display import print_table, rate_with_interval
+from train.config_file import find_config, load_config
+from train.run_folder import RunFolder, read_json
+
+DEFAULT_CONFIG = "quickstart"
+TABLE_ROWS = ("untrained", "trained", "random", "explorer")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("config", nargs="?", help=f"a YAML file or a shipped name (default: {DEFAULT_CONFIG})")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="the run's folder (default: runs/ and the config's name)"
+    )
+    parser.add_argument("--set", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="override settings")
+    existing = parser.add_mutually_exclusive_group()
+    existing.add_argument("--resume", action="store_true", help="go on from the last whole checkpoint in DIR")
+    existing.add_argument("--overwrite", action="store_true", help="replace the run in DIR")
+
+
+def run(arguments: Namespace) -> None:
+    name = arguments.config or DEFAULT_CONFIG
+    folder = RunFolder(arguments.out or Path("runs") / find_config(name).stem)
+    if arguments.resume and not arguments.config:
+        if not folder.holds_a_run():
+            raise UsageError(f"{folder.path} holds no run to resume. Name a config as well to start one there")
+        name = folder.config_file
+    config = load_config(name, arguments.set)
+
+    # Imported here, so that a mistake above is reported without waiting for torch.
+    from train.run import run_training
+
+    trainer = run_training(config, folder.path, resume=arguments.resume, overwrite=arguments.overwrite)
+    if trainer.is_world_process_zero():
+        print_summary(folder)
+
+
+def print_summary(folder: RunFolder) -> None:
+    results, last = read_json(folder.evaluation_file), folder.metrics()[-1]
+    config = folder.config()
+    if "trained" in results:
+        print_table(
+            f"Success on {config.evaluation.episodes} held-out episodes each (95% interval)",
+            ["policy", *(result["difficulty"] for result in results["trained"])],
+            [[name, *map(rate_with_interval, results[name])] for name in TABLE_ROWS],
+        )
+    policy = f"--policy {quote(str(folder.path))}" + (
+        f" --scenario {quote(config.scenario)}" if config.scenario else ""
+    )
+    print(
+        f"Trained on {last['decisions']} decisions in {last['time/training'] / 60:.1f} minutes.",
+        f"Curves:  {folder.curves_file}",
+        f"Adapter: {folder.adapter}",
+        "Try next:",
+        f"  pyre-rl play {policy}",
+        f"  pyre-rl eval {policy} --episodes 300",
+        sep="\n",
+    )

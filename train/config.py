@@ -1,0 +1,104 @@
+"""What a training run can be told. docs/configuration.md describes each key."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from pyre_sim.errors import UsageError
+from pyre_sim.registry import DEFAULT_WORLD
+from pyre_sim.user_files import Settings
+from rollout.forks import ForkSettings
+from rollout.prompts import PromptSettings
+from train.curriculum import CurriculumSettings
+
+TRAINER_DEFAULTS = {
+    "learning_rate": 3e-4,
+    "warmup_steps": 5,
+    "max_steps": 200,
+    "num_generations": 8,
+    "per_device_train_batch_size": 128,
+    # TRL divides by each group's own spread, which makes a gap of 0.01 weigh as much as a death.
+    "scale_rewards": "none",
+    "entropy_coef": 0.03,
+    "gradient_checkpointing": False,
+    "disable_dropout": True,
+    "save_steps": 25,
+    "save_total_limit": 2,
+    "report_to": "none",
+}
+LORA_DEFAULTS = {"r": 16, "lora_alpha": 32, "target_modules": "all-linear", "task_type": "CAUSAL_LM"}
+
+
+class RewardSettings(Settings):
+    weights: dict[str, float] = {}
+    """By rubric. The outcome weighs 2 and all else 1, unless given."""
+    custom: dict[str, str] = {}
+    """A name for each rubric of your own, and where it is: `file.py:function` or `module:function`."""
+    format_penalty: float = Field(1.0, ge=0)
+    """What an unreadable free answer pays, beside the step that it wastes."""
+
+
+class EvaluationSettings(Settings):
+    episodes: int = Field(40, ge=0)
+    """A difficulty, for the before-and-after table. 0 skips it."""
+    difficulties: list[str] | None = Field(None, min_length=1)
+    validate_every: int = Field(50, ge=0)
+    """Updates between validations, which pick the best adapter. 0 skips them."""
+    validation_episodes: int = Field(20, ge=1)
+
+
+class GuardSettings(Settings):
+    window: int = Field(10, ge=1)
+    """Both guards judge the mean of this many updates."""
+    flat_share: float = Field(0.95, gt=0, le=1)
+    """Warns when this share of the groups has no spread in reward."""
+    unreadable_rise: float = Field(0.4, gt=0, le=1)
+    """Stops the run when the unreadable share climbs this far above its lowest."""
+
+
+class Config(Settings):
+    format_version: Literal[1] = 1
+    algorithm: Literal["grpo"] = "grpo"
+    model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    world: str = DEFAULT_WORLD
+    scenario: str | None = None
+    seed: int = Field(0, ge=0, lt=2**32)
+    prompt: PromptSettings = PromptSettings()
+    reward: RewardSettings = RewardSettings()
+    fork: ForkSettings = ForkSettings()
+    curriculum: CurriculumSettings = CurriculumSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+    guard: GuardSettings = GuardSettings()
+    trainer: dict[str, Any] = TRAINER_DEFAULTS
+    """TRL's `GRPOConfig`, under its own names."""
+    lora: dict[str, Any] = LORA_DEFAULTS
+    """PEFT's `LoraConfig`, under its own names."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _adopt_trl_names(cls, given: Any) -> Any:
+        """Two of TRL's options are settings of ours too, and are stored once, under our names."""
+        if not isinstance(given, Mapping) or not isinstance(given.get("trainer"), Mapping):
+            return given
+        adopted = {**given, "trainer": dict(given["trainer"])}
+        if "seed" in adopted["trainer"]:
+            adopted["seed"] = adopted["trainer"].pop("seed")
+        if "max_completion_length" in adopted["trainer"] and isinstance(given.get("prompt", {}), Mapping):
+            adopted["prompt"] = {
+                **given.get("prompt", {}),
+                "max_tokens": adopted["trainer"].pop("max_completion_length"),
+            }
+        return adopted
+
+    @field_validator("trainer")
+    @classmethod
+    def _fill_trainer(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if "hub_token" in given:
+            raise UsageError("hub_token would be stored with the run: set HF_TOKEN or run 'hf auth login'")
+        return TRAINER_DEFAULTS | given
+
+    @field_validator("lora")
+    @classmethod
+    def _fill_lora(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return LORA_DEFAULTS | given

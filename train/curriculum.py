@@ -1,0 +1,78 @@
+"""Which difficulty the next training episode has."""
+
+from collections import deque
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from pyre_sim.errors import UsageError, one_of
+from pyre_sim.user_files import Settings
+from pyre_sim.world import World
+
+
+class CurriculumSettings(Settings):
+    kind: Literal["patience", "mix"] = "patience"
+    """`patience` moves through the stages; `mix` draws from `mix` from the start."""
+    stages: list[str] | None = Field(None, min_length=1)
+    """The world's own stages, unless given."""
+    mix: dict[str, Annotated[float, Field(ge=0)]] | None = None
+    """A weight for each difficulty. Under `patience` it rules the last stage."""
+    window: int = Field(30, ge=1)
+    gate: float = Field(0.65, ge=0, le=1)
+    patience: int = Field(15, ge=1)
+    """A stage ends once the success rate of the last `window` episodes has held `gate` for this many running."""
+    replay: float = Field(0.25, ge=0, le=1)
+    """Without a mix, the share of the last stage that replays the one before."""
+
+    @model_validator(mode="after")
+    def _mix_has_weight(self) -> Self:
+        if self.mix is not None and not sum(self.mix.values()):
+            raise UsageError("mix needs a difficulty with a weight above 0")
+        return self
+
+
+class Curriculum:
+    def __init__(self, settings: CurriculumSettings, world: World) -> None:
+        self._settings = settings
+        self._stages = [one_of(name, world.difficulties, "difficulty") for name in settings.stages or world.stages]
+        self._mix = {one_of(name, world.difficulties, "difficulty"): w for name, w in (settings.mix or {}).items()}
+        self.stage = 0
+        self._recent: deque[bool] = deque(maxlen=settings.window)
+        self._streak = 0
+
+    @property
+    def _settled(self) -> bool:
+        return self._settings.kind == "mix" or self.stage == len(self._stages) - 1
+
+    def shares(self) -> dict[str, float]:
+        if not self._settled:
+            return {self._stages[self.stage]: 1.0}
+        if self._mix:
+            return {name: weight / sum(self._mix.values()) for name, weight in self._mix.items()}
+        if self._settings.kind == "mix" or len(set(self._stages[-2:])) == 1:
+            names = self._stages if self._settings.kind == "mix" else self._stages[-1:]
+            return {name: names.count(name) / len(names) for name in names}
+        return {self._stages[-2]: self._settings.replay, self._stages[-1]: 1 - self._settings.replay}
+
+    def draw(self, seed: int) -> str:
+        shares = self.shares()
+        return str(np.random.default_rng(seed).choice(list(shares), p=list(shares.values())))
+
+    def record(self, difficulty: str, success: bool) -> None:
+        # An episode left over from an easier stage says nothing about this one.
+        if self._settled or difficulty != self._stages[self.stage]:
+            return
+        self._recent.append(success)
+        passing = len(self._recent) == self._settings.window and np.mean(self._recent) >= self._settings.gate
+        self._streak = self._streak + 1 if passing else 0
+        if self._streak >= self._settings.patience:
+            self.restore({"stage": self.stage + 1, "recent": [], "streak": 0})
+
+    def state(self) -> dict[str, Any]:
+        return {"stage": self.stage, "recent": list(self._recent), "streak": self._streak}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.stage, self._streak = state["stage"], state["streak"]
+        self._recent = deque(state["recent"], maxlen=self._settings.window)

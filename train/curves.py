@@ -1,0 +1,38 @@
+"""A run's learning curves, as one picture."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from train import durable
+
+
+def _series(rows: Sequence[Mapping[str, Any]], key: str) -> tuple[list[int], list[float]]:
+    logged = [row for row in rows if row.get(key) is not None]
+    return [row["step"] for row in logged], [row[key] for row in logged]
+
+
+def draw_curves(rows: Sequence[Mapping[str, Any]], target: Path) -> None:
+    keys = sorted({key for row in rows for key in row})
+    figure = Figure(figsize=(11, 7), layout="constrained")
+    success, reward, entropy, shares = panels = figure.subplots(2, 2, sharex=True).ravel()
+    difficulties = sorted({key.rpartition("/")[2] for key in keys if "success/" in key})
+    for index, name in enumerate(difficulties):
+        success.plot(*_series(rows, f"success/{name}"), f"C{index}", label=name.replace("$", r"\$"))
+        success.plot(*_series(rows, f"validation/success/{name}"), f"C{index}o")
+    success.set(title="Success: last 30 training episodes (dots: validation)", ylim=(-0.03, 1.03))
+    reward.plot(*_series(rows, "reward"))
+    reward.set(title="Discounted return of the forks")
+    entropy.plot(*_series(rows, "entropy"))
+    entropy.set(title="Entropy of an answer's tokens (nats)", xlabel="update")
+    shares.plot(*_series(rows, "flat_group_share"), label="flat groups")
+    shares.plot(*_series(rows, "unreadable_share"), label="unreadable answers")
+    shares.set(title="Shares", xlabel="update", ylim=(-0.03, 1.03))
+    for panel in panels:
+        panel.grid(alpha=0.3)
+        if panel.get_legend_handles_labels()[0]:
+            panel.legend()
+    with durable.replacing(target) as staged:
+        figure.savefig(staged, format="png", dpi=100)

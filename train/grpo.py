@@ -1,0 +1,80 @@
+"""GRPO with a group for each decision.
+
+The textbook gives a group of whole answers one reward each. An episode here is up to 200 steps, and one
+reward would say little about any of them. But the world forks cheaply, so every step is scored by itself:
+
+1. Each live episode in the pool gives a decision: a state and its prompt.
+2. The sampler draws a group of answers to that prompt.
+3. Each distinct action is played on a fork, and the continuation plays the fork on to the horizon.
+4. Each rubric's discounted sum along the fork is one of TRL's reward functions.
+5. TRL makes the advantages within each group and updates the adapter.
+6. The group's first answer, whatever its reward, advances the live episode.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rollout.forks import fork_returns
+from rollout.model_policy import Group, ModelPolicy
+from rollout.policy import Policy, ScriptedPolicy
+from train.plan import Plan
+from train.pool import Pool
+from train.ranks import together
+from train.sampling import TrainingSampler
+
+FLAT_WITHIN = 1e-6
+
+
+class DecisionRollout:
+    """TRL's `rollout_func`. The prompts that TRL passes in are placeholders; the pool has the real ones."""
+
+    def __init__(self, plan: Plan, pool: Pool, policy: ModelPolicy, sampler: TrainingSampler) -> None:
+        self.pool, self.policy, self.sampler, self._plan = pool, policy, sampler, plan
+        by_policy = plan.config.fork.continuation == "policy"
+        self._continuation: Policy = policy if by_policy else ScriptedPolicy(plan.world, "explorer")
+        self.groups: list[Group] = []
+        self.rewards = np.empty((0, 0))
+        """Of the latest groups: the weighted totals, as `[decision, sample]`."""
+
+    def __call__(self, placeholders: list[Any], trainer: Any) -> dict[str, Any]:
+        episodes, plan = self.pool.episodes, self._plan
+        with self.sampler.current(), self.sampler.watch.timing("simulator"):
+            with together():
+                self.groups = self.policy.groups(episodes, episodes.running(), trainer.num_generations)
+                actions = np.array([[answer.action for answer in group.answers] for group in self.groups])
+                returns = fork_returns(episodes, actions, self._continuation, plan.scorer, plan.config.fork)
+            self.pool.advance(actions[:, 0])
+        unreadable = np.array([[not answer.readable for answer in group.answers] for group in self.groups])
+        if plan.config.prompt.answers == "free":
+            returns = np.dstack([returns, -1.0 * unreadable])
+        self.rewards = returns @ list(plan.reward_weights.values())
+        trainer.add_metric("flat_group_share", np.mean(np.ptp(self.rewards, axis=1) < FLAT_WITHIN))
+        trainer.add_metric("unreadable_share", unreadable.mean())
+        return _as_rows(self.groups, returns)
+
+
+def _as_rows(groups: list[Group], returns: NDArray[np.float64]) -> dict[str, Any]:
+    """The ids go to the loss exactly as they were sampled, never by way of text."""
+    rows = [(group, answer.completion) for group in groups for answer in group.answers]
+    chosen = groups[0].request.allowed_ids is not None
+    return {
+        "prompt_text": [group.prompt for group, _ in rows],
+        "prompt_ids": [list(group.request.prompt_ids) for group, _ in rows],
+        "completion_ids": [completion.ids for _, completion in rows],
+        "logprobs": [completion.logprobs for _, completion in rows],
+        "sampling_mask": [[group.request.allowed_ids] for group, _ in rows] if chosen else None,
+        "returns": returns.reshape(len(rows), -1).tolist(),
+    }
+
+
+def reward_function(name: str, column: int) -> Callable[..., list[float]]:
+    """Hands TRL one column of the fork returns, under the name that its curve will have."""
+
+    def read(returns: list[list[float]], **_: Any) -> list[float]:
+        return [row[column] for row in returns]
+
+    read.__name__ = name
+    return read

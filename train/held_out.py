@@ -1,0 +1,41 @@
+"""Evaluation inside a run, with the episodes shared out among the ranks."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from accelerate.utils import gather_object
+
+from pyre_sim.world import World
+from reward import Scorer
+from rollout.display import progress
+from rollout.evaluation import Played, play_out, summarise
+from rollout.policy import Policy
+from rollout.seeds import Stream, episode_seeds
+from train.ranks import together
+
+COMMON_SEED = 0
+"""Every run is judged on the same episodes, whatever its own seed."""
+
+
+class HeldOut:
+    def __init__(
+        self, world: World, difficulties: Sequence[str], rank: int, ranks: int, check_stop: Callable[[], None]
+    ) -> None:
+        self._world, self._scorer, self._difficulties = world, Scorer(world), difficulties
+        self._rank, self._ranks, self._check_stop = rank, ranks, check_stop
+
+    def results(self, title: str, policy: Policy, stream: Stream, episodes: int) -> list[dict[str, Any]]:
+        """The figures of `pyre-rl eval`, for each difficulty. All ranks must call it together."""
+        seeds = episode_seeds(stream, COMMON_SEED, range(self._rank, episodes, self._ranks))
+        results = []
+        with progress(title, len(seeds) * len(self._difficulties), shown=self._rank == 0, timed=False) as bar:
+
+            def on_ended(count: int) -> None:
+                self._check_stop()
+                bar.update(count)
+
+            for difficulty in self._difficulties:
+                with together():
+                    played = play_out(self._world, policy, self._scorer, difficulty, seeds, on_ended)
+                results.append(summarise(difficulty, Played.joined(gather_object([played])), self._scorer, policy))
+        return results

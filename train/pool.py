@@ -1,0 +1,80 @@
+"""The live episodes whose decisions are trained on."""
+
+from collections import defaultdict, deque
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from accelerate.utils import gather_object
+
+from pyre_sim.world import Actions, Ending, Episodes, World
+from rollout.seeds import Stream, episode_seeds
+from train.curriculum import Curriculum
+
+ROLLING_EPISODES = 30
+
+
+class Pool:
+    """One rank's episodes. Every rank hears of every ending, so all keep the same curriculum and figures."""
+
+    def __init__(self, world: World, curriculum: Curriculum, size: int, seed: int, rank: int, ranks: int) -> None:
+        self.curriculum = curriculum
+        self._world, self._seed, self._rank, self._ranks = world, seed, rank, ranks
+        self._started = self._finished = 0
+        self._recent: dict[str, deque[bool]] = defaultdict(lambda: deque(maxlen=ROLLING_EPISODES))
+        self.episodes, self.difficulties = self._start(size)
+        self._histories: list[list[int]] = [[] for _ in range(size)]
+
+    def _start(self, count: int) -> tuple[Episodes, list[str]]:
+        """Ranks take turns along the training stream, so no episode is played twice."""
+        turns = range(self._started, self._started + count)
+        self._started += count
+        seeds = episode_seeds(Stream.TRAINING, self._seed, (turn * self._ranks + self._rank for turn in turns))
+        difficulties = [self.curriculum.draw(seed) for seed in seeds.tolist()]
+        return self._world.reset(seeds, difficulties), difficulties
+
+    def advance(self, actions: Actions) -> None:
+        """Steps every episode and replaces those that end. All ranks must call it together."""
+        self.episodes.step(np.arange(len(actions)), actions)
+        for history, action in zip(self._histories, actions.tolist(), strict=True):
+            history.append(action)
+        ended = np.flatnonzero(self.episodes.endings)
+        results = [(self.difficulties[row], bool(self.episodes.endings[row] == Ending.SUCCESS)) for row in ended]
+        for difficulty, success in gather_object(results):
+            self.curriculum.record(difficulty, success)
+            self._recent[difficulty].append(success)
+            self._finished += 1
+        if len(ended):
+            fresh, difficulties = self._start(len(ended))
+            self.episodes.put(ended, fresh)
+            for row, difficulty in zip(ended, difficulties, strict=True):
+                self.difficulties[row], self._histories[row] = difficulty, []
+
+    def figures(self) -> dict[str, float]:
+        success = {f"success/{name}": float(np.mean(recent)) for name, recent in self._recent.items()}
+        return {"stage": self.curriculum.stage, "episodes": self._finished, **success}
+
+    def state(self) -> dict[str, Any]:
+        """Episodes are stored as seed and actions, which outlive any change to the simulator's records."""
+        return {
+            "started": self._started,
+            "finished": self._finished,
+            "recent": {name: list(recent) for name, recent in self._recent.items()},
+            "curriculum": self.curriculum.state(),
+            "seeds": self.episodes.seeds.tolist(),
+            "difficulties": list(self.difficulties),
+            "actions": [[self._world.action_text(action) for action in history] for history in self._histories],
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._started, self._finished = state["started"], state["finished"]
+        for name, recent in state["recent"].items():
+            self._recent[name].extend(recent)
+        self.curriculum.restore(state["curriculum"])
+        self.difficulties = list(state["difficulties"])
+        self.episodes = self._world.reset(state["seeds"], self.difficulties)
+        for row, texts in enumerate(state["actions"]):
+            actions = np.array([self._world.parse_action(text) for text in texts], np.int64)
+            for action in actions:
+                self.episodes.step(np.array([row]), np.array([action]))
+            self._histories[row] = actions.tolist()

@@ -1,0 +1,94 @@
+"""A training run from start to finish."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from shlex import quote
+from tempfile import TemporaryDirectory
+from typing import Any
+from uuid import uuid4
+
+from peft.helpers import disable_input_dtype_casting
+
+from pyre_sim.errors import RunError
+from rollout.display import progress, say
+from train.assembly import assemble, training_arguments
+from train.checkpoints import checkpoint_step, rank_states, save_adapter, whole_checkpoints
+from train.config import Config
+from train.curves import draw_curves
+from train.guards import Signals
+from train.plan import Plan, make_plan
+from train.ranks import together
+from train.run_folder import RunFolder
+from train.supervisor import Supervisor
+
+
+def run_training(config: Config, out: Path, *, resume: bool = False, overwrite: bool = False) -> Any:
+    """Trains into `out`, and returns the trainer. Nothing there is touched until the model has loaded."""
+    folder = RunFolder(out)
+    resume, overwrite = resume and folder.holds_a_run(), overwrite or resume
+    if resume:
+        folder.check_resumable(config)
+    else:
+        folder.check_free(overwrite)
+    plan = make_plan(config)
+    with ExitStack() as stack:
+        args = training_arguments(plan, stack.enter_context(TemporaryDirectory()))
+        checkpoint = next(reversed(whole_checkpoints(folder)), None) if resume else None
+        states = rank_states(checkpoint, args.world_size) if checkpoint else None
+        trainer = assemble(plan, args)
+        with together():
+            if trainer.is_world_process_zero():
+                folder.lock()
+                stack.callback(folder.unlock)
+                _begin(plan, trainer, folder, resume, checkpoint)
+        args.output_dir = str(out)
+        # Autocast makes PEFT's float32 copy of every layer's input needless.
+        stack.enter_context(disable_input_dtype_casting(trainer.model, active=args.bf16))
+        _train(plan, trainer, folder, checkpoint, states[args.process_index] if states else None)
+    return trainer
+
+
+def _begin(plan: Plan, trainer: Any, folder: RunFolder, resume: bool, checkpoint: Path | None) -> None:
+    args = trainer.args
+    facts = {
+        "id": folder.record()["id"] if resume else uuid4().hex[:12],
+        "device": args.device.type,
+        "precision": str(trainer.model.dtype).removeprefix("torch."),
+        "world_size": args.world_size,
+        "sampler": trainer.rollout_func.sampler.name,
+    }
+    if not checkpoint:
+        folder.clear()
+    folder.begin(plan.config, facts, checkpoint_step(checkpoint) if checkpoint else 0)
+    if args.log_completions:
+        (folder.path / "completions").mkdir(exist_ok=True)
+    say(
+        f"Training {plan.config.model} into {folder.path}: {facts['device']}, {facts['precision']}, "
+        f"{args.world_size} process{'es' * (args.world_size > 1)}."
+    )
+    if resume:
+        say(f"Resuming from {checkpoint}." if checkpoint else "No checkpoint was saved, so the run starts again.")
+
+
+def _train(plan: Plan, trainer: Any, folder: RunFolder, checkpoint: Path | None, state: dict[str, Any] | None) -> None:
+    main, signals = trainer.is_world_process_zero(), Signals()
+    done = checkpoint_step(checkpoint) if checkpoint else 0
+    with signals.deferred():
+        try:
+            with progress("Training", trainer.args.max_steps, done=done, shown=main) as bar:
+                supervisor = Supervisor(plan, trainer, folder, signals, bar)
+                if state:
+                    supervisor.restore(state)
+                trainer.add_callback(supervisor)
+                trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
+            save_adapter(trainer, folder.adapter, plan.config.prompt)
+            with together():
+                if main:
+                    draw_curves(folder.metrics(), folder.curves_file)
+            supervisor.evaluate("trained")
+        except RunError as error:
+            if step := supervisor.save():
+                error.add_note(
+                    f"Update {step} is saved. Go on with: pyre-rl train --resume --out {quote(str(folder.path))}"
+                )
+            raise

@@ -1,0 +1,36 @@
+"""Where an update's time goes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+
+
+class Stopwatch:
+    """Charges each moment to the innermost part being timed, or else to `default`."""
+
+    def __init__(self, default: str) -> None:
+        self._parts = [default]
+        self._seconds: dict[str, float] = defaultdict(float)
+        self._since = perf_counter()
+
+    def _charge(self) -> None:
+        now = perf_counter()
+        self._seconds[self._parts[-1]] += now - self._since
+        self._since = now
+
+    @contextmanager
+    def timing(self, part: str) -> Iterator[None]:
+        self._charge()
+        self._parts.append(part)
+        try:
+            yield
+        finally:
+            self._charge()
+            self._parts.pop()
+
+    def lap(self) -> dict[str, float]:
+        """The seconds of each part since the last lap."""
+        self._charge()
+        seconds, self._seconds = self._seconds, defaultdict(float)
+        return seconds

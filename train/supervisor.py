@@ -1,0 +1,165 @@
+"""What happens around each update: metrics, guards, validation and checkpoints."""
+
+import json
+from collections.abc import Mapping
+from statistics import fmean
+from typing import Any
+
+from accelerate.utils import gather_object
+from transformers import TrainerCallback, set_seed
+
+from rollout.display import say
+from rollout.policy import Policy, ScriptedPolicy
+from rollout.seeds import Stream, hashed
+from train.checkpoints import save_adapter, save_checkpoint
+from train.grpo import DecisionRollout
+from train.guards import Guards, Signals
+from train.held_out import HeldOut
+from train.plan import Plan
+from train.ranks import together
+from train.run_folder import FORMAT_VERSION, RunFolder, read_json, write_json
+
+VALIDATION_FILE = "validation.json"
+TIMED_PARTS = ("simulator", "sampler", "update")
+BASELINES = ("random", "explorer")
+
+
+class Supervisor(TrainerCallback):
+    """Runs on every rank, in step. Only the main one writes."""
+
+    def __init__(self, plan: Plan, trainer: Any, folder: RunFolder, signals: Signals, bar: Any) -> None:
+        self._plan, self._trainer, self._folder, self._signals, self._bar = plan, trainer, folder, signals, bar
+        self._rollout: DecisionRollout = trainer.rollout_func
+        self._main = trainer.is_world_process_zero()
+        args = trainer.args
+        self._held_out = HeldOut(
+            plan.world, plan.evaluated_difficulties, args.process_index, args.world_size, signals.check
+        )
+        self._guards = Guards(plan.config.guard, lambda warning: self._main and say(f"warning: {warning}"))
+        self._decisions = 0
+        self._seconds = 0.0
+        self._saved_step = 0
+        self._whole_state: dict[str, Any] = {}
+        """This rank's state as of the latest update that a run could resume from."""
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._rollout.pool.restore(state["pool"])
+        self._guards.restore(state["guards"])
+        self._saved_step, self._decisions, self._seconds = state["step"], state["decisions"], state["seconds"]
+
+    def save(self) -> int:
+        """Checkpoints the latest update if it is whole and unsaved; returns the update that a resume starts from."""
+        step = self._trainer.state.global_step
+        if self._whole_state.get("step") == step > self._saved_step:
+            save_checkpoint(self._trainer, self._folder, self._whole_state, self._plan.options["save_total_limit"])
+            self._saved_step = step
+        return self._saved_step
+
+    def evaluate(self, name: str) -> None:
+        """Adds the policy as it now stands to `eval.json`, under `name`."""
+        if not self._plan.config.evaluation.episodes:
+            return
+        with self._rollout.sampler.current():
+            self._add_results(name, self._rollout.policy.at_temperature(1.0))
+
+    def _add_results(self, name: str, policy: Policy) -> None:
+        results = self._held_out.results(
+            f"Evaluating {name}", policy, Stream.EVALUATION, self._plan.config.evaluation.episodes
+        )
+        with together():
+            if self._main:
+                file = self._folder.evaluation_file
+                write_json(file, {**read_json(file), name: results})
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if state.global_step == 0:
+            with together():
+                if self._main:
+                    write_json(self._folder.evaluation_file, {"format_version": FORMAT_VERSION})
+            for name in BASELINES if self._plan.config.evaluation.episodes else ():
+                self._add_results(name, ScriptedPolicy(self._plan.world, name))
+            self.evaluate("untrained")
+        self._bar.unpause()
+        self._rollout.sampler.watch.lap()
+
+    def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        # Every rank's random state then follows from the step, and a resume needs no file from each.
+        set_seed(hashed(args.seed, args.process_index, state.global_step) % 2**32)
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, Any], **_: Any) -> None:
+        state.log_history.clear()
+        if "loss" not in logs:
+            return
+        step, last = state.global_step, state.global_step >= args.max_steps
+        row = self._row(step, logs)
+        self._guards.check(row)
+        every = self._plan.config.evaluation.validate_every
+        try:
+            if every and (step % every == 0 or last):
+                row |= self._validate(step)
+        finally:
+            # The update is whole even if its validation was cut short.
+            self._record(row, whole=last or self._trainer.between_generations)
+        periodic = self._plan.options.get("save_strategy") != "no"
+        if last or (periodic and step >= self._saved_step + self._plan.options["save_steps"]):
+            self.save()
+        if self._trainer.between_generations:
+            with together():
+                self._signals.check()
+        self._rollout.sampler.watch.lap()
+
+    def _row(self, step: int, logs: Mapping[str, Any]) -> dict[str, Any]:
+        args, seconds = self._trainer.args, self._rollout.sampler.watch.lap()
+        rows = args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
+        decisions = rows / args.num_generations / args.num_iterations
+        self._decisions = round(step * decisions)
+        self._seconds += sum(seconds.values())
+        return {
+            "step": step,
+            # TRL's own counts of time and passes describe the placeholders.
+            **{key: value for key, value in logs.items() if key not in ("epoch", "step_time")},
+            **self._rollout.pool.figures(),
+            "decisions": self._decisions,
+            "time/training": self._seconds,
+            "time/decisions_per_second": decisions / sum(seconds.values()),
+            **{f"time/{part}": seconds.get(part, 0.0) for part in TIMED_PARTS},
+        }
+
+    def _record(self, row: Mapping[str, Any], whole: bool) -> None:
+        with together():
+            if self._main:
+                self._folder.add_metrics(row)
+        if whole:
+            self._whole_state = {
+                "step": row["step"],
+                "decisions": self._decisions,
+                "seconds": self._seconds,
+                "pool": self._rollout.pool.state(),
+                "guards": self._guards.state(),
+            }
+        success = [
+            f"{key.removeprefix('success/')} {rate:.0%}"
+            for key, rate in sorted(row.items())
+            if key.startswith("success/")
+        ]
+        self._bar.set_postfix_str(", ".join([f"{row['decisions']} decisions", *success]), refresh=False)
+        self._bar.update()
+
+    def _validate(self, step: int) -> dict[str, float]:
+        episodes = self._plan.config.evaluation.validation_episodes
+        with self._rollout.sampler.current():
+            results = self._held_out.results(
+                "Validating", self._rollout.policy.at_temperature(1.0), Stream.VALIDATION, episodes
+            )
+        score = [fmean(result[key] for result in results) for key in ("success_rate", "mean_return")]
+        file = self._folder.best_adapter / VALIDATION_FILE
+        [best, *_] = gather_object([read_json(file)["score"] if self._main and file.exists() else None])
+        if best is None or score > best:
+            notes = {"format_version": FORMAT_VERSION, "step": step, "score": score, "results": results}
+            save_adapter(
+                self._trainer,
+                self._folder.best_adapter,
+                self._plan.config.prompt,
+                {VALIDATION_FILE: json.dumps(notes, indent=1)},
+            )
+        return {f"validation/success/{result['difficulty']}": result["success_rate"] for result in results}
