@@ -1,7 +1,9 @@
 """Training speed beside stock `GRPOTrainer`, on the same model, adapter, precision, prompts and group size."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
@@ -17,6 +19,8 @@ from train.assembly import assemble, training_arguments
 from train.config_file import load_config
 from train.passthrough import lora_config
 from train.plan import make_plan
+from train.run_folder import RunFolder
+from train.sampling import SamplerChoice
 
 GROUP_SIZE = 8
 DECISIONS_AN_UPDATE = 16
@@ -60,8 +64,10 @@ def bench_train(config_name: str, overrides: Sequence[str], updates: int) -> dic
         load_config(config_name, [*overrides, *(f"trainer.{key}={value}" for key, value in sizes.items())])
     )
     with TemporaryDirectory() as scratch:
-        ours = assemble(plan, training_arguments(plan, scratch))
-        rollout, prompts, lengths = ours.rollout_func, [], []
+        ours = assemble(plan, training_arguments(plan, scratch), RunFolder(Path(scratch)))
+        rollout = ours.rollout_func
+        prompts: list[str] = []
+        lengths: list[int] = []
 
         def recording(placeholders: list[Any], trainer: Any) -> dict[str, Any]:
             rows = rollout(placeholders, trainer)
@@ -71,17 +77,23 @@ def bench_train(config_name: str, overrides: Sequence[str], updates: int) -> dic
 
         ours.rollout_func = recording
         say("Timing pyre-rl...")
-        our_rate = _decisions_a_second(ours)
+        with closing(rollout.sampler):
+            our_rate = _decisions_a_second(ours)
 
         passes = GROUP_SIZE * DECISIONS_AN_UPDATE // STOCK_ROWS_A_PASS if ours.args.use_cpu else 1
         stock_options = {
             "per_device_train_batch_size": GROUP_SIZE * DECISIONS_AN_UPDATE // passes,
             "gradient_accumulation_steps": passes,
             "shuffle_dataset": False,
-            "use_vllm": False,
         }
         args = training_arguments(
-            replace(plan, options=plan.options | stock_options, reward_weights={"parity": 1.0}), scratch
+            replace(
+                plan,
+                options=plan.options | stock_options,
+                reward_weights={"parity": 1.0},
+                sampler=SamplerChoice("transformers", "stock"),
+            ),
+            scratch,
         )
         model, tokenizer = load_model(plan.config.model, args.bf16), ours.processing_class
         tokenizer.padding_side = "left"

@@ -1,14 +1,14 @@
 """`pyre-rl eval`."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from contextlib import closing
 from typing import Any
 
 from pyre_rl import options
 from pyre_sim import load_world
-from pyre_sim.errors import one_of
-from rollout import evaluate
 from rollout.display import print_table, progress, rate_with_interval
+from rollout.evaluation import play_out, summarise
+from rollout.seeds import Stream, episode_seeds
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,33 +19,27 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_model_options(parser)
 
 
-def _results(arguments: Namespace) -> Iterator[dict[str, Any]]:
+def _results(arguments: Namespace) -> list[dict[str, Any]]:
     world = load_world(arguments.world, arguments.scenario)
-    names = world.reported_difficulties if arguments.difficulty is None else arguments.difficulty.strip(", ").split(",")
-    difficulties = [one_of(name, world.difficulties, "difficulty") for name in names]
-    policy = options.chosen_policy(arguments, world)
-    for difficulty in difficulties:
-        with progress(difficulty, arguments.episodes, timed=False) as bar:
-            result = evaluate(
-                world,
-                policy,
-                difficulty,
-                arguments.episodes,
-                arguments.seed,
-                validation=arguments.validation,
-                on_ended=bar.update,
-            )
-        stream = "validation" if arguments.validation else "evaluation"
-        yield {**result, "policy": arguments.policy, "seed": arguments.seed, "stream": stream}
+    difficulties = options.chosen_difficulties(arguments, world)
+    stream = Stream.VALIDATION if arguments.validation else Stream.EVALUATION
+    seeds = episode_seeds(stream, arguments.seed, range(arguments.episodes))
+    with (
+        closing(options.chosen_policy(arguments, world)) as policy,
+        progress("Episodes", len(seeds) * len(difficulties), timed=False) as bar,
+    ):
+        played = play_out(world, policy, difficulties, seeds, bar.update)
+    asked = {"policy": arguments.policy, "seed": arguments.seed, "stream": stream.name.lower()}
+    return [summarise(world, policy, played, difficulty) | asked for difficulty in difficulties]
 
 
 def run(arguments: Namespace) -> None:
     with options.json_lines() as emit:
-        if arguments.json:
-            for result in _results(arguments):
-                emit(result)
-            return
-        results = list(_results(arguments))
+        results = _results(arguments)
+    if arguments.json:
+        for result in results:
+            emit(result)
+        return
     first = results[0]
     notes = [f"{arguments.episodes} {first['stream']} episodes each"] + ["privileged"] * first["privileged"]
     if "decoding" in first:

@@ -8,10 +8,11 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
+from pyre_sim.errors import one_of
 from pyre_sim.registry import DEFAULT_WORLD
 from pyre_sim.world import World
 from rollout import load_policy
-from rollout.loading import PRECISIONS
+from rollout.loading import PRECISIONS, SAMPLERS
 from rollout.policy import Policy
 
 POLICY_HELP = "wait, random, hinted, explorer, oracle, a run's folder, or a model or adapter (folder or Hub id)"
@@ -42,12 +43,25 @@ def add_model_options(parser: ArgumentParser) -> None:
     group.add_argument("--max-tokens", type=positive, metavar="N", help="the budget of a free answer")
     group.add_argument("--temperature", type=float, default=1.0, help="0 takes the likeliest token (default: 1)")
     group.add_argument("--precision", default="auto", help=", ".join(PRECISIONS))
+    group.add_argument("--sampler", default="auto", help=", ".join(SAMPLERS))
+    group.add_argument("--vllm-server", metavar="URL", help="sample from a running vllm serve")
+
+
+def chosen_difficulties(arguments: Namespace, world: World) -> list[str]:
+    names = world.reported_difficulties if arguments.difficulty is None else arguments.difficulty.strip(", ").split(",")
+    return list(dict.fromkeys(one_of(name, world.difficulties, "difficulty") for name in names))
 
 
 def chosen_policy(arguments: Namespace, world: World) -> Policy:
     prompt = {key: value for key in PROMPT_OPTIONS if (value := getattr(arguments, key)) is not None}
     return load_policy(
-        arguments.policy, world, prompt=prompt, temperature=arguments.temperature, precision=arguments.precision
+        arguments.policy,
+        world,
+        prompt=prompt,
+        temperature=arguments.temperature,
+        precision=arguments.precision,
+        sampler=arguments.sampler,
+        vllm_server=arguments.vllm_server,
     )
 
 

@@ -4,6 +4,7 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_model_options(parser)
 
 
-class Replay:
+class Replay(Policy):
     def __init__(self, world: World, path: Path) -> None:
         self.actions = []
         for number, line in enumerate(read_text(path).split("\n"), 1):
@@ -46,11 +47,8 @@ class Replay:
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
         return Turn(np.array([self.actions[episodes.steps[0]]]))
 
-    def describe(self) -> dict[str, Any]:
-        return {}
 
-
-class Keyboard:
+class Keyboard(Policy):
     def __init__(self, world: World) -> None:
         self._world = world
 
@@ -66,9 +64,6 @@ class Keyboard:
             if action is not None:
                 return Turn(np.array([action]))
             say(f"That is not an action that can be read. {self._world.call_guide}")
-
-    def describe(self) -> dict[str, Any]:
-        return {}
 
 
 def _steps(world: World, episodes: Episodes, policy: Policy) -> Iterator[dict[str, Any]]:
@@ -113,10 +108,15 @@ def run(arguments: Namespace) -> None:
             policy = options.chosen_policy(arguments, world)
         else:
             policy = Replay(world, arguments.actions) if arguments.actions else Keyboard(world)
+    with closing(policy):
         if arguments.json:
             for step in _steps(world, episodes, policy):
                 emit(step)
-            return
+        else:
+            _show(world, episodes, policy)
+
+
+def _show(world: World, episodes: Episodes, policy: Policy) -> None:
     console, total = Console(), 0.0
     _draw(console, episodes, "Step 0")
     for step in _steps(world, episodes, policy):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 from tqdm import tqdm
 
@@ -53,7 +53,9 @@ def rate_with_interval(result: Mapping[str, Any]) -> str:
 
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     # Text keeps a name with brackets in it from being read as markup.
-    table = Table(*map(Text, header), title=Text(title), title_justify="left", min_width=min(len(title), 78))
+    table = Table(
+        *(Column(Text(name)) for name in header), title=Text(title), title_justify="left", min_width=min(len(title), 78)
+    )
     for row in rows:
         table.add_row(*map(Text, row))
     Console().print(table)

@@ -21,34 +21,39 @@ BATCH_EPISODES = 1024
 class Played(NamedTuple):
     """Finished episodes, a row each."""
 
+    difficulties: NDArray[np.str_]
     endings: NDArray[np.uint8]
     steps: NDArray[np.int32]
     scores: NDArray[np.float64]
-    unreadable: int
+    unreadable: NDArray[np.int64]
 
     @staticmethod
     def joined(parts: Sequence["Played"]) -> "Played":
-        endings, steps, scores, unreadable = zip(*parts, strict=True)
-        return Played(np.concatenate(endings), np.concatenate(steps), np.concatenate(scores), sum(unreadable))
+        return Played(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def at(self, difficulty: str) -> "Played":
+        return Played(*(column[self.difficulties == difficulty] for column in self))
 
 
 def play_out(
     world: World,
     policy: Policy,
-    scorer: Scorer,
-    difficulty: str,
+    difficulties: Sequence[str],
     seeds: NDArray[np.int64],
     on_ended: Callable[[int], object] = lambda count: None,
 ) -> Played:
-    parts = []
-    for start in range(0, max(1, len(seeds)), BATCH_EPISODES):
-        episodes = world.reset(seeds[start : start + BATCH_EPISODES], difficulty)
-        scores, unreadable = np.zeros((len(episodes), len(scorer.names))), 0
+    """Every seed at every difficulty. They are played together, so the stragglers of each share their batches."""
+    scorer, parts = Scorer(world), []
+    all_seeds, names = np.tile(seeds, len(difficulties)), np.repeat(difficulties, len(seeds))
+    for start in range(0, max(1, len(all_seeds)), BATCH_EPISODES):
+        batch = slice(start, start + BATCH_EPISODES)
+        episodes = world.reset(all_seeds[batch], names[batch].tolist())
+        scores, unreadable = np.zeros((len(episodes), len(scorer.names))), np.zeros(len(episodes), np.int64)
         for step in play(episodes, policy, scorer):
             scores[step.rows] += step.scores
-            unreadable += step.turn.unreadable
+            unreadable[step.rows] += [not answer.readable for answer in step.turn.answers] or 0
             on_ended(int(np.count_nonzero(episodes.endings[step.rows])))
-        parts.append(Played(episodes.endings.copy(), episodes.steps.copy(), scores, unreadable))
+        parts.append(Played(names[batch], episodes.endings.copy(), episodes.steps.copy(), scores, unreadable))
     return Played.joined(parts)
 
 
@@ -60,7 +65,8 @@ def wilson_interval(successes: int, trials: int) -> list[float]:
     return [centre - spread if successes else 0.0, centre + spread if successes < trials else 1.0]
 
 
-def summarise(difficulty: str, played: Played, scorer: Scorer, policy: Policy) -> dict[str, Any]:
+def summarise(world: World, policy: Policy, played: Played, difficulty: str) -> dict[str, Any]:
+    played, scorer = played.at(difficulty), Scorer(world)
     episodes = len(played.endings)
     ended = np.bincount(played.endings, minlength=len(Ending)).tolist()
     means = dict(zip(scorer.names, played.scores.mean(axis=0).tolist(), strict=True))
@@ -75,24 +81,16 @@ def summarise(difficulty: str, played: Played, scorer: Scorer, policy: Policy) -
         "mean_steps": float(played.steps.mean()),
         "mean_return": sum(rubrics.values()),
         "rubrics": rubrics,
-        "unreadable_share": played.unreadable / int(played.steps.sum()),
+        "unreadable_share": float(played.unreadable.sum() / played.steps.sum()),
         **policy.describe(),
     }
 
 
 def evaluate(
-    world: World,
-    policy: Policy,
-    difficulty: str,
-    episodes: int,
-    seed: int = 0,
-    *,
-    validation: bool = False,
-    on_ended: Callable[[int], object] = lambda count: None,
+    world: World, policy: Policy, difficulty: str, episodes: int, seed: int = 0, *, validation: bool = False
 ) -> dict[str, Any]:
     """The figures of `pyre-rl eval --json`. Tune with `validation`, a stream apart from the reported one."""
     if episodes < 1:
         raise UsageError(f"episodes must be at least 1, not {episodes}")
-    scorer = Scorer(world)
     seeds = episode_seeds(Stream.VALIDATION if validation else Stream.EVALUATION, seed, range(episodes))
-    return summarise(difficulty, play_out(world, policy, scorer, difficulty, seeds, on_ended), scorer, policy)
+    return summarise(world, policy, play_out(world, policy, [difficulty], seeds), difficulty)

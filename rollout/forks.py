@@ -16,11 +16,11 @@ from rollout.policy import Policy
 class ForkSettings(Settings):
     continuation: Literal["explorer", "policy", "none"] = "explorer"
     """Who plays on after the action. The explorer is cheap but a teacher; the policy is unbiased but slow."""
-    horizon: int = Field(20, ge=1, le=10_000)
+    horizon: int = Field(default=20, ge=1, le=10_000)
     """The steps in a fork, the action's own included."""
-    discount: float = Field(0.9, ge=0, lt=1)
+    discount: float = Field(default=0.9, ge=0, lt=1)
     """Undiscounted, the rubrics pay more for pacing beside an exit than for leaving."""
-    futures: int = Field(1, ge=1, le=256)
+    futures: int = Field(default=1, ge=1, le=256)
     """Forks an action, each with its own luck. More give steadier rewards."""
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyre_sim.world import Episodes, Rows
-from rollout.policy import Turn
-from rollout.prompts import Answer, Prompter
+from rollout.policy import Answer, Policy, Turn
+from rollout.prompts import Prompter
 from rollout.sampler import Decoding, Request, Sampler
 from rollout.seeds import hashed
 
@@ -19,7 +19,7 @@ class Group(NamedTuple):
     answers: list[Answer]
 
 
-class ModelPolicy:
+class ModelPolicy(Policy):
     def __init__(self, prompter: Prompter, sampler: Sampler, temperature: float, stop_ids: tuple[int, ...]) -> None:
         self.prompter, self.sampler = prompter, sampler
         self.decoding = Decoding(temperature, 1 if prompter.chooses else prompter.settings.max_tokens, stop_ids)
@@ -39,13 +39,13 @@ class ModelPolicy:
         ]
         sampled = self.sampler.sample(requests, size, self.decoding)
         return [
-            Group(prompt, request, [prompter.read(view, completion) for completion in completions])
+            Group(prompt, request, [prompter.read(view, prompt, completion) for completion in completions])
             for prompt, request, view, completions in zip(prompts, requests, views, sampled, strict=True)
         ]
 
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
         answers = [group.answers[0] for group in self.groups(episodes, rows, 1)]
-        return Turn(np.array([answer.action for answer in answers]), sum(not answer.readable for answer in answers))
+        return Turn(np.array([answer.action for answer in answers]), answers)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -53,3 +53,6 @@ class ModelPolicy:
             "prompt": self.prompter.settings.model_dump(),
             "decoding": {"temperature": self.decoding.temperature, "sampler": self.sampler.name},
         }
+
+    def close(self) -> None:
+        self.sampler.close()

@@ -1,11 +1,11 @@
 """Loading a model and its tokenizer onto what this machine has."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 from transformers.utils import logging
 
 from pyre_sim.errors import UsageError
@@ -40,6 +40,9 @@ def load_model(model: str, bf16: bool, **options: Any) -> Any:
         )
 
 
-def stop_ids(tokenizer: Any, generation_config: Any) -> tuple[int, ...]:
-    listed = generation_config.eos_token_id
+def stop_ids(model: str, tokenizer: Any, revision: str | None) -> tuple[int, ...]:
+    listed = None
+    # A model need not have a generation config.
+    with suppress(OSError):
+        listed = GenerationConfig.from_pretrained(model, revision=revision).eos_token_id
     return tuple(sorted({tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])} - {None}))

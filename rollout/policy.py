@@ -1,25 +1,43 @@
 """What a policy is, and the scripted ones."""
 
-from typing import Any, NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from pyre_sim.world import Actions, Episodes, Rows, World
+from rollout.sampler import Completion
+
+
+class Answer(NamedTuple):
+    """What a model said to a prompt."""
+
+    prompt: str
+    completion: Completion
+    text: str
+    action: int
+    readable: bool
+    """If not, the action is the world's idle one."""
 
 
 class Turn(NamedTuple):
     actions: Actions
-    unreadable: int = 0
-    """How many of the actions stand in for an answer that could not be read."""
+    answers: Sequence[Answer] = ()
+    """One for each action, from a policy that reads prompts."""
 
 
-class Policy(Protocol):
+class Policy(ABC):
+    @abstractmethod
     def act(self, episodes: Episodes, rows: Rows) -> Turn: ...
 
     def describe(self) -> dict[str, Any]:
         """What it may see and how it decodes, to record beside its results."""
-        ...
+        return {"privileged": False}
+
+    def close(self) -> None:  # noqa: B027 (most hold nothing)
+        """Releases whatever the policy holds outside this process."""
 
 
-class ScriptedPolicy:
+class ScriptedPolicy(Policy):
     def __init__(self, world: World, name: str) -> None:
         self._name = name
         self._privileged = name in world.privileged_policies

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-Tokens = tuple[int, ...]
+from rollout.sampler import Tokens
 
 TREE_TOKENS = 320
 """Attention costs the square of a tree's size, so past about this many nodes a second tree is cheaper."""

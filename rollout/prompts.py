@@ -3,13 +3,14 @@
 import json
 import re
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from pyre_sim.errors import UsageError
 from pyre_sim.user_files import Settings, parse_mapping, read_text, validated
 from pyre_sim.world import Memory, Style, View, World
+from rollout.policy import Answer
 from rollout.sampler import Completion
 
 SETTINGS_FILE = "prompt_settings.json"
@@ -26,7 +27,7 @@ class PromptSettings(Settings):
     """`choice` is one token from the legal labels; `free` is any text, ending in an action."""
     reasoning: bool = False
     """Asks a `free` answer to think first, and turns on a chat template's thinking mode."""
-    max_tokens: int = Field(32, ge=1, le=32_768)
+    max_tokens: int = Field(default=32, ge=1, le=32_768)
     """The budget of a `free` answer, reasoning included."""
 
     @model_validator(mode="after")
@@ -46,13 +47,6 @@ def read_settings(path: Path) -> PromptSettings:
     if (version := content.pop("format_version", None)) != FORMAT_VERSION:
         raise UsageError(f"{path} has format version {version}; this release reads {FORMAT_VERSION}")
     return validated(PromptSettings, content, str(path))
-
-
-class Answer(NamedTuple):
-    completion: Completion
-    text: str
-    action: int
-    readable: bool
 
 
 def final_answer(text: str) -> str:
@@ -103,13 +97,15 @@ class Prompter:
         # A chat template writes its own special tokens.
         return self.tokenizer(texts, add_special_tokens=self.chooses)["input_ids"]
 
-    def allowed_ids(self, view: View) -> tuple[int, ...] | None:
-        return tuple(self._label_ids[choice.label] for choice in view.choices) if self.chooses else None
+    def allowed_ids(self, view: View) -> tuple[int, ...]:
+        return tuple(self._label_ids[choice.label] for choice in view.choices) if self.chooses else ()
 
-    def read(self, view: View, completion: Completion) -> Answer:
+    def read(self, view: View, prompt: str, completion: Completion) -> Answer:
         if self.chooses:
             [choice] = [choice for choice in view.choices if [self._label_ids[choice.label]] == completion.ids]
-            return Answer(completion, choice.label, choice.action, readable=True)
+            return Answer(prompt, completion, choice.label, choice.action, readable=True)
         text = self.tokenizer.decode(completion.ids, skip_special_tokens=True)
         action = self.world.parse_action(final_answer(self._answer_start + text))
-        return Answer(completion, text, self.world.idle_action if action is None else action, action is not None)
+        return Answer(
+            prompt, completion, text, self.world.idle_action if action is None else action, action is not None
+        )

@@ -1,20 +1,29 @@
 """What a sampler is: token ids in, token ids and their log-probabilities out."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyre_sim.errors import RunError
+
+Tokens = tuple[int, ...]
+REMEMBERED_PROMPTS = 100_000
 
 
 class Decoding(NamedTuple):
     temperature: float
     """0 takes the likeliest token."""
     max_tokens: int
-    stop_ids: tuple[int, ...]
+    stop_ids: Tokens
 
 
 class Request(NamedTuple):
-    prompt_ids: tuple[int, ...]
-    allowed_ids: tuple[int, ...] | None
-    """For a `choice`: the answer is one of these tokens, and probabilities are normalised over them."""
+    prompt_ids: Tokens
+    allowed_ids: Tokens
+    """For a `choice`: the answer is one of these tokens, and probabilities are normalised over them. Else empty."""
     seed: int
 
 
@@ -23,9 +32,48 @@ class Completion(NamedTuple):
     logprobs: list[float]
 
 
-class Sampler(Protocol):
+class Sampler(ABC):
+    """A choice is one token, so the engine is asked for its distribution once, and the group is drawn from that."""
+
     name: str
 
+    def __init__(self) -> None:
+        self._label_logits: dict[tuple[Tokens, Tokens], NDArray[np.float64]] = {}
+
+    @abstractmethod
+    def label_logits(self, requests: Sequence[Request]) -> list[list[float]]:
+        """For each request, the logits of its allowed tokens, up to a constant."""
+
+    @abstractmethod
+    def generate(self, requests: Sequence[Request], count: int, decoding: Decoding) -> list[list[Completion]]:
+        """`count` free completions of each request."""
+
+    def forget(self) -> None:
+        """Call when the weights change."""
+        self._label_logits.clear()
+
+    def close(self) -> None:
+        """Releases whatever the sampler holds outside this process."""
+        self.forget()
+
     def sample(self, requests: Sequence[Request], count: int, decoding: Decoding) -> list[list[Completion]]:
-        """`count` completions of each request."""
-        ...
+        if not requests[0].allowed_ids:
+            return self.generate(requests, count, decoding)
+        if len(self._label_logits) > REMEMBERED_PROMPTS:
+            self.forget()
+        unscored = {request[:2]: request for request in requests if request[:2] not in self._label_logits}
+        if unscored:
+            logits = map(np.array, self.label_logits(list(unscored.values())))
+            self._label_logits.update(zip(unscored, logits, strict=True))
+        return [_choose(request, self._label_logits[request[:2]], count, decoding.temperature) for request in requests]
+
+
+def _choose(request: Request, logits: NDArray[np.float64], count: int, temperature: float) -> list[Completion]:
+    if not np.isfinite(logits).all():
+        raise RunError("the model's logits are not finite. If it was in training, try a lower trainer.learning_rate")
+    if temperature == 0:
+        return [Completion([request.allowed_ids[logits.argmax()]], [0.0]) for _ in range(count)]
+    scaled = (logits - logits.max()) / temperature
+    logprobs = scaled - np.logaddexp.reduce(scaled)
+    drawn = np.random.default_rng(request.seed).choice(len(logits), count, p=np.exp(logprobs))
+    return [Completion([request.allowed_ids[index]], [float(logprobs[index])]) for index in drawn]

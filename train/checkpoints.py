@@ -1,4 +1,4 @@
-"""Checkpoints and adapters on disk. Every rank calls these, since gathering weights is collective; the main one writes."""
+"""Checkpoints and adapters on disk. All ranks call these, to gather the weights; the main one writes."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -11,12 +11,12 @@ from accelerate.utils import gather_object
 
 from pyre_sim.errors import UsageError
 from rollout.prompts import PromptSettings, write_settings
+from rollout.saved_model import ADAPTER_FILES
 from train import durable
 from train.ranks import together
 from train.run_folder import FORMAT_VERSION, RunFolder, read_json
 
 STATE_FILE = "episodes.json"
-ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 
 
 def whole_checkpoints(folder: RunFolder) -> list[Path]:

@@ -5,12 +5,12 @@ from pathlib import Path
 from shlex import quote
 
 from pyre_sim.errors import UsageError
-from rollout.display import print_table, rate_with_interval
+from rollout.display import print_table
 from train.config_file import find_config, load_config
+from train.model_card import comparison
 from train.run_folder import RunFolder, read_json
 
 DEFAULT_CONFIG = "quickstart"
-TABLE_ROWS = ("untrained", "trained", "random", "explorer")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -47,8 +47,7 @@ def print_summary(folder: RunFolder) -> None:
     if "trained" in results:
         print_table(
             f"Success on {config.evaluation.episodes} held-out episodes each (95% interval)",
-            ["policy", *(result["difficulty"] for result in results["trained"])],
-            [[name, *map(rate_with_interval, results[name])] for name in TABLE_ROWS],
+            *comparison(results),
         )
     policy = f"--policy {quote(str(folder.path))}" + (
         f" --scenario {quote(config.scenario)}" if config.scenario else ""

@@ -31,29 +31,29 @@ LORA_DEFAULTS = {"r": 16, "lora_alpha": 32, "target_modules": "all-linear", "tas
 
 
 class RewardSettings(Settings):
-    weights: dict[str, float] = {}
+    weights: dict[str, float] = Field(default_factory=dict)
     """By rubric. The outcome weighs 2 and all else 1, unless given."""
-    custom: dict[str, str] = {}
+    custom: dict[str, str] = Field(default_factory=dict)
     """A name for each rubric of your own, and where it is: `file.py:function` or `module:function`."""
-    format_penalty: float = Field(1.0, ge=0)
+    format_penalty: float = Field(default=1.0, ge=0)
     """What an unreadable free answer pays, beside the step that it wastes."""
 
 
 class EvaluationSettings(Settings):
-    episodes: int = Field(40, ge=0)
+    episodes: int = Field(default=40, ge=0)
     """A difficulty, for the before-and-after table. 0 skips it."""
-    difficulties: list[str] | None = Field(None, min_length=1)
-    validate_every: int = Field(50, ge=0)
+    difficulties: list[str] | None = Field(default=None, min_length=1)
+    validate_every: int = Field(default=50, ge=0)
     """Updates between validations, which pick the best adapter. 0 skips them."""
-    validation_episodes: int = Field(20, ge=1)
+    validation_episodes: int = Field(default=20, ge=1)
 
 
 class GuardSettings(Settings):
-    window: int = Field(10, ge=1)
+    window: int = Field(default=10, ge=1)
     """Both guards judge the mean of this many updates."""
-    flat_share: float = Field(0.95, gt=0, le=1)
+    flat_share: float = Field(default=0.95, gt=0, le=1)
     """Warns when this share of the groups has no spread in reward."""
-    unreadable_rise: float = Field(0.4, gt=0, le=1)
+    unreadable_rise: float = Field(default=0.4, gt=0, le=1)
     """Stops the run when the unreadable share climbs this far above its lowest."""
 
 
@@ -63,7 +63,7 @@ class Config(Settings):
     model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     world: str = DEFAULT_WORLD
     scenario: str | None = None
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     prompt: PromptSettings = PromptSettings()
     reward: RewardSettings = RewardSettings()
     fork: ForkSettings = ForkSettings()

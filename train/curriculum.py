@@ -15,15 +15,15 @@ from pyre_sim.world import World
 class CurriculumSettings(Settings):
     kind: Literal["patience", "mix"] = "patience"
     """`patience` moves through the stages; `mix` draws from `mix` from the start."""
-    stages: list[str] | None = Field(None, min_length=1)
+    stages: list[str] | None = Field(default=None, min_length=1)
     """The world's own stages, unless given."""
     mix: dict[str, Annotated[float, Field(ge=0)]] | None = None
     """A weight for each difficulty. Under `patience` it rules the last stage."""
-    window: int = Field(30, ge=1)
-    gate: float = Field(0.65, ge=0, le=1)
-    patience: int = Field(15, ge=1)
+    window: int = Field(default=30, ge=1)
+    gate: float = Field(default=0.65, ge=0, le=1)
+    patience: int = Field(default=15, ge=1)
     """A stage ends once the success rate of the last `window` episodes has held `gate` for this many running."""
-    replay: float = Field(0.25, ge=0, le=1)
+    replay: float = Field(default=0.25, ge=0, le=1)
     """Without a mix, the share of the last stage that replays the one before."""
 
     @model_validator(mode="after")

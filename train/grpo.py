@@ -59,7 +59,7 @@ class DecisionRollout:
 def _as_rows(groups: list[Group], returns: NDArray[np.float64]) -> dict[str, Any]:
     """The ids go to the loss exactly as they were sampled, never by way of text."""
     rows = [(group, answer.completion) for group in groups for answer in group.answers]
-    chosen = groups[0].request.allowed_ids is not None
+    chosen = bool(groups[0].request.allowed_ids)
     return {
         "prompt_text": [group.prompt for group, _ in rows],
         "prompt_ids": [list(group.request.prompt_ids) for group, _ in rows],

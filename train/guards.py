@@ -65,10 +65,13 @@ class Guards:
                 f"the loss or its gradient is not finite at update {row['step']}, so nothing of it was saved. "
                 "Try a lower trainer.learning_rate"
             )
+        # An update that reuses the rows of the one before has sampled nothing.
+        if "flat_group_share" not in row:
+            return
         self._flat.append(row["flat_group_share"])
         if len(self._flat) == window and fmean(self._flat) >= self._settings.flat_share:
             self._warn(
-                f"{fmean(self._flat):.0%} of the groups in the last {window} updates had equal rewards, and teach "
+                f"warning: {fmean(self._flat):.0%} of the groups in the last {window} updates were flat, and teach "
                 "nothing. Raise trainer.entropy_coef or trainer.temperature, or check the reward."
             )
             self._flat.clear()

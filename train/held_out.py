@@ -7,8 +7,10 @@ from accelerate.utils import gather_object
 
 from pyre_sim.world import World
 from reward import Scorer
+from rollout.animation import Frame, frame
 from rollout.display import progress
 from rollout.evaluation import Played, play_out, summarise
+from rollout.loop import play
 from rollout.policy import Policy
 from rollout.seeds import Stream, episode_seeds
 from train.ranks import together
@@ -27,15 +29,22 @@ class HeldOut:
     def results(self, title: str, policy: Policy, stream: Stream, episodes: int) -> list[dict[str, Any]]:
         """The figures of `pyre-rl eval`, for each difficulty. All ranks must call it together."""
         seeds = episode_seeds(stream, COMMON_SEED, range(self._rank, episodes, self._ranks))
-        results = []
         with progress(title, len(seeds) * len(self._difficulties), shown=self._rank == 0, timed=False) as bar:
 
             def on_ended(count: int) -> None:
                 self._check_stop()
                 bar.update(count)
 
-            for difficulty in self._difficulties:
-                with together():
-                    played = play_out(self._world, policy, self._scorer, difficulty, seeds, on_ended)
-                results.append(summarise(difficulty, Played.joined(gather_object([played])), self._scorer, policy))
-        return results
+            with together():
+                played = play_out(self._world, policy, self._difficulties, seeds, on_ended)
+        played = Played.joined(gather_object([played]))
+        return [summarise(self._world, policy, played, difficulty) for difficulty in self._difficulties]
+
+    def film(self, policy: Policy) -> list[Frame]:
+        """The same validation episode each time, at the last difficulty, so that progress can be seen."""
+        episodes = self._world.reset(episode_seeds(Stream.VALIDATION, COMMON_SEED, [0]), self._difficulties[-1])
+        frames = [frame(episodes, 0, "Step 0")]
+        for step in play(episodes, policy, self._scorer):
+            self._check_stop()
+            frames.append(frame(episodes, 0, f"Step {len(frames)}: {self._world.action_text(step.turn.actions[0])}"))
+        return frames

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import fields
+from types import GenericAlias
 from typing import Annotated, Any, get_type_hints
 
 from peft import LoraConfig
@@ -39,6 +40,7 @@ _BOUNDS: dict[str, Any] = {
     ),
     **dict.fromkeys(("lora_dropout", "adam_beta1", "adam_beta2"), Annotated[float, Field(ge=0, lt=1)]),
     "num_generations": Annotated[int, Field(ge=2)],
+    "model_init_kwargs": dict[str, Any] | None,
 }
 
 _ANY_TYPE = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
@@ -82,9 +84,12 @@ def _checked(section: str, options: Mapping[str, Any], kind: Any) -> dict[str, A
             spelling = {"True": "group", "False": "none"}.get(str(value), value) if key == "scale_rewards" else value
             checked[key] = one_of(spelling, _NAMED_VALUES[key], f"{section}.{key}")
             continue
+        if isinstance(value, bool) and (key in _BOUNDS or types[key] in (int, float)):
+            raise UsageError(f"{section}.{key} must be a number, not {value}")
         try:
-            adapter = TypeAdapter(_BOUNDS.get(key, types[key]), config=_ANY_TYPE)
-            checked[key] = adapter.validate_python(value)
+            # In a list, because pydantic takes no config for a bare dataclass.
+            adapter = TypeAdapter(GenericAlias(list, _BOUNDS.get(key, types[key])), config=_ANY_TYPE)
+            checked[key] = adapter.validate_python([value])[0]
         except ValidationError as error:
             raise UsageError(f"{section}.{key}: {error.errors()[-1]['msg'].lower()}, not {value!r}") from None
     return checked
@@ -119,7 +124,8 @@ def trainer_options(config: Config) -> dict[str, Any]:
 
 
 def lora_config(config: Config) -> LoraConfig:
+    revision = (config.trainer.get("model_init_kwargs") or {}).get("revision")
     try:
-        return LoraConfig(**_checked("lora", config.lora, LoraConfig))
+        return LoraConfig(**{"revision": revision, **_checked("lora", config.lora, LoraConfig)})
     except (ValueError, TypeError) as error:
         raise error if isinstance(error, UsageError) else UsageError(f"lora: {error}") from None

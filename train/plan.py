@@ -11,7 +11,10 @@ from pyre_sim.world import World
 from reward import Scorer
 from train.config import Config
 from train.curriculum import Curriculum
+from train.hub import check_repo_id, check_token
 from train.passthrough import lora_config, trainer_options
+from train.sampling import SamplerChoice, choose_sampler
+from train.tracking import split_reporters
 
 FORMAT_PENALTY = "format_penalty"
 
@@ -28,10 +31,18 @@ class Plan:
     options: dict[str, Any]
     """The checked `trainer.*`."""
     lora: Any
+    sampler: SamplerChoice
+    uses_wandb: bool
 
 
 def make_plan(config: Config) -> Plan:
     options, lora = trainer_options(config), lora_config(config)
+    uses_wandb, options["report_to"] = split_reporters(options["report_to"])
+    if options.get("push_to_hub"):
+        if not options.get("hub_model_id"):
+            raise UsageError("trainer.push_to_hub needs trainer.hub_model_id, as in owner/name")
+        check_repo_id(options["hub_model_id"])
+        check_token()
     world = load_world(config.world, config.scenario)
     if FORMAT_PENALTY in config.reward.custom:
         raise UsageError(f"the rubric name {FORMAT_PENALTY!r} is taken: give your own another")
@@ -48,4 +59,15 @@ def make_plan(config: Config) -> Plan:
     weights = dict(zip(scorer.names, scorer.weights.tolist(), strict=True))
     if config.prompt.answers == "free":
         weights[FORMAT_PENALTY] = config.reward.format_penalty
-    return Plan(config, world, scorer, curriculum, weights, evaluated, options, lora)
+    return Plan(
+        config,
+        world,
+        scorer,
+        curriculum,
+        weights,
+        list(dict.fromkeys(evaluated)),
+        options,
+        lora,
+        choose_sampler(options),
+        uses_wandb,
+    )

@@ -1,6 +1,6 @@
 """A training run from start to finish."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from shlex import quote
 from tempfile import TemporaryDirectory
@@ -9,17 +9,19 @@ from uuid import uuid4
 
 from peft.helpers import disable_input_dtype_casting
 
-from pyre_sim.errors import RunError
+from pyre_sim.errors import RunError, UsageError
 from rollout.display import progress, say
+from train import hub
 from train.assembly import assemble, training_arguments
-from train.checkpoints import checkpoint_step, rank_states, save_adapter, whole_checkpoints
+from train.checkpoints import rank_states, save_adapter, whole_checkpoints
 from train.config import Config
 from train.curves import draw_curves
 from train.guards import Signals
 from train.plan import Plan, make_plan
 from train.ranks import together
 from train.run_folder import RunFolder
-from train.supervisor import Supervisor
+from train.supervisor import NothingLeft, Supervisor
+from train.tracking import Tracker
 
 
 def run_training(config: Config, out: Path, *, resume: bool = False, overwrite: bool = False) -> Any:
@@ -34,21 +36,32 @@ def run_training(config: Config, out: Path, *, resume: bool = False, overwrite: 
     with ExitStack() as stack:
         args = training_arguments(plan, stack.enter_context(TemporaryDirectory()))
         checkpoint = next(reversed(whole_checkpoints(folder)), None) if resume else None
-        states = rank_states(checkpoint, args.world_size) if checkpoint else None
-        trainer = assemble(plan, args)
+        state = rank_states(checkpoint, args.world_size)[args.process_index] if checkpoint else None
+        main, repo_id, tracker = args.process_index == 0, None, None
         with together():
-            if trainer.is_world_process_zero():
+            if main and plan.options.get("push_to_hub"):
+                repo_id = hub.open_repo(args.hub_model_id, "model", bool(args.hub_private_repo))
+        trainer = assemble(plan, args, folder)
+        with together():
+            if main:
                 folder.lock()
                 stack.callback(folder.unlock)
-                _begin(plan, trainer, folder, resume, checkpoint)
+                _begin(plan, trainer, folder, resume, checkpoint, state)
+        stack.callback(trainer.rollout_func.sampler.close)
+        if main and plan.uses_wandb:
+            tracker = stack.enter_context(Tracker(config, plan.world, out, folder.record()["id"]))
         args.output_dir = str(out)
         # Autocast makes PEFT's float32 copy of every layer's input needless.
         stack.enter_context(disable_input_dtype_casting(trainer.model, active=args.bf16))
-        _train(plan, trainer, folder, checkpoint, states[args.process_index] if states else None)
+        _train(plan, trainer, folder, checkpoint, state, tracker)
+    if repo_id:
+        _push(folder, repo_id, args.hub_revision)
     return trainer
 
 
-def _begin(plan: Plan, trainer: Any, folder: RunFolder, resume: bool, checkpoint: Path | None) -> None:
+def _begin(
+    plan: Plan, trainer: Any, folder: RunFolder, resume: bool, checkpoint: Path | None, state: dict[str, Any] | None
+) -> None:
     args = trainer.args
     facts = {
         "id": folder.record()["id"] if resume else uuid4().hex[:12],
@@ -56,31 +69,41 @@ def _begin(plan: Plan, trainer: Any, folder: RunFolder, resume: bool, checkpoint
         "precision": str(trainer.model.dtype).removeprefix("torch."),
         "world_size": args.world_size,
         "sampler": trainer.rollout_func.sampler.name,
+        "sampler_reason": plan.sampler.reason,
     }
     if not checkpoint:
         folder.clear()
-    folder.begin(plan.config, facts, checkpoint_step(checkpoint) if checkpoint else 0)
+    folder.begin(plan.config, facts, state["step"] - bool(state["unlogged_row"]) if state else 0)
     if args.log_completions:
         (folder.path / "completions").mkdir(exist_ok=True)
     say(
         f"Training {plan.config.model} into {folder.path}: {facts['device']}, {facts['precision']}, "
-        f"{args.world_size} process{'es' * (args.world_size > 1)}."
+        f"{args.world_size} process{'es' * (args.world_size > 1)}. "
+        f"Sampling with {facts['sampler']}, because {plan.sampler.reason}."
     )
     if resume:
         say(f"Resuming from {checkpoint}." if checkpoint else "No checkpoint was saved, so the run starts again.")
 
 
-def _train(plan: Plan, trainer: Any, folder: RunFolder, checkpoint: Path | None, state: dict[str, Any] | None) -> None:
+def _train(
+    plan: Plan,
+    trainer: Any,
+    folder: RunFolder,
+    checkpoint: Path | None,
+    state: dict[str, Any] | None,
+    tracker: Tracker | None,
+) -> None:
     main, signals = trainer.is_world_process_zero(), Signals()
-    done = checkpoint_step(checkpoint) if checkpoint else 0
+    done = state["step"] if state else 0
     with signals.deferred():
         try:
             with progress("Training", trainer.args.max_steps, done=done, shown=main) as bar:
-                supervisor = Supervisor(plan, trainer, folder, signals, bar)
+                supervisor = Supervisor(plan, trainer, folder, signals, bar, tracker)
                 if state:
                     supervisor.restore(state)
                 trainer.add_callback(supervisor)
-                trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
+                with suppress(NothingLeft):
+                    trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
             save_adapter(trainer, folder.adapter, plan.config.prompt)
             with together():
                 if main:
@@ -92,3 +115,13 @@ def _train(plan: Plan, trainer: Any, folder: RunFolder, checkpoint: Path | None,
                     f"Update {step} is saved. Go on with: pyre-rl train --resume --out {quote(str(folder.path))}"
                 )
             raise
+
+
+def _push(folder: RunFolder, repo_id: str, revision: str | None) -> None:
+    try:
+        say(f"Pushed to {hub.upload(hub.stage_run(folder, repo_id), repo_id, 'model', revision)}")
+    except (RunError, UsageError) as error:
+        error.add_note(
+            f"The run is complete. Try again with: pyre-rl push {quote(str(folder.path))} --repo-id {repo_id}"
+        )
+        raise

@@ -44,6 +44,8 @@ class RunFolder:
         self.adapter = path / ADAPTER_FOLDER
         self.best_adapter = path / "best_adapter"
         self.checkpoints = path / "checkpoints"
+        self.served_adapters = path / "served"
+        self.staged_upload = path / "hub"
         self._lock = FileLock(path / ".lock", timeout=0)
 
     def holds_a_run(self) -> bool:
@@ -53,7 +55,7 @@ class RunFolder:
         record = read_json(self.record_file)
         if record.get("format_version") != FORMAT_VERSION:
             raise UsageError(
-                f"{self.record_file} has format version {record.get('format_version')}; this release reads {FORMAT_VERSION}"
+                f"{self.record_file} has format version {record.get('format_version')}, not {FORMAT_VERSION}"
             )
         return record
 
@@ -105,7 +107,7 @@ class RunFolder:
     def clear(self) -> None:
         """Removes what a run wrote, and leaves anything else that a user put here."""
         outputs = (self.checkpoints, self.adapter, self.best_adapter, self.metrics_file, self.evaluation_file)
-        for path in (self.config_file, *outputs, self.curves_file, self.path / "completions"):
+        for path in (self.config_file, *outputs, self.curves_file, self.path / "completions", self.staged_upload):
             durable.remove(path)
 
     def begin(self, config: Config, facts: Mapping[str, Any], last_step: int) -> None:

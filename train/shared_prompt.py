@@ -13,6 +13,7 @@ from rollout.prefix_tree import can_share, grow_trees, tree_logits
 LOWEST_LOGPROB = -30.0
 """No sampler draws a token this unlikely, and the floor keeps every ratio, and its square, finite."""
 NODES_A_CHUNK = 256
+UPDATES_BETWEEN_KL = 10
 
 
 def _normalise(logits: torch.Tensor, temperature: float) -> tuple[torch.Tensor, torch.Tensor]:
@@ -62,13 +63,31 @@ class SharedPromptTrainer(GRPOTrainer):
         return self._buffered_inputs[self._step % slices]
 
     def _compute_loss(self, model: Any, inputs: dict[str, Any]) -> torch.Tensor:
+        # TRL logs the KL only when it is in the loss. It costs a forward pass, so otherwise it is sampled.
+        base_logps = None
+        if self.beta == 0 and self.state.global_step % UPDATES_BETWEEN_KL == 0:
+            base_logps = self._base_logps(inputs)
         loss = super()._compute_loss(model, inputs)
+        mask = inputs["completion_mask"]
+        if base_logps is not None:
+            log_ratio = base_logps - self._latest_logps
+            self._log_mean("kl", log_ratio.exp() - log_ratio - 1, mask)
         if "sampling_per_token_logps" in inputs:
             gaps = (inputs.get("old_per_token_logps", self._latest_logps) - inputs["sampling_per_token_logps"]).abs()
-            mask = inputs["completion_mask"]
-            gap = (gaps * mask).sum() / mask.sum().clamp(min=1)
-            self._metrics["train"]["sampler_gap"].append(self.accelerator.gather(gap).mean().item())
+            self._log_mean("sampler_gap", gaps, mask)
         return loss
+
+    def _log_mean(self, name: str, values: torch.Tensor, mask: torch.Tensor) -> None:
+        mean = (values * mask).sum() / mask.sum().clamp(min=1)
+        self._metrics["train"][name].append(self.accelerator.gather(mean).mean().item())
+
+    def _base_logps(self, inputs: dict[str, Any]) -> torch.Tensor:
+        ids, mask = (
+            torch.cat([inputs[f"prompt_{part}"], inputs[f"completion_{part}"]], dim=1) for part in ("ids", "mask")
+        )
+        with torch.no_grad(), self.accelerator.unwrap_model(self.model).disable_adapter():
+            width, allowed = inputs["completion_ids"].size(1), inputs.get("sampling_mask")
+            return self._score_rows(self.model, ids, mask.bool(), width, allowed)[0]
 
     def _get_per_token_logps_and_entropies(
         self,

@@ -18,16 +18,24 @@ from train.held_out import HeldOut
 from train.plan import Plan
 from train.ranks import together
 from train.run_folder import FORMAT_VERSION, RunFolder, read_json, write_json
+from train.tracking import Tracker
 
 VALIDATION_FILE = "validation.json"
 TIMED_PARTS = ("simulator", "sampler", "update")
+UPDATES_BETWEEN_EXAMPLES = 50
 BASELINES = ("random", "explorer")
+
+
+class NothingLeft(Exception):
+    """Leaves the trainer's loop, which would give a finished run one more update."""
 
 
 class Supervisor(TrainerCallback):
     """Runs on every rank, in step. Only the main one writes."""
 
-    def __init__(self, plan: Plan, trainer: Any, folder: RunFolder, signals: Signals, bar: Any) -> None:
+    def __init__(
+        self, plan: Plan, trainer: Any, folder: RunFolder, signals: Signals, bar: Any, tracker: Tracker | None
+    ) -> None:
         self._plan, self._trainer, self._folder, self._signals, self._bar = plan, trainer, folder, signals, bar
         self._rollout: DecisionRollout = trainer.rollout_func
         self._main = trainer.is_world_process_zero()
@@ -35,8 +43,8 @@ class Supervisor(TrainerCallback):
         self._held_out = HeldOut(
             plan.world, plan.evaluated_difficulties, args.process_index, args.world_size, signals.check
         )
-        self._guards = Guards(plan.config.guard, lambda warning: self._main and say(f"warning: {warning}"))
-        self._decisions = 0
+        self._guards = Guards(plan.config.guard, say if self._main else lambda warning: None)
+        self._tracker = tracker
         self._seconds = 0.0
         self._saved_step = 0
         self._whole_state: dict[str, Any] = {}
@@ -45,7 +53,7 @@ class Supervisor(TrainerCallback):
     def restore(self, state: Mapping[str, Any]) -> None:
         self._rollout.pool.restore(state["pool"])
         self._guards.restore(state["guards"])
-        self._saved_step, self._decisions, self._seconds = state["step"], state["decisions"], state["seconds"]
+        self._saved_step, self._seconds, self._whole_state = state["step"], state["seconds"], dict(state)
 
     def save(self) -> int:
         """Checkpoints the latest update if it is whole and unsaved; returns the update that a resume starts from."""
@@ -70,6 +78,8 @@ class Supervisor(TrainerCallback):
             if self._main:
                 file = self._folder.evaluation_file
                 write_json(file, {**read_json(file), name: results})
+        if self._tracker:
+            self._tracker.summarise(name, results)
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if state.global_step == 0:
@@ -79,6 +89,10 @@ class Supervisor(TrainerCallback):
             for name in BASELINES if self._plan.config.evaluation.episodes else ():
                 self._add_results(name, ScriptedPolicy(self._plan.world, name))
             self.evaluate("untrained")
+        if row := self._whole_state.get("unlogged_row"):
+            self._finish(row)
+        if state.global_step >= args.max_steps:
+            raise NothingLeft
         self._bar.unpause()
         self._rollout.sampler.watch.lap()
 
@@ -93,13 +107,15 @@ class Supervisor(TrainerCallback):
         step, last = state.global_step, state.global_step >= args.max_steps
         row = self._row(step, logs)
         self._guards.check(row)
-        every = self._plan.config.evaluation.validate_every
-        try:
-            if every and (step % every == 0 or last):
-                row |= self._validate(step)
-        finally:
-            # The update is whole even if its validation was cut short.
-            self._record(row, whole=last or self._trainer.between_generations)
+        if last or self._trainer.between_generations:
+            self._whole_state = {
+                "step": step,
+                "seconds": self._seconds,
+                "pool": self._rollout.pool.state(),
+                "guards": self._guards.state(),
+                "unlogged_row": row,
+            }
+        self._finish(row)
         periodic = self._plan.options.get("save_strategy") != "no"
         if last or (periodic and step >= self._saved_step + self._plan.options["save_steps"]):
             self.save()
@@ -112,38 +128,39 @@ class Supervisor(TrainerCallback):
         args, seconds = self._trainer.args, self._rollout.sampler.watch.lap()
         rows = args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
         decisions = rows / args.num_generations / args.num_iterations
-        self._decisions = round(step * decisions)
         self._seconds += sum(seconds.values())
         return {
             "step": step,
             # TRL's own counts of time and passes describe the placeholders.
             **{key: value for key, value in logs.items() if key not in ("epoch", "step_time")},
             **self._rollout.pool.figures(),
-            "decisions": self._decisions,
+            "decisions": round(step * decisions),
             "time/training": self._seconds,
             "time/decisions_per_second": decisions / sum(seconds.values()),
             **{f"time/{part}": seconds.get(part, 0.0) for part in TIMED_PARTS},
         }
 
-    def _record(self, row: Mapping[str, Any], whole: bool) -> None:
+    def _finish(self, row: dict[str, Any]) -> None:
+        """Validates if that is due, and logs the row. Cut short, the row waits in the checkpoint for the resume."""
+        step, every = row["step"], self._plan.config.evaluation.validate_every
+        last = step >= self._trainer.args.max_steps
+        if every and (step % every == 0 or last):
+            row = row | self._validate(step)
+        if self._plan.uses_wandb and self._rollout.groups and (step % (every or UPDATES_BETWEEN_EXAMPLES) == 0 or last):
+            self._show_examples(step)
         with together():
             if self._main:
                 self._folder.add_metrics(row)
-        if whole:
-            self._whole_state = {
-                "step": row["step"],
-                "decisions": self._decisions,
-                "seconds": self._seconds,
-                "pool": self._rollout.pool.state(),
-                "guards": self._guards.state(),
-            }
+        self._whole_state["unlogged_row"] = None
+        if self._tracker:
+            self._tracker.log(row)
         success = [
             f"{key.removeprefix('success/')} {rate:.0%}"
             for key, rate in sorted(row.items())
             if key.startswith("success/")
         ]
         self._bar.set_postfix_str(", ".join([f"{row['decisions']} decisions", *success]), refresh=False)
-        self._bar.update()
+        self._bar.update(step - self._bar.n)
 
     def _validate(self, step: int) -> dict[str, float]:
         episodes = self._plan.config.evaluation.validation_episodes
@@ -163,3 +180,9 @@ class Supervisor(TrainerCallback):
                 {VALIDATION_FILE: json.dumps(notes, indent=1)},
             )
         return {f"validation/success/{result['difficulty']}": result["success_rate"] for result in results}
+
+    def _show_examples(self, step: int) -> None:
+        with self._rollout.sampler.current(), together():
+            if self._tracker:
+                frames = self._held_out.film(self._rollout.policy)
+                self._tracker.log_examples(step, self._rollout.groups, self._rollout.rewards, frames)

@@ -1,0 +1,6 @@
+# One machine with eight GPUs, each holding the whole model. For another count, add --num_processes N.
+compute_environment: LOCAL_MACHINE
+distributed_type: MULTI_GPU
+mixed_precision: bf16
+num_machines: 1
+num_processes: 8

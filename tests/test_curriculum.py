@@ -1,0 +1,60 @@
+from collections import Counter
+
+import pytest
+
+from pyre_sim import load_world
+from train.curriculum import Curriculum, CurriculumSettings
+
+
+def curriculum(**settings):
+    return Curriculum(CurriculumSettings(**settings), load_world())
+
+
+def feed(course, results):
+    for success in results:
+        course.record(next(iter(course.shares())), success)
+    return course.stage
+
+
+def test_a_stage_ends_after_a_full_window_has_held_the_gate_for_15_episodes():
+    course = curriculum()
+    assert feed(course, [True] * 43) == 0
+    assert feed(course, [True]) == 1
+    assert course.shares() == {"medium": 1}
+    assert feed(course, [True] * 43) == 1
+
+
+def test_a_dip_under_the_gate_starts_the_count_again():
+    course = curriculum(window=4, gate=0.75, patience=3)
+    assert feed(course, [True, True, True, False, False, True, True, True, True]) == 0
+    assert feed(course, [True]) == 1
+
+
+def test_episodes_of_an_earlier_stage_do_not_count():
+    course = curriculum(window=1, patience=1)
+    for _ in range(5):
+        course.record("easy", True)
+    assert course.stage == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "shares"),
+    [
+        ({}, {"hard_fixed": 0.25, "hard": 0.75}),
+        ({"mix": {"easy": 1, "HARD": 4}}, {"easy": 0.2, "hard": 0.8}),
+        ({"stages": ["hard"]}, {"hard": 1}),
+        ({"kind": "mix", "stages": ["easy", "hard"]}, {"easy": 0.5, "hard": 0.5}),
+    ],
+)
+def test_the_last_stage_draws_its_mix(settings, shares):
+    course = curriculum(**settings)
+    feed(course, [True] * 500)
+    drawn = Counter(course.draw(seed) for seed in range(1500))
+    assert {name: count / 1500 for name, count in drawn.items()} == pytest.approx(shares, abs=0.04)
+
+
+def test_a_restored_curriculum_goes_on_alike():
+    first, second = curriculum(), curriculum()
+    feed(first, [True] * 80)
+    second.restore(first.state())
+    assert [feed(second, [True]) for _ in range(9)] == [1] * 7 + [2] * 2

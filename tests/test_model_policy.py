@@ -1,0 +1,119 @@
+from collections import Counter
+from math import exp
+
+import numpy as np
+import pytest
+from tiny import plain_logprobs
+
+from pyre_sim import UsageError, load_world
+from rollout import evaluate, load_policy
+from rollout.models import load_tokenizer
+from rollout.prompts import Prompter, PromptSettings
+from rollout.sampler import Completion
+
+WORLD = load_world()
+ROWS = np.arange(6)
+FREE = {"answers": "free", "max_tokens": 8}
+
+
+def policy_of(model, temperature=1.0, **prompt):
+    return load_policy(model, WORLD, prompt=prompt, temperature=temperature, precision="float32")
+
+
+def episodes():
+    return WORLD.reset(ROWS, "hard")
+
+
+@pytest.mark.parametrize("temperature", [0.6, 1.0])
+@pytest.mark.parametrize("prompt", [{}, {"style": "narrative"}, FREE])
+def test_reported_logprobs_are_the_models_own(tiny_model, prompt, temperature):
+    policy = policy_of(tiny_model, temperature, **prompt)
+    # A third of the vocabulary ends an answer, so that rows leave the batch at different steps.
+    policy.decoding = policy.decoding._replace(stop_ids=tuple(range(0, 1000, 3)))
+    groups = policy.groups(episodes(), ROWS, 5)
+    for group in groups:
+        for answer in group.answers:
+            ids, logprobs = answer.completion
+            expected = plain_logprobs(
+                policy.sampler.model, group.request.prompt_ids, ids, group.request.allowed_ids, temperature
+            )
+            assert logprobs == pytest.approx(expected, abs=1e-4)
+            assert all(token % 3 for token in ids[:-1])
+    lengths = {len(answer.completion.ids) for group in groups for answer in group.answers}
+    assert len(lengths) > 3 if prompt is FREE else lengths == {1}
+
+
+@pytest.mark.parametrize("prompt", [{}, FREE | {"max_tokens": 1}])
+def test_draws_follow_the_reported_probabilities(tiny_model, prompt):
+    [group] = policy_of(tiny_model, 0.3, **prompt).groups(episodes(), ROWS[:1], 4000)
+    counts = Counter((answer.completion.ids[0], round(answer.completion.logprobs[0], 3)) for answer in group.answers)
+    assert len(counts) > 2
+    for (_, logprob), count in counts.items():
+        assert count / 4000 == pytest.approx(exp(logprob), abs=0.03)
+
+
+def test_choices_cover_all_four_kinds_of_action(tiny_model):
+    groups = policy_of(tiny_model, 5.0).groups(WORLD.reset(range(20), "hard"), np.arange(20), 30)
+    kinds = {WORLD.action_text(answer.action).split("(")[0] for group in groups for answer in group.answers}
+    assert kinds == {"move", "door", "look", "wait"}
+
+
+@pytest.mark.parametrize("prompt", [{}, FREE])
+def test_an_answer_does_not_depend_on_the_batch(tiny_model, prompt):
+    together = policy_of(tiny_model, **prompt).groups(episodes(), ROWS, 3)
+    [alone] = policy_of(tiny_model, **prompt).groups(episodes(), ROWS[4:5], 3)
+    assert [a.completion.ids for a in alone.answers] == [a.completion.ids for a in together[4].answers]
+
+
+@pytest.mark.parametrize("prompt", [{}, FREE])
+def test_a_prompt_is_read_once_for_its_whole_group(tiny_model, prompt):
+    policy, read = policy_of(tiny_model, **prompt), []
+    policy.sampler.model.get_input_embeddings().register_forward_hook(lambda _, ids, __: read.append(ids[0].numel()))
+    [group] = policy.groups(episodes(), ROWS[:1], 8)
+    later_tokens = sum(len(answer.completion.ids) - 1 for answer in group.answers)
+    assert sum(read) == len(group.request.prompt_ids) + later_tokens
+
+
+def test_temperature_zero_takes_the_likeliest(tiny_model):
+    policy = policy_of(tiny_model, 0)
+    for group in policy.groups(episodes(), ROWS, 2):
+        prompt, allowed, _ = group.request
+        best = max(allowed, key=lambda token: plain_logprobs(policy.sampler.model, prompt, [token]))
+        assert [answer.completion.ids for answer in group.answers] == [[best], [best]]
+
+
+def test_a_free_prompt_is_the_chat_template_token_for_token(tiny_model):
+    policy = policy_of(tiny_model, **FREE, style="narrative", memory="none")
+    [group] = policy.groups(episodes(), ROWS[:1], 1)
+    messages = [
+        {"role": "system", "content": f"{WORLD.goal} {WORLD.call_guide} Answer with nothing but one action."},
+        {"role": "user", "content": episodes().observation(0)["narrative"]},
+    ]
+    expected = policy.prompter.tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
+    assert list(group.request.prompt_ids) == expected
+
+
+def test_an_unreadable_answer_waits_and_is_counted(tiny_model):
+    result = evaluate(WORLD, policy_of(tiny_model, answers="free", max_tokens=1), "extreme", 3)
+    waiting = evaluate(WORLD, load_policy("wait", WORLD), "extreme", 3)
+    assert result["unreadable_share"] == 1
+    assert result["rubrics"] == waiting["rubrics"]
+
+
+def test_a_thought_opened_by_the_template_must_close(tiny_model):
+    tokenizer = load_tokenizer(str(tiny_model))
+    tokenizer.chat_template += "{% if enable_thinking %}<think>\n{% endif %}"
+    prompter = Prompter(WORLD, PromptSettings(answers="free", reasoning=True), tokenizer)
+    [view] = episodes().views(ROWS[:1], "brief", "map")
+
+    def read(text):
+        return prompter.read(view, "", Completion(tokenizer.encode(text), []))
+
+    assert not read("perhaps move(direction='east') or").readable
+    assert read("not wait()</think>move(direction='east')").action == WORLD.parse_action("move(east)")
+
+
+def test_a_tokenizer_without_one_token_labels_is_refused(tiny_model, monkeypatch):
+    monkeypatch.setattr(WORLD, "labels", (*WORLD.labels, "zigzagging"))
+    with pytest.raises(UsageError, match="no single token for 'zigzagging'"):
+        policy_of(tiny_model)

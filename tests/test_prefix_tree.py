@@ -1,0 +1,64 @@
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from transformers import AutoConfig, AutoModelForCausalLM
+
+from rollout import prefix_tree
+from rollout.prefix_tree import TREE_MODELS, can_share, grow_trees, tree_logits
+
+SEQUENCES = [(1, 2, 3, 4, 5), (1, 2, 3), (1, 2, 7, 8, 9, 10, 11), (1, 6, 3), (9, 9), (1, 2, 7, 8, 4), (1, 2, 3)]
+
+
+def small_model(kind, **options):
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": 20}
+    if kind != "gpt2":
+        sizes |= {"intermediate_size": 32, "num_key_value_heads": 1, "head_dim": 16}
+    tokens = {"pad_token_id": 0, "bos_token_id": 0, "eos_token_id": 0}
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(kind, **sizes, **tokens, initializer_range=0.3, **options)
+    return AutoModelForCausalLM.from_config(config).eval()
+
+
+def assert_plain_logits(model, trees):
+    for row, tree in enumerate(trees):
+        for sequence, path in tree.paths.items():
+            shared = tree_logits(model, model, trees, [(row, node) for node in path])
+            torch.testing.assert_close(shared, model(torch.tensor([sequence])).logits[0], atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("kind", sorted(TREE_MODELS))
+def test_a_tree_gives_the_logits_of_each_sequence_alone(kind):
+    model = small_model(kind)
+    trees = grow_trees(SEQUENCES, can_share(model.config, 7))
+    assert [len(tree.tokens) for tree in trees] == [15]
+    assert_plain_logits(model, trees)
+
+
+@pytest.mark.parametrize("attention", ["sdpa", "eager"])
+def test_trees_of_unequal_size_share_a_call(attention, monkeypatch):
+    model = small_model("llama", attn_implementation=attention)
+    monkeypatch.setattr(prefix_tree, "TREE_TOKENS", 1)
+    trees = grow_trees([(1, a, b, 5)[: 3 + b % 2] for a in range(4) for b in range(4)], share=True)
+    assert len({len(tree.tokens) for tree in trees}) > 1
+    assert_plain_logits(model, trees)
+
+
+def test_a_narrow_sliding_window_turns_sharing_off():
+    model = small_model("mistral", sliding_window=3)
+    assert not can_share(model.config, 7)
+    assert_plain_logits(model, grow_trees(SEQUENCES, share=False))
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=40).map(tuple), min_size=1, max_size=60), st.booleans()
+)
+def test_every_sequence_is_spelt_once_and_no_start_twice_in_a_tree(sequences, share):
+    trees = grow_trees(sequences, share)
+    assert sorted(sequence for tree in trees for sequence in tree.paths) == sorted(set(sequences))
+    for tree in trees:
+        starts = {sequence[:length] for sequence in tree.paths for length in range(1, len(sequence) + 1)}
+        assert len(tree.tokens) == len(starts)
+        for sequence, path in tree.paths.items():
+            assert [(tree.depths[node], tree.tokens[node]) for node in path] == list(enumerate(sequence))

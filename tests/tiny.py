@@ -1,0 +1,103 @@
+"""A real model and tokenizer, small enough to train in a second, and what the tests ask of them."""
+
+import json
+import socket
+import subprocess
+import sys
+
+import torch
+from safetensors.torch import load_file
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
+
+from pyre_sim import load_world
+from train.assembly import assemble, training_arguments
+from train.config_file import load_config
+from train.plan import make_plan
+from train.run_folder import RunFolder
+
+CHAT_TEMPLATE = (
+    "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
+)
+
+
+def save_tiny_model(folder):
+    world = load_world()
+    episodes = world.reset(range(60), "hard")
+    texts = [world.goal, world.label_guide, world.call_guide, *(f"{world.choice_cue} {x}" for x in world.labels)] * 50
+    for _ in range(10):
+        rows = episodes.running()
+        texts += [view.text for style in ("brief", "narrative") for view in episodes.views(rows, style, "map", True)]
+        episodes.step(rows, episodes.scripted("hinted", rows))
+    bpe = Tokenizer(models.BPE())
+    bpe.pre_tokenizer, bpe.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    options = {"initial_alphabet": alphabet, "special_tokens": ["<|end|>", "<|start|>"], "show_progress": False}
+    bpe.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=1024, **options))
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=bpe, eos_token="<|end|>", chat_template=CHAT_TEMPLATE)
+    tokenizer.save_pretrained(folder)
+    torch.manual_seed(0)
+    config = LlamaConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=64,
+        intermediate_size=128,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        num_key_value_heads=1,
+        max_position_embeddings=1024,
+        initializer_range=0.1,
+        bos_token_id=None,
+        eos_token_id=0,
+    )
+    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    return folder
+
+
+def build_trainer(config, folder, *overrides):
+    plan = make_plan(load_config(config, overrides))
+    return assemble(plan, training_arguments(plan, str(folder)), RunFolder(folder))
+
+
+def disturb_adapter(model, size=0.05):
+    """A fresh adapter does nothing, which would hide most faults."""
+    generator = torch.Generator().manual_seed(1)
+    for name, weight in model.named_parameters():
+        if "lora_B" in name:
+            weight.data = size * torch.randn(weight.shape, generator=generator)
+
+
+def plain_logprobs(model, prompt_ids, completion_ids, allowed_ids=(), temperature=1.0):
+    """One sequence through the model by itself."""
+    with torch.no_grad():
+        ids = torch.tensor([[*prompt_ids, *completion_ids]])
+        logits = model(ids).logits[0, len(prompt_ids) - 1 : -1].float() / temperature
+    log_total = (logits[:, list(allowed_ids)] if allowed_ids else logits).logsumexp(-1)
+    return (logits[range(len(completion_ids)), list(completion_ids)] - log_total).tolist()
+
+
+def metrics(run):
+    return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+
+
+def untimed(run):
+    return [{key: value for key, value in row.items() if not key.startswith("time/")} for row in metrics(run)]
+
+
+def same_weights(one, other):
+    first, second = (load_file(folder / "adapter_model.safetensors") for folder in (one, other))
+    return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)
+
+
+def python(*arguments, check=True, **options):
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options
+    )
+    assert not check or done.returncode == 0, done.stderr[-4000:]
+    return done
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
