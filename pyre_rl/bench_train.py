@@ -64,7 +64,7 @@ def bench_train(config_name: str, overrides: Sequence[str], updates: int) -> dic
         load_config(config_name, [*overrides, *(f"trainer.{key}={value}" for key, value in sizes.items())])
     )
     with TemporaryDirectory() as scratch:
-        ours = assemble(plan, training_arguments(plan, scratch), RunFolder(Path(scratch)))
+        ours = assemble(plan, training_arguments(plan, scratch), RunFolder(Path(scratch))).trainer
         rollout = ours.rollout_func
         prompts: list[str] = []
         lengths: list[int] = []

@@ -6,7 +6,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from pyre_rl import bench_command, eval_command, play_command, push_command
+from pyre_rl import bench_command, eval_command, play_command, push_command, rollout_command
 from pyre_sim.errors import exit_on_mistake
 from train import command as train_command
 
@@ -14,6 +14,7 @@ COMMANDS = {
     "train": (train_command, "train what a config says"),
     "eval": (eval_command, "measure a policy on held-out episodes"),
     "play": (play_command, "play in the terminal, watch a policy, or replay actions"),
+    "rollout": (rollout_command, "write an offline dataset"),
     "push": (push_command, "upload to the Hugging Face Hub"),
     "bench": (bench_command, "time the simulator or the trainer beside its peer"),
 }

@@ -1,22 +1,48 @@
 """`pyre-rl eval`."""
 
+import json
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 from pyre_rl import options
 from pyre_sim import load_world
+from pyre_sim.user_files import read_text
+from pyre_sim.world import World
+from rollout import durable
 from rollout.display import print_table, progress, rate_with_interval
 from rollout.evaluation import play_out, summarise
+from rollout.loading import identify
+from rollout.policy import Policy
 from rollout.seeds import Stream, episode_seeds
+from rollout.transcript import Transcript, episode_records
+
+SAVED_FORMAT_VERSION = 1
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--policy", required=True, help=options.POLICY_HELP)
-    options.add_world_options(parser, "one or more, with commas (default: easy,medium,hard)")
-    parser.add_argument("--episodes", type=options.positive, default=100, help="for each difficulty (default: 100)")
+    options.add_episode_options(parser)
+    parser.add_argument("--save", type=options.new_file, metavar="FILE", help="keep the episodes, a JSON line each")
     parser.add_argument("--validation", action="store_true", help="use the stream meant for tuning")
     options.add_model_options(parser)
+
+
+@contextmanager
+def _saving(arguments: Namespace, world: World, policy: Policy) -> Iterator[Callable[[Transcript, list[str]], None]]:
+    if not arguments.save:
+        yield lambda transcript, difficulties: None
+        return
+    source = {
+        "format_version": SAVED_FORMAT_VERSION,
+        "world": world.name,
+        "scenario": read_text(arguments.scenario) if arguments.scenario else None,
+        "policy": identify(arguments.policy, world) | policy.describe(),
+    }
+    with durable.replacing(arguments.save) as staged, staged.open("w", encoding="utf-8") as file:
+        yield lambda transcript, difficulties: file.writelines(
+            json.dumps(source | record) + "\n" for record in episode_records(transcript, world, difficulties)
+        )
 
 
 def _results(arguments: Namespace) -> list[dict[str, Any]]:
@@ -27,8 +53,9 @@ def _results(arguments: Namespace) -> list[dict[str, Any]]:
     with (
         closing(options.chosen_policy(arguments, world)) as policy,
         progress("Episodes", len(seeds) * len(difficulties), timed=False) as bar,
+        _saving(arguments, world, policy) as save,
     ):
-        played = play_out(world, policy, difficulties, seeds, bar.update)
+        played = play_out(world, policy, difficulties, seeds, bar.update, save)
     asked = {"policy": arguments.policy, "seed": arguments.seed, "stream": stream.name.lower()}
     return [summarise(world, policy, played, difficulty) | asked for difficulty in difficulties]
 

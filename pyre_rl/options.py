@@ -5,17 +5,25 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
+from math import inf
 from pathlib import Path
 from typing import Any
 
-from pyre_sim.errors import one_of
+from pyre_sim.errors import UsageError, one_of
 from pyre_sim.registry import DEFAULT_WORLD
+from pyre_sim.user_files import validated
 from pyre_sim.world import World
-from rollout import load_policy
+from rollout import Endpoint, load_policy
 from rollout.loading import PRECISIONS, SAMPLERS
 from rollout.policy import Policy
+from rollout.prompts import PromptSettings
+from rollout.text_policy import NarratedPolicy, TextPolicy
+from rollout.wording import Wording
 
-POLICY_HELP = "wait, random, hinted, explorer, oracle, a run's folder, or a model or adapter (folder or Hub id)"
+POLICY_HELP = (
+    "wait, random, hinted, explorer, oracle; a run's folder; a model or adapter (folder or Hub id); "
+    "or an OpenAI-compatible endpoint (its URL, openai, or openai:MODEL)"
+)
 PROMPT_OPTIONS = ("style", "memory", "answers", "reasoning", "max_tokens")
 
 
@@ -34,6 +42,20 @@ def add_world_options(parser: ArgumentParser, difficulty_help: str) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON lines, and nothing else")
 
 
+def add_episode_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--policy", required=True, help=POLICY_HELP)
+    add_world_options(parser, "one or more, with commas (default: easy,medium,hard)")
+    parser.add_argument("--episodes", type=positive, default=100, help="for each difficulty (default: 100)")
+
+
+def new_file(text: str) -> Path:
+    """Checked now, since the file is written only after the work."""
+    path = Path(text)
+    if path.exists() or not path.parent.is_dir():
+        raise ArgumentTypeError(f"{text} exists already" if path.exists() else f"there is no folder {path.parent}")
+    return path
+
+
 def add_model_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("for a model", "An adapter keeps the prompt settings that it was trained with.")
     group.add_argument("--style", help="narrative or brief")
@@ -45,6 +67,13 @@ def add_model_options(parser: ArgumentParser) -> None:
     group.add_argument("--precision", default="auto", help=", ".join(PRECISIONS))
     group.add_argument("--sampler", default="auto", help=", ".join(SAMPLERS))
     group.add_argument("--vllm-server", metavar="URL", help="sample from a running vllm serve")
+    group, usual = parser.add_argument_group("for an endpoint"), Endpoint()
+    group.add_argument("--base-url", metavar="URL", help="default: OPENAI_BASE_URL")
+    group.add_argument("--model", help="default: OPENAI_MODEL, or the endpoint's only model")
+    group.add_argument("--api-key", metavar="KEY", help="default: OPENAI_API_KEY")
+    group.add_argument("--concurrency", type=positive, default=usual.concurrency, help="requests at once (%(default)s)")
+    group.add_argument("--retries", type=int, default=usual.retries, help="on 429, 5xx or no answer (%(default)s)")
+    group.add_argument("--timeout", type=float, default=usual.timeout, help="seconds for a request (%(default)g)")
 
 
 def chosen_difficulties(arguments: Namespace, world: World) -> list[str]:
@@ -52,17 +81,23 @@ def chosen_difficulties(arguments: Namespace, world: World) -> list[str]:
     return list(dict.fromkeys(one_of(name, world.difficulties, "difficulty") for name in names))
 
 
+def _prompt_options(arguments: Namespace) -> dict[str, Any]:
+    return {key: value for key in PROMPT_OPTIONS if (value := getattr(arguments, key)) is not None}
+
+
 def chosen_policy(arguments: Namespace, world: World) -> Policy:
-    prompt = {key: value for key in PROMPT_OPTIONS if (value := getattr(arguments, key)) is not None}
-    return load_policy(
-        arguments.policy,
-        world,
-        prompt=prompt,
-        temperature=arguments.temperature,
-        precision=arguments.precision,
-        sampler=arguments.sampler,
-        vllm_server=arguments.vllm_server,
-    )
+    endpoint = Endpoint(**{key: getattr(arguments, key) for key in Endpoint._fields})
+    if not 0 < endpoint.timeout < inf or endpoint.retries < 0:
+        raise UsageError("--timeout must be above 0, and --retries 0 or more")
+    decoding = {key: getattr(arguments, key) for key in ("temperature", "precision", "sampler", "vllm_server")}
+    return load_policy(arguments.policy, world, prompt=_prompt_options(arguments), endpoint=endpoint, **decoding)
+
+
+def chosen_text_policy(arguments: Namespace, world: World) -> TextPolicy:
+    policy = chosen_policy(arguments, world)
+    if isinstance(policy, TextPolicy):
+        return policy
+    return NarratedPolicy(policy, Wording(world, validated(PromptSettings, _prompt_options(arguments), "prompt")))
 
 
 @contextmanager

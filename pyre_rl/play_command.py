@@ -18,6 +18,8 @@ from pyre_sim import Ending, UsageError, load_world
 from pyre_sim.user_files import read_text
 from pyre_sim.world import Episodes, Rows, World
 from reward import Scorer
+from rollout import durable
+from rollout.animation import frame, write_gif
 from rollout.display import say
 from rollout.loop import play
 from rollout.policy import Policy, Turn
@@ -30,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     player = parser.add_mutually_exclusive_group()
     player.add_argument("--policy", help=options.POLICY_HELP)
     player.add_argument("--actions", type=Path, metavar="FILE", help="replay these, one a line")
+    parser.add_argument("--gif", type=options.new_file, metavar="FILE", help="also write the episode as a GIF")
     options.add_model_options(parser)
 
 
@@ -108,21 +111,36 @@ def run(arguments: Namespace) -> None:
             policy = options.chosen_policy(arguments, world)
         else:
             policy = Replay(world, arguments.actions) if arguments.actions else Keyboard(world)
+    frames = [frame(episodes, 0, "Step 0")]
+
+    def filmed() -> Iterator[dict[str, Any]]:
+        for step in _steps(world, episodes, policy):
+            if arguments.gif:
+                frames.append(frame(episodes, 0, _heading(step)))
+            yield step
+
     with closing(policy):
         if arguments.json:
-            for step in _steps(world, episodes, policy):
+            for step in filmed():
                 emit(step)
         else:
-            _show(world, episodes, policy)
+            _show(episodes, filmed(), paced=not isinstance(policy, Keyboard))
+    if arguments.gif:
+        with durable.replacing(arguments.gif) as staged:
+            write_gif(frames, staged)
 
 
-def _show(world: World, episodes: Episodes, policy: Policy) -> None:
+def _heading(step: dict[str, Any]) -> str:
+    return f"Step {step['step']}: {step['action']}, reward {step['reward']:+.2f}"
+
+
+def _show(episodes: Episodes, steps: Iterator[dict[str, Any]], paced: bool) -> None:
     console, total = Console(), 0.0
     _draw(console, episodes, "Step 0")
-    for step in _steps(world, episodes, policy):
-        if console.is_terminal and not isinstance(policy, Keyboard):
+    for step in steps:
+        if console.is_terminal and paced:
             time.sleep(SECONDS_A_FRAME)
         total += step["reward"]
-        _draw(console, episodes, f"Step {step['step']}: {step['action']}, reward {step['reward']:+.2f}")
+        _draw(console, episodes, _heading(step))
     ending = Ending(episodes.endings[0])
     print(f"{ending.name.capitalize() if ending else 'Stopped'} after {episodes.steps[0]} steps; return {total:.2f}.")

@@ -24,8 +24,9 @@ def kernel(function: Function) -> Function:
 def source_stamp(package: Path) -> str:
     """A field name that changes with the source. Numba's cache notices edits to a kernel's own file only,
     but it keys on argument types, so a state record with this field can never meet a stale kernel."""
-    sources = [Path(__file__), Path(__file__).with_name("world.py"), *sorted(package.glob("*.py"))]
-    return "source_" + sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+    shared = [Path(__file__).read_bytes(), Path(__file__).with_name("world.py").read_bytes()]
+    sources = [text for path in sorted(package.glob("*.py")) if b"pyre_sim.compiled" in (text := path.read_bytes())]
+    return "source_" + sha256(b"".join(shared + sources)).hexdigest()[:12]
 
 
 @rule

@@ -1,6 +1,6 @@
 """Reading the files that users write: text, YAML, and the typed settings inside them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -103,3 +103,12 @@ def _describe(problem: Mapping[str, Any]) -> str:
     if problem["type"] == "value_error":
         return f"{key}: {problem['ctx']['error']}".removeprefix(": ")
     return f"{key}: {problem['msg'].lower()}, not {problem['input']!r:.80}"
+
+
+def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """Each dotted key whose value differs, with both values."""
+    for key in {**old, **new}:
+        if isinstance(old.get(key), Mapping) and isinstance(new.get(key), Mapping):
+            yield from differences(old[key], new[key], f"{prefix}{key}.")
+        elif old.get(key) != new.get(key):
+            yield f"{prefix}{key}", old.get(key), new.get(key)

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from pyre_sim.errors import UsageError
 from pyre_sim.world import Ending, World
 from reward import Scorer
-from rollout.loop import play
 from rollout.policy import Policy
 from rollout.seeds import Stream, episode_seeds
+from rollout.transcript import Transcript, transcribe
 
 BATCH_EPISODES = 1024
 
@@ -26,6 +26,14 @@ class Played(NamedTuple):
     steps: NDArray[np.int32]
     scores: NDArray[np.float64]
     unreadable: NDArray[np.int64]
+
+    @staticmethod
+    def of(transcript: Transcript, difficulties: Sequence[str]) -> "Played":
+        episodes = transcript.episodes
+        scores = np.array([steps.sum(axis=0) for steps in transcript.by_episode(transcript.scores)])
+        unreadable = transcript.rows[[step for step, answer in enumerate(transcript.answers) if not answer.readable]]
+        counts = np.bincount(unreadable, minlength=len(episodes))
+        return Played(np.array(difficulties), episodes.endings.copy(), episodes.steps.copy(), scores, counts)
 
     @staticmethod
     def joined(parts: Sequence["Played"]) -> "Played":
@@ -41,19 +49,17 @@ def play_out(
     difficulties: Sequence[str],
     seeds: NDArray[np.int64],
     on_ended: Callable[[int], object] = lambda count: None,
+    on_batch: Callable[[Transcript, list[str]], object] = lambda transcript, difficulties: None,
 ) -> Played:
     """Every seed at every difficulty. They are played together, so the stragglers of each share their batches."""
     scorer, parts = Scorer(world), []
     all_seeds, names = np.tile(seeds, len(difficulties)), np.repeat(difficulties, len(seeds))
-    for start in range(0, max(1, len(all_seeds)), BATCH_EPISODES):
+    for start in range(0, len(all_seeds), BATCH_EPISODES):
         batch = slice(start, start + BATCH_EPISODES)
         episodes = world.reset(all_seeds[batch], names[batch].tolist())
-        scores, unreadable = np.zeros((len(episodes), len(scorer.names))), np.zeros(len(episodes), np.int64)
-        for step in play(episodes, policy, scorer):
-            scores[step.rows] += step.scores
-            unreadable[step.rows] += [not answer.readable for answer in step.turn.answers] or 0
-            on_ended(int(np.count_nonzero(episodes.endings[step.rows])))
-        parts.append(Played(names[batch], episodes.endings.copy(), episodes.steps.copy(), scores, unreadable))
+        transcript = transcribe(episodes, policy, scorer, on_ended)
+        on_batch(transcript, names[batch].tolist())
+        parts.append(Played.of(transcript, names[batch].tolist()))
     return Played.joined(parts)
 
 

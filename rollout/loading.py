@@ -1,13 +1,18 @@
-"""Policies by name: a scripted one, a run's folder, or a model or adapter in a folder or on the Hub."""
+"""Policies by name: a scripted one, a run's folder, a model or adapter in a folder or on the Hub, or an endpoint."""
 
 from collections.abc import Mapping
+from hashlib import file_digest, sha256
 from math import isfinite
 from pathlib import Path
 from typing import Any
 
 from pyre_sim.errors import UsageError, one_of, suggest
+from pyre_sim.user_files import validated
 from pyre_sim.world import World
+from rollout.endpoint import ENDPOINT_PROMPT, Endpoint, EndpointPolicy
 from rollout.policy import Policy, ScriptedPolicy
+from rollout.prompts import PromptSettings
+from rollout.wording import Wording
 
 ADAPTER_FOLDER = "adapter"
 PRECISIONS = ("auto", "float32", "bfloat16")
@@ -23,12 +28,21 @@ def load_policy(
     precision: str = "auto",
     sampler: str = "auto",
     vllm_server: str | None = None,
+    endpoint: Endpoint | None = None,
 ) -> Policy:
     """An adapter is prompted as it was trained, but for the settings in `prompt`. Close the policy when done."""
     if isinstance(name, str) and name.lower() in world.scripted_policies:
         return ScriptedPolicy(world, name.lower())
     if not (isfinite(temperature) and temperature >= 0):
         raise UsageError(f"the temperature must be 0 or more, not {temperature}")
+    if _names_an_endpoint(name):
+        settings = validated(PromptSettings, {**ENDPOINT_PROMPT, **(prompt or {})}, "prompt")
+        endpoint = endpoint or Endpoint()
+        if "://" in str(name):
+            endpoint = endpoint._replace(base_url=str(name))
+        elif ":" in str(name):
+            endpoint = endpoint._replace(model=str(name).partition(":")[2])
+        return EndpointPolicy(Wording(world, settings), endpoint, temperature)
     source = _locate(str(name), world)
     precision, sampler = one_of(precision, PRECISIONS, "precision"), one_of(sampler, SAMPLERS, "sampler")
 
@@ -38,15 +52,41 @@ def load_policy(
     return load_model_policy(source, world, prompt or {}, temperature, precision, sampler, vllm_server)
 
 
-def _locate(name: str, world: World) -> str:
+def _names_an_endpoint(name: str | Path) -> bool:
+    """`openai`, `openai:MODEL`, or a URL."""
+    return isinstance(name, str) and name.lower().partition(":")[0] in ("openai", "http", "https")
+
+
+def identify(name: str, world: World) -> dict[str, str]:
+    """What tells this policy from another, and is the same on every machine that has a copy of it."""
+    if name.lower() in world.scripted_policies:
+        return {"name": name.lower()}
+    if _names_an_endpoint(name):
+        return {"name": "endpoint"}
+    folder = Path(_locate(name, world))
+    if not folder.is_dir():
+        return {"name": name}
+    digest = sha256()
+    for path in sorted([*folder.glob("*.safetensors"), *folder.glob("*model*.bin")]):
+        with path.open("rb") as file:
+            digest.update(file_digest(file, "sha256").digest())
+    return {"name": Path(name).expanduser().resolve().name, "weights_sha256": digest.hexdigest()}
+
+
+def model_folder(name: str) -> str | None:
+    """The folder of that name, or the adapter in it if it is a run's."""
     folder = Path(name).expanduser()
     if (folder / ADAPTER_FOLDER).is_dir():
         return str(folder / ADAPTER_FOLDER)
     if (folder / "run.json").exists():
         raise UsageError(f"the run in {name} has no adapter yet: finish it with 'pyre-rl train --resume'")
-    if name and folder.is_dir():
-        return str(folder)
-    if name.count("/") != 1 or folder.parent.is_dir():
+    return str(folder) if name and folder.is_dir() else None
+
+
+def _locate(name: str, world: World) -> str:
+    if folder := model_folder(name):
+        return folder
+    if name.count("/") != 1 or Path(name).expanduser().parent.is_dir():
         raise UsageError(
             f"unknown policy {name!r}: it is no scripted policy, folder or Hub id (owner/name). "
             + suggest(name, world.scripted_policies)

@@ -2,57 +2,56 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pyre_sim.world import Episodes, Rows
-from rollout.policy import Answer, Policy, Turn
-from rollout.prompts import Prompter
-from rollout.sampler import Decoding, Request, Sampler
-from rollout.seeds import hashed
+from rollout.policy import Answer
+from rollout.prompter import Prompter
+from rollout.sampler import Completion, Decoding, Request, Sampler, Tokens
+from rollout.text_policy import TextPolicy, decision_seeds
 
 
 class Group(NamedTuple):
-    """One decision's prompt, and the answers sampled from it."""
+    """One decision as the model read it, and what was sampled."""
 
     prompt: str
     request: Request
+    completions: list[Completion]
     answers: list[Answer]
 
 
-class ModelPolicy(Policy):
-    def __init__(self, prompter: Prompter, sampler: Sampler, temperature: float, stop_ids: tuple[int, ...]) -> None:
-        self.prompter, self.sampler = prompter, sampler
+class ModelPolicy(TextPolicy):
+    wording: Prompter
+
+    def __init__(self, prompter: Prompter, sampler: Sampler, temperature: float, stop_ids: Tokens) -> None:
+        self.wording, self.sampler = prompter, sampler
         self.decoding = Decoding(temperature, 1 if prompter.chooses else prompter.settings.max_tokens, stop_ids)
 
     def at_temperature(self, temperature: float) -> "ModelPolicy":
-        return ModelPolicy(self.prompter, self.sampler, temperature, self.decoding.stop_ids)
+        return ModelPolicy(self.wording, self.sampler, temperature, self.decoding.stop_ids)
 
     def groups(self, episodes: Episodes, rows: Rows, size: int) -> list[Group]:
-        prompter, settings = self.prompter, self.prompter.settings
-        views = episodes.views(rows, settings.style, settings.memory, labelled=prompter.chooses)
-        prompts = [prompter.text(view) for view in views]
-        # Keyed by episode and step, the draws depend neither on the batch nor on what was sampled before.
-        seeds = map(hashed, episodes.seeds[rows].tolist(), episodes.steps[rows].tolist())
+        prompter = self.wording
+        views = prompter.views(episodes, rows)
+        prompts = [prompter.prompt(view) for view in views]
+        texts = [prompter.model_text(prompt) for prompt in prompts]
         requests = [
             Request(tuple(ids), prompter.allowed_ids(view), seed)
-            for ids, view, seed in zip(prompter.encode(prompts), views, seeds, strict=True)
+            for ids, view, seed in zip(prompter.encode(texts), views, decision_seeds(episodes, rows), strict=True)
         ]
         sampled = self.sampler.sample(requests, size, self.decoding)
         return [
-            Group(prompt, request, [prompter.read(view, prompt, completion) for completion in completions])
-            for prompt, request, view, completions in zip(prompts, requests, views, sampled, strict=True)
+            Group(text, request, completions, [prompter.read(view, prompt, completion) for completion in completions])
+            for text, request, completions, view, prompt in zip(texts, requests, sampled, views, prompts, strict=True)
         ]
 
-    def act(self, episodes: Episodes, rows: Rows) -> Turn:
-        answers = [group.answers[0] for group in self.groups(episodes, rows, 1)]
-        return Turn(np.array([answer.action for answer in answers]), answers)
+    def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
+        return [group.answers for group in self.groups(episodes, rows, count)]
+
+    def forget(self) -> None:
+        self.sampler.forget()
 
     def describe(self) -> dict[str, Any]:
-        return {
-            "privileged": False,
-            "prompt": self.prompter.settings.model_dump(),
-            "decoding": {"temperature": self.decoding.temperature, "sampler": self.sampler.name},
-        }
+        decoding = {"temperature": self.decoding.temperature, "sampler": self.sampler.name}
+        return {**super().describe(), "decoding": decoding}
 
     def close(self) -> None:
         self.sampler.close()

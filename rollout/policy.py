@@ -9,14 +9,19 @@ from rollout.sampler import Completion
 
 
 class Answer(NamedTuple):
-    """What a model said to a prompt."""
+    """What a policy said to a prompt, before any chat template."""
 
     prompt: str
-    completion: Completion
     text: str
     action: int
     readable: bool
-    """If not, the action is the world's idle one."""
+    """A model's unreadable answer has the world's idle action."""
+    completion: Completion | None = None
+    """From a policy that samples tokens here."""
+
+    @property
+    def logprob(self) -> float | None:
+        return sum(self.completion.logprobs) if self.completion else None
 
 
 class Turn(NamedTuple):

@@ -13,7 +13,8 @@ from pyre_sim.world import World
 from rollout.display import say
 from rollout.model_policy import ModelPolicy
 from rollout.models import has_native_bf16, load_model, load_tokenizer, naming_failures, stop_ids
-from rollout.prompts import SETTINGS_FILE, Prompter, PromptSettings, read_settings
+from rollout.prompter import Prompter
+from rollout.prompts import SETTINGS_FILE, PromptSettings, read_settings
 from rollout.sampler import Sampler
 from rollout.transformers_sampler import TransformersSampler
 from rollout.vllm_sampler import start_engine, wants_vllm

@@ -16,6 +16,7 @@ class Stream(IntEnum):
     TRAINING = 1
     VALIDATION = 2
     EVALUATION = 3
+    DATASET = 4
 
 
 def hashed(*parts: object) -> int:

@@ -8,7 +8,8 @@ from tiny import plain_logprobs
 from pyre_sim import UsageError, load_world
 from rollout import evaluate, load_policy
 from rollout.models import load_tokenizer
-from rollout.prompts import Prompter, PromptSettings
+from rollout.prompter import Prompter
+from rollout.prompts import PromptSettings
 from rollout.sampler import Completion
 
 WORLD = load_world()
@@ -89,7 +90,7 @@ def test_a_free_prompt_is_the_chat_template_token_for_token(tiny_model):
         {"role": "system", "content": f"{WORLD.goal} {WORLD.call_guide} Answer with nothing but one action."},
         {"role": "user", "content": episodes().observation(0)["narrative"]},
     ]
-    expected = policy.prompter.tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
+    expected = policy.wording.tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
     assert list(group.request.prompt_ids) == expected
 
 

@@ -10,7 +10,7 @@ import pytest
 from tiny import metrics, python, same_weights, untimed
 
 from pyre_rl.cli import main
-from train import durable
+from rollout import durable
 from train.pool import Pool
 from train.supervisor import Supervisor
 

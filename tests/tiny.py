@@ -56,7 +56,7 @@ def save_tiny_model(folder):
 
 def build_trainer(config, folder, *overrides):
     plan = make_plan(load_config(config, overrides))
-    return assemble(plan, training_arguments(plan, str(folder)), RunFolder(folder))
+    return assemble(plan, training_arguments(plan, str(folder)), RunFolder(folder)).trainer
 
 
 def disturb_adapter(model, size=0.05):

@@ -10,11 +10,12 @@ from typing import Any
 from accelerate.utils import gather_object
 
 from pyre_sim.errors import UsageError
+from rollout import durable
 from rollout.prompts import PromptSettings, write_settings
 from rollout.saved_model import ADAPTER_FILES
-from train import durable
 from train.ranks import together
 from train.run_folder import FORMAT_VERSION, RunFolder, read_json
+from train.shared_prompt import write_trainer_files
 
 STATE_FILE = "episodes.json"
 
@@ -53,7 +54,7 @@ def save_checkpoint(trainer: Any, folder: RunFolder, state: Mapping[str, Any], k
     """`state` is this rank's part: what the trainer's own files do not hold."""
     states = gather_object([state])
     with _staging(trainer, folder.checkpoints / f"step-{trainer.state.global_step}") as staged:
-        trainer.write_checkpoint(staged)
+        write_trainer_files(trainer, staged)
         (staged / STATE_FILE).write_text(json.dumps({"format_version": FORMAT_VERSION, "ranks": states}))
         if trainer.is_world_process_zero():
             durable.flush(folder.metrics_file)

@@ -1,9 +1,9 @@
 """What a training run can be told. docs/configuration.md describes each key."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from pyre_sim.errors import UsageError
 from pyre_sim.registry import DEFAULT_WORLD
@@ -12,20 +12,26 @@ from rollout.forks import ForkSettings
 from rollout.prompts import PromptSettings
 from train.curriculum import CurriculumSettings
 
-TRAINER_DEFAULTS = {
-    "learning_rate": 3e-4,
+_COMMON_DEFAULTS = {
+    "learning_rate": 2e-4,
     "warmup_steps": 5,
-    "max_steps": 200,
-    "num_generations": 8,
-    "per_device_train_batch_size": 128,
-    # TRL divides by each group's own spread, which makes a gap of 0.01 weigh as much as a death.
-    "scale_rewards": "none",
-    "entropy_coef": 0.03,
     "gradient_checkpointing": False,
-    "disable_dropout": True,
     "save_steps": 25,
     "save_total_limit": 2,
     "report_to": "none",
+}
+TRAINER_DEFAULTS = {
+    "grpo": {
+        **_COMMON_DEFAULTS,
+        "max_steps": 200,
+        "num_generations": 8,
+        "per_device_train_batch_size": 128,
+        # TRL divides by each group's own spread, which makes a gap of 0.01 weigh as much as a death.
+        "scale_rewards": "none",
+        "entropy_coef": 0.05,
+        "disable_dropout": True,
+    },
+    "sft": {**_COMMON_DEFAULTS, "num_train_epochs": 1, "per_device_train_batch_size": 16},
 }
 LORA_DEFAULTS = {"r": 16, "lora_alpha": 32, "target_modules": "all-linear", "task_type": "CAUSAL_LM"}
 
@@ -59,8 +65,12 @@ class GuardSettings(Settings):
 
 class Config(Settings):
     format_version: Literal[1] = 1
-    algorithm: Literal["grpo"] = "grpo"
+    algorithm: Literal["grpo", "sft"] = "grpo"
     model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    adapter: str | None = None
+    """An adapter to start from: a run's folder, an adapter's, or a Hub id."""
+    dataset: str | None = None
+    """What `sft` imitates: a folder from `pyre-rl rollout --format sft`, or its Hub id."""
     world: str = DEFAULT_WORLD
     scenario: str | None = None
     seed: int = Field(default=0, ge=0, lt=2**32)
@@ -70,8 +80,8 @@ class Config(Settings):
     curriculum: CurriculumSettings = CurriculumSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     guard: GuardSettings = GuardSettings()
-    trainer: dict[str, Any] = TRAINER_DEFAULTS
-    """TRL's `GRPOConfig`, under its own names."""
+    trainer: dict[str, Any] = Field(default_factory=dict, validate_default=True)
+    """TRL's `GRPOConfig` or `SFTConfig`, under its own names."""
     lora: dict[str, Any] = LORA_DEFAULTS
     """PEFT's `LoraConfig`, under its own names."""
 
@@ -93,12 +103,18 @@ class Config(Settings):
 
     @field_validator("trainer")
     @classmethod
-    def _fill_trainer(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _fill_trainer(cls, given: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
         if "hub_token" in given:
             raise UsageError("hub_token would be stored with the run: set HF_TOKEN or run 'hf auth login'")
-        return TRAINER_DEFAULTS | given
+        return TRAINER_DEFAULTS[info.data.get("algorithm", "grpo")] | given
 
     @field_validator("lora")
     @classmethod
     def _fill_lora(cls, given: dict[str, Any]) -> dict[str, Any]:
         return LORA_DEFAULTS | given
+
+    @model_validator(mode="after")
+    def _only_sft_has_a_dataset(self) -> Self:
+        if (self.algorithm == "sft") != bool(self.dataset):
+            raise UsageError("'algorithm: sft' needs a 'dataset', and no other algorithm takes one")
+        return self

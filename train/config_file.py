@@ -1,6 +1,6 @@
-"""Finding a config, applying `--set` to it, and comparing two."""
+"""Finding a config, and applying `--set` to it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +74,7 @@ def _anchor_files(content: dict[str, Any], folder: Path) -> None:
         path = folder / Path(name).expanduser()
         return str(path.resolve()) if name and path.exists() else name
 
-    for key in ("scenario", "model"):
+    for key in ("scenario", "model", "adapter", "dataset"):
         if isinstance(content.get(key), str):
             content[key] = anchored(content[key])
     reward = content.get("reward")
@@ -83,12 +83,3 @@ def _anchor_files(content: dict[str, Any], folder: Path) -> None:
         source, _, function = str(target).rpartition(":")
         if source.endswith(".py"):
             reward["custom"][name] = f"{anchored(source)}:{function}"  # type: ignore[index]
-
-
-def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any, Any]]:
-    """Each dotted key whose value differs, with both values."""
-    for key in {**old, **new}:
-        if isinstance(old.get(key), Mapping) and isinstance(new.get(key), Mapping):
-            yield from differences(old[key], new[key], f"{prefix}{key}.")
-        elif old.get(key) != new.get(key):
-            yield f"{prefix}{key}", old.get(key), new.get(key)

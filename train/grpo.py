@@ -11,7 +11,7 @@ reward would say little about any of them. But the world forks cheaply, so every
 6. The group's first answer, whatever its reward, advances the live episode.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from rollout.forks import fork_returns
 from rollout.model_policy import Group, ModelPolicy
 from rollout.policy import Policy, ScriptedPolicy
+from train.learner import Learner
 from train.plan import Plan
 from train.pool import Pool
 from train.ranks import together
@@ -28,16 +29,16 @@ from train.sampling import TrainingSampler
 FLAT_WITHIN = 1e-6
 
 
-class DecisionRollout:
+class DecisionRollout(Learner):
     """TRL's `rollout_func`. The prompts that TRL passes in are placeholders; the pool has the real ones."""
 
-    def __init__(self, plan: Plan, pool: Pool, policy: ModelPolicy, sampler: TrainingSampler) -> None:
-        self.pool, self.policy, self.sampler, self._plan = pool, policy, sampler, plan
+    def __init__(self, plan: Plan, trainer: Any, policy: ModelPolicy, sampler: TrainingSampler) -> None:
+        super().__init__(trainer, policy, sampler)
+        args, self._plan = trainer.args, plan
+        size = args.generation_batch_size // args.num_generations // args.world_size
+        self.pool = Pool(plan.world, plan.curriculum, size, args.seed, args.process_index, args.world_size)
         by_policy = plan.config.fork.continuation == "policy"
         self._continuation: Policy = policy if by_policy else ScriptedPolicy(plan.world, "explorer")
-        self.groups: list[Group] = []
-        self.rewards = np.empty((0, 0))
-        """Of the latest groups: the weighted totals, as `[decision, sample]`."""
 
     def __call__(self, placeholders: list[Any], trainer: Any) -> dict[str, Any]:
         episodes, plan = self.pool.episodes, self._plan
@@ -55,10 +56,27 @@ class DecisionRollout:
         trainer.add_metric("unreadable_share", unreadable.mean())
         return _as_rows(self.groups, returns)
 
+    @property
+    def decisions_an_update(self) -> float:
+        return super().decisions_an_update / self.trainer.num_generations / self.trainer.num_iterations
+
+    @property
+    def can_pause(self) -> bool:
+        return self.trainer.between_generations
+
+    def figures(self) -> dict[str, float]:
+        return self.pool.figures()
+
+    def state(self) -> dict[str, Any]:
+        return self.pool.state()
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.pool.restore(state)
+
 
 def _as_rows(groups: list[Group], returns: NDArray[np.float64]) -> dict[str, Any]:
     """The ids go to the loss exactly as they were sampled, never by way of text."""
-    rows = [(group, answer.completion) for group in groups for answer in group.answers]
+    rows = [(group, completion) for group in groups for completion in group.completions]
     chosen = bool(groups[0].request.allowed_ids)
     return {
         "prompt_text": [group.prompt for group, _ in rows],

@@ -36,8 +36,8 @@ class HeldOut:
                 bar.update(count)
 
             with together():
-                played = play_out(self._world, policy, self._difficulties, seeds, on_ended)
-        played = Played.joined(gather_object([played]))
+                mine = [play_out(self._world, policy, self._difficulties, seeds, on_ended)] if len(seeds) else []
+        played = Played.joined(gather_object(mine))
         return [summarise(self._world, policy, played, difficulty) for difficulty in self._difficulties]
 
     def film(self, policy: Policy) -> list[Frame]:

@@ -4,17 +4,26 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from pyre_sim.errors import RunError, UsageError
-from train import durable
+from rollout import durable
+from rollout.dataset.card import write_card
+from rollout.dataset.job import DatasetFolder
 from train.model_card import model_card
 from train.run_folder import RunFolder
 
 HOW_TO_LOG_IN = "set HF_TOKEN to a token that may write, or run 'hf auth login'"
+
+
+class Upload(NamedTuple):
+    repo_type: str
+    folder: Path
+    files: list[str]
 
 
 @contextmanager
@@ -55,7 +64,7 @@ def open_repo(repo_id: str, repo_type: str, private: bool) -> str:
     return full_id
 
 
-def stage_run(folder: RunFolder, repo_id: str) -> Path:
+def run_upload(folder: RunFolder, repo_id: str) -> Upload:
     """Gathers exactly what is uploaded, in a folder of the run."""
     folder.record()
     if not folder.adapter.is_dir():
@@ -68,16 +77,29 @@ def stage_run(folder: RunFolder, repo_id: str) -> Path:
             if path.exists():
                 shutil.copy(path, staged)
         (staged / "README.md").write_text(model_card(folder, repo_id), encoding="utf-8")
-    return target
+    return Upload("model", target, sorted(path.name for path in target.iterdir()))
 
 
-def upload(staged: Path, repo_id: str, repo_type: str, revision: str | None = None) -> str:
+def dataset_upload(folder: DatasetFolder) -> Upload:
+    job = folder.complete_job()
+    write_card(job, folder)
+    files = [folder.card_file, folder.job_file, *map(folder.part_file, job.parts)]
+    return Upload("dataset", folder.path, [path.relative_to(folder.path).as_posix() for path in files])
+
+
+def push(upload: Upload, repo_id: str, revision: str | None = None) -> str:
     """Returns the address of the commit."""
+    where = {"repo_id": repo_id, "repo_type": upload.repo_type}
     with _talking_to_the_hub(repo_id):
-        api = HfApi()
+        api: Any = HfApi()
         if revision:
-            api.create_branch(repo_id, branch=revision, repo_type=repo_type, exist_ok=True)
-        message = "Upload from pyre-rl"
+            api.create_branch(**where, branch=revision, exist_ok=True)
         return api.upload_folder(
-            repo_id=repo_id, repo_type=repo_type, folder_path=staged, revision=revision, commit_message=message
+            **where,
+            folder_path=upload.folder,
+            allow_patterns=upload.files,
+            # Parts left by an earlier, longer dataset would be read as rows of this one.
+            delete_patterns="data/part-*.parquet" if upload.repo_type == "dataset" else None,
+            revision=revision,
+            commit_message="Upload from pyre-rl",
         ).commit_url

@@ -9,7 +9,7 @@ from rollout.cards import code, plain, table
 from rollout.display import rate_with_interval
 from train.run_folder import RunFolder, read_json
 
-COMPARED = ("untrained", "trained", "random", "explorer")
+COMPARED = ("untrained", "starting adapter", "trained", "random", "explorer")
 
 PYRE_SNIPPET = """
 from pyre_sim import load_world
@@ -41,7 +41,7 @@ def _results(folder: RunFolder) -> str:
     episodes = results["trained"][0]["episodes"]
     return (
         f"Success on {episodes} held-out episodes for each difficulty, sampled at temperature 1, with 95% intervals. "
-        f"`untrained` is the base model with the same prompts.\n\n{table(*comparison(results))}"
+        f"The first row is the model before this run, with the same prompts.\n\n{table(*comparison(results))}"
     )
 
 
@@ -59,7 +59,10 @@ def model_card(folder: RunFolder, repo_id: str) -> str:
         "Base model": config.model if on_hub else f"{Path(config.model).name} (a local folder, not on the Hub)",
         "World": config.world + (f", scenario {Path(config.scenario).name}" if config.scenario else ""),
         "Prompts": f"{config.prompt.style} style, {config.prompt.memory} memory, {config.prompt.answers} answers",
-        "Continuation of the forks": config.fork.continuation,
+        "Method": f"GRPO, continuation: {config.fork.continuation}"
+        if config.algorithm == "grpo"
+        else "imitation (SFT)",
+        "Started from": Path(config.adapter).name if config.adapter else "the base model",
         "Updates": last["step"],
         "Decisions": last["decisions"],
         "Seed": config.seed,

@@ -10,10 +10,12 @@ from peft import LoraConfig
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from transformers.trainer_utils import SchedulerType
 from transformers.training_args import OptimizerNames
-from trl import GRPOConfig
+from trl import GRPOConfig, SFTConfig
 
 from pyre_sim.errors import UsageError, one_of, suggest
 from train.config import Config
+
+TRL_CONFIGS = {"grpo": GRPOConfig, "sft": SFTConfig}
 
 # The libraries type these as plain strings and numbers, and would find a bad one only in the first update.
 _NAMED_VALUES = {
@@ -45,8 +47,20 @@ _BOUNDS: dict[str, Any] = {
 
 _ANY_TYPE = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
 
+# An option, the one value that it may have, and what to tell a user who gives another.
+_FIXED: dict[str, tuple[Any, str]] = {
+    "output_dir": (None, "use --out"),
+    "resume_from_checkpoint": (None, "use --resume"),
+    "logging_steps": (1, "every update gets its row in metrics.jsonl"),
+    "logging_strategy": ("steps", "every update gets its row in metrics.jsonl"),
+    "eval_strategy": ("no", "use evaluation.validate_every"),
+    "eval_steps": (None, "use evaluation.validate_every"),
+    "eval_on_start": (False, "use evaluation.episodes"),
+    "load_best_model_at_end": (False, "the best adapter is kept in best_adapter/"),
+    "save_only_model": (False, "a checkpoint must be enough to resume from"),
+}
 _BIASED = "it would make the sampler's probabilities differ from the trainer's; temperature is supported"
-FIXED_OPTIONS: dict[str, tuple[Any, str]] = {
+_FIXED_IN_GRPO: dict[str, tuple[Any, str]] = {
     "top_p": (1.0, _BIASED),
     "top_k": (0, _BIASED),
     "min_p": (None, _BIASED),
@@ -56,17 +70,8 @@ FIXED_OPTIONS: dict[str, tuple[Any, str]] = {
     "chat_template_kwargs": (None, "prompt.reasoning decides the thinking mode"),
     "use_transformers_continuous_batching": (False, "the samplers are transformers and vLLM"),
     "vllm_tensor_parallel_size": (1, "start a vLLM server with tensor parallelism and set vllm_mode to server"),
-    "output_dir": (None, "use --out"),
-    "resume_from_checkpoint": (None, "use --resume"),
     "reward_weights": (None, "use reward.weights"),
     "num_train_epochs": (3.0, "episodes never run out; use trainer.max_steps"),
-    "logging_steps": (1, "every update gets its row in metrics.jsonl"),
-    "logging_strategy": ("steps", "every update gets its row in metrics.jsonl"),
-    "eval_strategy": ("no", "use evaluation.validate_every"),
-    "eval_steps": (None, "use evaluation.validate_every"),
-    "eval_on_start": (False, "use evaluation.episodes"),
-    "load_best_model_at_end": (False, "the best adapter is kept in best_adapter/"),
-    "save_only_model": (False, "a checkpoint must be enough to resume from"),
     "ignore_data_skip": (True, "the live episodes are restored from the checkpoint"),
     "router_aux_loss_coef": (0.0, "the router's loss is not computed over shared prompts"),
     "log_completions_hub_repo": (None, "use 'pyre-rl push'"),
@@ -80,7 +85,7 @@ def _checked(section: str, options: Mapping[str, Any], kind: Any) -> dict[str, A
     for key, value in options.items():
         if key not in types:
             raise UsageError(f"unknown key {section}.{key}. {suggest(key, types)}")
-        if key in _NAMED_VALUES:
+        if key in _NAMED_VALUES and (key, kind) != ("loss_type", SFTConfig):
             spelling = {"True": "group", "False": "none"}.get(str(value), value) if key == "scale_rewards" else value
             checked[key] = one_of(spelling, _NAMED_VALUES[key], f"{section}.{key}")
             continue
@@ -88,8 +93,8 @@ def _checked(section: str, options: Mapping[str, Any], kind: Any) -> dict[str, A
             raise UsageError(f"{section}.{key} must be a number, not {value}")
         try:
             # In a list, because pydantic takes no config for a bare dataclass.
-            adapter = TypeAdapter(GenericAlias(list, _BOUNDS.get(key, types[key])), config=_ANY_TYPE)
-            checked[key] = adapter.validate_python([value])[0]
+            listed: Any = GenericAlias(list, _BOUNDS.get(key, types[key]))
+            checked[key] = TypeAdapter(listed, config=_ANY_TYPE).validate_python([value])[0]
         except ValidationError as error:
             raise UsageError(f"{section}.{key}: {error.errors()[-1]['msg'].lower()}, not {value!r}") from None
     return checked
@@ -113,14 +118,16 @@ def _check_sizes(options: Mapping[str, Any]) -> None:
 
 
 def trainer_options(config: Config) -> dict[str, Any]:
-    options = _checked("trainer", config.trainer, GRPOConfig)
-    for key, (value, reason) in FIXED_OPTIONS.items():
+    options = _checked("trainer", config.trainer, TRL_CONFIGS[config.algorithm])
+    fixed = _FIXED | _FIXED_IN_GRPO if config.algorithm == "grpo" else _FIXED
+    for key, (value, reason) in fixed.items():
         if options.get(key, value) != value:
             raise UsageError(f"trainer.{key} cannot be {options[key]!r}: {reason}")
     if options.get("mask_truncated_completions") and config.prompt.answers == "choice":
         raise UsageError("trainer.mask_truncated_completions would mask every choice, since none has an end token")
-    _check_sizes(options)
-    return options | {key: value for key, (value, _) in FIXED_OPTIONS.items()}
+    if config.algorithm == "grpo":
+        _check_sizes(options)
+    return options | {key: value for key, (value, _) in fixed.items()}
 
 
 def lora_config(config: Config) -> LoraConfig:

@@ -68,6 +68,6 @@ def make_plan(config: Config) -> Plan:
         list(dict.fromkeys(evaluated)),
         options,
         lora,
-        choose_sampler(options),
+        choose_sampler(options) if config.algorithm == "grpo" else SamplerChoice("transformers", "it only evaluates"),
         uses_wandb,
     )

@@ -17,21 +17,25 @@ from train.checkpoints import rank_states, save_adapter, whole_checkpoints
 from train.config import Config
 from train.curves import draw_curves
 from train.guards import Signals
+from train.learner import Learner
 from train.plan import Plan, make_plan
 from train.ranks import together
 from train.run_folder import RunFolder
 from train.supervisor import NothingLeft, Supervisor
 from train.tracking import Tracker
+from train.warm_start import with_inherited_settings
 
 
 def run_training(config: Config, out: Path, *, resume: bool = False, overwrite: bool = False) -> Any:
     """Trains into `out`, and returns the trainer. Nothing there is touched until the model has loaded."""
-    folder = RunFolder(out)
+    folder, config = RunFolder(out), with_inherited_settings(config)
     resume, overwrite = resume and folder.holds_a_run(), overwrite or resume
     if resume:
         folder.check_resumable(config)
     else:
         folder.check_free(overwrite)
+    if overwrite and not resume and config.adapter and Path(config.adapter).resolve().is_relative_to(out.resolve()):
+        raise UsageError(f"the adapter to start from is in {out}, which would be overwritten: pick another --out")
     plan = make_plan(config)
     with ExitStack() as stack:
         args = training_arguments(plan, stack.enter_context(TemporaryDirectory()))
@@ -41,40 +45,40 @@ def run_training(config: Config, out: Path, *, resume: bool = False, overwrite: 
         with together():
             if main and plan.options.get("push_to_hub"):
                 repo_id = hub.open_repo(args.hub_model_id, "model", bool(args.hub_private_repo))
-        trainer = assemble(plan, args, folder)
+        learner = assemble(plan, args, folder)
         with together():
             if main:
                 folder.lock()
                 stack.callback(folder.unlock)
-                _begin(plan, trainer, folder, resume, checkpoint, state)
-        stack.callback(trainer.rollout_func.sampler.close)
+                _begin(plan, learner, folder, resume, checkpoint, state)
+        stack.callback(learner.sampler.close)
         if main and plan.uses_wandb:
             tracker = stack.enter_context(Tracker(config, plan.world, out, folder.record()["id"]))
         args.output_dir = str(out)
         # Autocast makes PEFT's float32 copy of every layer's input needless.
-        stack.enter_context(disable_input_dtype_casting(trainer.model, active=args.bf16))
-        _train(plan, trainer, folder, checkpoint, state, tracker)
+        stack.enter_context(disable_input_dtype_casting(learner.trainer.model, active=args.bf16))
+        _train(plan, learner, folder, checkpoint, state, tracker)
     if repo_id:
         _push(folder, repo_id, args.hub_revision)
-    return trainer
+    return learner.trainer
 
 
 def _begin(
-    plan: Plan, trainer: Any, folder: RunFolder, resume: bool, checkpoint: Path | None, state: dict[str, Any] | None
+    plan: Plan, learner: Learner, folder: RunFolder, resume: bool, checkpoint: Path | None, state: dict[str, Any] | None
 ) -> None:
-    args = trainer.args
+    trainer, args = learner.trainer, learner.trainer.args
     facts = {
         "id": folder.record()["id"] if resume else uuid4().hex[:12],
         "device": args.device.type,
         "precision": str(trainer.model.dtype).removeprefix("torch."),
         "world_size": args.world_size,
-        "sampler": trainer.rollout_func.sampler.name,
+        "sampler": learner.sampler.name,
         "sampler_reason": plan.sampler.reason,
     }
     if not checkpoint:
         folder.clear()
     folder.begin(plan.config, facts, state["step"] - bool(state["unlogged_row"]) if state else 0)
-    if args.log_completions:
+    if plan.options.get("log_completions"):
         (folder.path / "completions").mkdir(exist_ok=True)
     say(
         f"Training {plan.config.model} into {folder.path}: {facts['device']}, {facts['precision']}, "
@@ -87,18 +91,18 @@ def _begin(
 
 def _train(
     plan: Plan,
-    trainer: Any,
+    learner: Learner,
     folder: RunFolder,
     checkpoint: Path | None,
     state: dict[str, Any] | None,
     tracker: Tracker | None,
 ) -> None:
-    main, signals = trainer.is_world_process_zero(), Signals()
+    trainer, main, signals = learner.trainer, learner.trainer.is_world_process_zero(), Signals()
     done = state["step"] if state else 0
     with signals.deferred():
         try:
-            with progress("Training", trainer.args.max_steps, done=done, shown=main) as bar:
-                supervisor = Supervisor(plan, trainer, folder, signals, bar, tracker)
+            with progress("Training", max(1, trainer.args.max_steps), done=done, shown=main) as bar:
+                supervisor = Supervisor(plan, learner, folder, signals, bar, tracker)
                 if state:
                     supervisor.restore(state)
                 trainer.add_callback(supervisor)
@@ -119,7 +123,7 @@ def _train(
 
 def _push(folder: RunFolder, repo_id: str, revision: str | None) -> None:
     try:
-        say(f"Pushed to {hub.upload(hub.stage_run(folder, repo_id), repo_id, 'model', revision)}")
+        say(f"Pushed to {hub.push(hub.run_upload(folder, repo_id), repo_id, revision)}")
     except (RunError, UsageError) as error:
         error.add_note(
             f"The run is complete. Try again with: pyre-rl push {quote(str(folder.path))} --repo-id {repo_id}"

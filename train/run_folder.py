@@ -11,10 +11,11 @@ from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
 
 from pyre_sim.errors import UsageError
+from pyre_sim.user_files import differences
+from rollout import durable
 from rollout.loading import ADAPTER_FOLDER
-from train import durable
 from train.config import Config
-from train.config_file import differences, load_config
+from train.config_file import load_config
 
 FORMAT_VERSION = 1
 LIBRARIES = ("pyre-rl", "torch", "transformers", "trl", "peft", "accelerate", "numba", "numpy")
@@ -87,7 +88,7 @@ class RunFolder:
         conflicts = [
             f"{key} is {old!r} in the run but {new!r} now"
             for key, old, new in differences(self.config().model_dump(), config.model_dump())
-            if not key.startswith(FREE_ON_RESUME) and not (key == "trainer.max_steps" and int(new) > int(old))
+            if not key.startswith(FREE_ON_RESUME) and not (key == "trainer.max_steps" and _is_larger(new, old))
         ]
         if conflicts:
             raise UsageError(f"cannot resume {self.path}: {'; '.join(conflicts)}")
@@ -123,6 +124,10 @@ class RunFolder:
     def add_metrics(self, row: Mapping[str, Any]) -> None:
         with durable.writing(self.metrics_file), self.metrics_file.open("a", encoding="utf-8") as file:
             file.write(json.dumps(row) + "\n")
+
+
+def _is_larger(new: object, old: object) -> bool:
+    return isinstance(new, int | float) and isinstance(old, int | float) and new > old
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import torch
 from accelerate.utils import gather_object
 
+from rollout import durable
 from rollout.prompts import PromptSettings
 from rollout.sampler import Completion, Decoding, Request, Sampler
 from rollout.vllm_sampler import EngineSampler, wants_vllm
 from rollout.vllm_server import ServerSampler, fresh_name
-from train import durable
 from train.checkpoints import save_adapter
 from train.ranks import together
 from train.stopwatch import Stopwatch

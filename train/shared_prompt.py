@@ -1,5 +1,6 @@
-"""Every override of TRL's private methods. They change what a step costs; the loss stays TRL's own."""
+"""Every use of TRL's private methods. The overrides change what a step costs; the loss stays TRL's own."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -34,18 +35,6 @@ class SharedPromptTrainer(GRPOTrainer):
     def add_metric(self, name: str, value: float) -> None:
         """Logged as the mean over the ranks and the update."""
         self._log_metric(name, float(value))
-
-    def write_checkpoint(self, folder: Path) -> None:
-        """The trainer's own files, straight into `folder`."""
-        home, self.args.output_dir = self.args.output_dir, str(folder)
-        try:
-            self._save_checkpoint(self.model_wrapped, None)
-        finally:
-            self.args.output_dir = home
-        for nested in folder.glob("checkpoint-*"):
-            for path in nested.iterdir():
-                path.replace(folder / path.name)
-            nested.rmdir()
 
     def _generate(self, prompts: list[Any]) -> tuple[Any, ...]:
         # The rollout brings its sampler up to date itself, since validation needs that too.
@@ -148,3 +137,18 @@ class SharedPromptTrainer(GRPOTrainer):
         with self.accelerator.autocast():
             logits = tree_logits(model, base, trees, list(wanted) or [(0, 0)])
         return logits, torch.tensor(nodes, dtype=torch.long, device=logits.device)
+
+
+def write_trainer_files(trainer: Any, folder: Path) -> None:
+    """A trainer's own checkpoint, straight into `folder`."""
+    home, trainer.args.output_dir = trainer.args.output_dir, str(folder)
+    try:
+        trainer._save_checkpoint(trainer.model_wrapped, None)
+    finally:
+        trainer.args.output_dir = home
+    for nested in folder.glob("checkpoint-*"):
+        for path in nested.iterdir():
+            # With TRL's frozen reference adapter in a checkpoint, a resume would load that one and not the trained one.
+            if path.name != "ref":
+                path.replace(folder / path.name)
+        shutil.rmtree(nested)

@@ -12,9 +12,9 @@ from rollout.display import say
 from rollout.policy import Policy, ScriptedPolicy
 from rollout.seeds import Stream, hashed
 from train.checkpoints import save_adapter, save_checkpoint
-from train.grpo import DecisionRollout
 from train.guards import Guards, Signals
 from train.held_out import HeldOut
+from train.learner import Learner
 from train.plan import Plan
 from train.ranks import together
 from train.run_folder import FORMAT_VERSION, RunFolder, read_json, write_json
@@ -34,14 +34,13 @@ class Supervisor(TrainerCallback):
     """Runs on every rank, in step. Only the main one writes."""
 
     def __init__(
-        self, plan: Plan, trainer: Any, folder: RunFolder, signals: Signals, bar: Any, tracker: Tracker | None
+        self, plan: Plan, learner: Learner, folder: RunFolder, signals: Signals, bar: Any, tracker: Tracker | None
     ) -> None:
-        self._plan, self._trainer, self._folder, self._signals, self._bar = plan, trainer, folder, signals, bar
-        self._rollout: DecisionRollout = trainer.rollout_func
-        self._main = trainer.is_world_process_zero()
-        args = trainer.args
+        self._plan, self._learner, self._folder, self._signals, self._bar = plan, learner, folder, signals, bar
+        self._trainer, args = learner.trainer, learner.trainer.args
+        self._main = args.process_index == 0
         self._held_out = HeldOut(
-            plan.world, plan.evaluated_difficulties, args.process_index, args.world_size, signals.check
+            plan.world, plan.evaluated_difficulties, args.process_index, args.world_size, self._check_stop
         )
         self._guards = Guards(plan.config.guard, say if self._main else lambda warning: None)
         self._tracker = tracker
@@ -50,8 +49,12 @@ class Supervisor(TrainerCallback):
         self._whole_state: dict[str, Any] = {}
         """This rank's state as of the latest update that a run could resume from."""
 
+    def _check_stop(self) -> None:
+        if self._learner.can_pause:
+            self._signals.check()
+
     def restore(self, state: Mapping[str, Any]) -> None:
-        self._rollout.pool.restore(state["pool"])
+        self._learner.restore(state["learner"])
         self._guards.restore(state["guards"])
         self._saved_step, self._seconds, self._whole_state = state["step"], state["seconds"], dict(state)
 
@@ -67,8 +70,8 @@ class Supervisor(TrainerCallback):
         """Adds the policy as it now stands to `eval.json`, under `name`."""
         if not self._plan.config.evaluation.episodes:
             return
-        with self._rollout.sampler.current():
-            self._add_results(name, self._rollout.policy.at_temperature(1.0))
+        with self._learner.sampler.current():
+            self._add_results(name, self._learner.policy.at_temperature(1.0))
 
     def _add_results(self, name: str, policy: Policy) -> None:
         results = self._held_out.results(
@@ -82,19 +85,20 @@ class Supervisor(TrainerCallback):
             self._tracker.summarise(name, results)
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._bar.total = state.max_steps
         if state.global_step == 0:
             with together():
                 if self._main:
                     write_json(self._folder.evaluation_file, {"format_version": FORMAT_VERSION})
             for name in BASELINES if self._plan.config.evaluation.episodes else ():
                 self._add_results(name, ScriptedPolicy(self._plan.world, name))
-            self.evaluate("untrained")
+            self.evaluate("starting adapter" if self._plan.config.adapter else "untrained")
         if row := self._whole_state.get("unlogged_row"):
             self._finish(row)
-        if state.global_step >= args.max_steps:
+        if state.global_step >= state.max_steps:
             raise NothingLeft
         self._bar.unpause()
-        self._rollout.sampler.watch.lap()
+        self._learner.sampler.watch.lap()
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         # Every rank's random state then follows from the step, and a resume needs no file from each.
@@ -104,14 +108,14 @@ class Supervisor(TrainerCallback):
         state.log_history.clear()
         if "loss" not in logs:
             return
-        step, last = state.global_step, state.global_step >= args.max_steps
+        step, last = state.global_step, state.global_step >= state.max_steps
         row = self._row(step, logs)
         self._guards.check(row)
-        if last or self._trainer.between_generations:
+        if last or self._learner.can_pause:
             self._whole_state = {
                 "step": step,
                 "seconds": self._seconds,
-                "pool": self._rollout.pool.state(),
+                "learner": self._learner.state(),
                 "guards": self._guards.state(),
                 "unlogged_row": row,
             }
@@ -119,21 +123,18 @@ class Supervisor(TrainerCallback):
         periodic = self._plan.options.get("save_strategy") != "no"
         if last or (periodic and step >= self._saved_step + self._plan.options["save_steps"]):
             self.save()
-        if self._trainer.between_generations:
-            with together():
-                self._signals.check()
-        self._rollout.sampler.watch.lap()
+        with together():
+            self._check_stop()
+        self._learner.sampler.watch.lap()
 
     def _row(self, step: int, logs: Mapping[str, Any]) -> dict[str, Any]:
-        args, seconds = self._trainer.args, self._rollout.sampler.watch.lap()
-        rows = args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
-        decisions = rows / args.num_generations / args.num_iterations
+        decisions, seconds = self._learner.decisions_an_update, self._learner.sampler.watch.lap()
         self._seconds += sum(seconds.values())
         return {
             "step": step,
             # TRL's own counts of time and passes describe the placeholders.
             **{key: value for key, value in logs.items() if key not in ("epoch", "step_time")},
-            **self._rollout.pool.figures(),
+            **self._learner.figures(),
             "decisions": round(step * decisions),
             "time/training": self._seconds,
             "time/decisions_per_second": decisions / sum(seconds.values()),
@@ -143,10 +144,10 @@ class Supervisor(TrainerCallback):
     def _finish(self, row: dict[str, Any]) -> None:
         """Validates if that is due, and logs the row. Cut short, the row waits in the checkpoint for the resume."""
         step, every = row["step"], self._plan.config.evaluation.validate_every
-        last = step >= self._trainer.args.max_steps
+        last = step >= self._trainer.state.max_steps
         if every and (step % every == 0 or last):
             row = row | self._validate(step)
-        if self._plan.uses_wandb and self._rollout.groups and (step % (every or UPDATES_BETWEEN_EXAMPLES) == 0 or last):
+        if self._plan.uses_wandb and (step % (every or UPDATES_BETWEEN_EXAMPLES) == 0 or last):
             self._show_examples(step)
         with together():
             if self._main:
@@ -164,9 +165,9 @@ class Supervisor(TrainerCallback):
 
     def _validate(self, step: int) -> dict[str, float]:
         episodes = self._plan.config.evaluation.validation_episodes
-        with self._rollout.sampler.current():
+        with self._learner.sampler.current():
             results = self._held_out.results(
-                "Validating", self._rollout.policy.at_temperature(1.0), Stream.VALIDATION, episodes
+                "Validating", self._learner.policy.at_temperature(1.0), Stream.VALIDATION, episodes
             )
         score = [fmean(result[key] for result in results) for key in ("success_rate", "mean_return")]
         file = self._folder.best_adapter / VALIDATION_FILE
@@ -182,7 +183,7 @@ class Supervisor(TrainerCallback):
         return {f"validation/success/{result['difficulty']}": result["success_rate"] for result in results}
 
     def _show_examples(self, step: int) -> None:
-        with self._rollout.sampler.current(), together():
+        with self._learner.sampler.current(), together():
             if self._tracker:
-                frames = self._held_out.film(self._rollout.policy)
-                self._tracker.log_examples(step, self._rollout.groups, self._rollout.rewards, frames)
+                frames = self._held_out.film(self._learner.policy)
+                self._tracker.log_examples(step, self._learner.groups, self._learner.rewards, frames)

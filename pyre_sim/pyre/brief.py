@@ -1,8 +1,9 @@
 """The narrative in few tokens, for training on a CPU.
 
 What is normal goes unsaid, and the fixed words come first, since prompts share the cost of a common start.
-What is known of a way out of the cell stands just before its direction, in single words: a small model learns
-those in a few thousand decisions, but not to compare numbers.
+Each fact about the ways out of the cell is a heading with the directions that it holds for. Some headings spell
+their directions and some give initials, so a small model can tell the facts apart by the tokens alone. Given a
+line for each direction, or numbers, it needs many times the decisions to learn what belongs to which.
 """
 
 from pyre_sim.pyre import actions as a
@@ -12,9 +13,11 @@ from pyre_sim.pyre.narrative import CELL_NAMES, feedback
 from pyre_sim.pyre.percept import Exit, Percept, Recall
 from pyre_sim.world import Memory
 
-_WALKED = ("new", "once", "twice", "often")
-_TO_UNSEEN = ((6, "near"), (9, "mid"), (s.FAR - 1, "far"), (s.FAR, "explored"))
-_MAP_LEGEND = "Unseen ground is near, mid or far."
+UNSEEN_RINGS = (12, 8, 6)
+"""Steps to unseen ground are given as the rings that they fall within. In clear air none is nearer than 6."""
+LONGEST_TALLY = 4
+
+_INITIALS = tuple(name[0].upper() for name in s.DIRECTIONS)
 _EVIDENT_RESULTS = (a.STARTED, a.MOVED, a.OPENED, a.CLOSED, a.WAITED, a.LOOKED)
 _LANDMARKS = {**CELL_NAMES, s.EXIT: "exit"}
 
@@ -52,36 +55,49 @@ def _doors(percept: Percept, labelled: bool) -> list[str]:
     return facts
 
 
-def _way(percept: Percept, recall: Recall | None, mapped: bool, exits: list[Exit], direction: int) -> str:
-    words = ["closed"] * (percept.beside[direction] == s.CLOSED_DOOR) + ["burning"] * percept.burning_beside[direction]
-    if recall and mapped:
-        words.append(next(word for most, word in _TO_UNSEEN if recall.to_unseen[direction] <= most))
+def _spelt(heading: str, ways: list[int], names: tuple[str, ...] = s.DIRECTIONS) -> str:
+    return " ".join([heading, *[names[way] for way in ways]]) if ways else ""
+
+
+def _unseen(recall: Recall, ways: list[int]) -> list[str]:
+    steps = recall.to_unseen
+    rings = [_spelt(str(ring), [way for way in ways if steps[way] <= ring]) for ring in UNSEEN_RINGS]
+    return [
+        _spelt("Explored", [way for way in ways if steps[way] == s.FAR], _INITIALS),
+        rings[0] and f"Unseen within {', '.join(filter(None, rings))}",
+    ]
+
+
+def _exit(known: Exit) -> str:
+    """The sides on which it lies, as the crow flies: a wall or a fire may well be in between."""
+    place = known.offset
+    sides = [way for way in range(4) if place.dx * s.DX[way] + place.dy * s.DY[way] > 0]
+    if known.blocked:
+        return _spelt(f"Blocked exit {place.distance}m", sides, _INITIALS)
+    return _spelt(f"Exit {place.distance}m", sides)
+
+
+def _ways(percept: Percept, recall: Recall | None, mapped: bool) -> list[str]:
+    ways = [way for way, cell in enumerate(percept.beside) if cell not in (s.WALL, s.OBSTACLE)]
+    exits = percept.exits + recall.exits if recall and mapped else percept.exits
+    facts = [
+        _spelt("Closed door", [way for way in ways if percept.beside[way] == s.CLOSED_DOOR], _INITIALS),
+        _spelt("Burning", [way for way in ways if percept.burning_beside[way]], _INITIALS),
+    ]
     if recall:
-        words.append(_WALKED[min(recall.walks[direction], len(_WALKED) - 1)])
-    # The side on which an exit lies, as the crow flies: a wall or a fire may well be in between.
-    if any(way.offset.dx * s.DX[direction] + way.offset.dy * s.DY[direction] > 0 for way in exits if not way.blocked):
-        words.append("exit")
-    return " ".join([*words, s.DIRECTIONS[direction]])
+        tally = [way for way in ways for _ in range(min(recall.walks[way], LONGEST_TALLY))]
+        facts += [_spelt("Walked", tally, _INITIALS), _spelt("New", [way for way in ways if not recall.walks[way]])]
+    else:
+        facts.append(_spelt("Ways", ways))
+    # Once a way out is known, unseen ground only costs tokens.
+    if recall and mapped and min(recall.to_exit) == s.FAR:
+        facts += _unseen(recall, ways)
+    return [f"{fact}." for fact in (*facts, *map(_exit, exits)) if fact]
 
 
 def brief(percept: Percept, recall: Recall | None, memory: Memory, labelled: bool) -> str:
-    mapped = memory == "map"
-    exits = percept.exits + (recall.exits if recall and mapped else [])
-    facts = [
-        *_surroundings(percept),
-        *(f"{'blocked ' * way.blocked}exit {way.offset}" for way in exits),
-        *_doors(percept, labelled),
-        *([_look(percept)] if percept.glimpses else []),
-    ]
-    ways = [
-        _way(percept, recall, mapped, exits, direction)
-        for direction, cell in enumerate(percept.beside)
-        if cell not in (s.WALL, s.OBSTACLE)
-    ]
-    lines = [
-        _MAP_LEGEND * mapped,
-        f"Here: {', '.join(facts)}" if facts else "",
-        "" if percept.result in _EVIDENT_RESULTS else feedback(percept),
-        f"Ways: {', '.join(ways) or 'none'}",
-    ]
-    return "\n".join(line for line in lines if line)
+    facts = [*_surroundings(percept), *_doors(percept, labelled), *([_look(percept)] if percept.glimpses else [])]
+    sentences = [f"Here: {', '.join(facts)}."] if facts else []
+    if percept.result not in _EVIDENT_RESULTS:
+        sentences.append(feedback(percept))
+    return " ".join([*sentences, *(_ways(percept, recall, memory == "map") or ["No way is open."])])

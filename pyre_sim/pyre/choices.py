@@ -5,12 +5,13 @@ from pyre_sim.pyre.percept import Door, Percept
 from pyre_sim.pyre.state import DIRECTIONS, EXIT, FLOOR, OPEN_DOOR
 from pyre_sim.world import Choice
 
-LOOK_LABELS = ("N", "S", "E", "W")
+LOOK_LABELS = ("U", "V", "X", "Y")
+"""Not N, S, E and W, which the brief style writes for directions, and a model would copy."""
 SPARE_LABELS = tuple("ABCDFGHJKLM")
 """Twelve cells are within reach, and the first door never needs a spare label."""
 LABELS = (*DIRECTIONS, "open", "close", *SPARE_LABELS, *LOOK_LABELS, "wait")
 
-LABEL_GUIDE = "Name a way to go or open it, N S E W to look, or wait."
+LABEL_GUIDE = "Name a way to go or open it, or wait. U V X Y look N S E W."
 
 _ALWAYS = (*(Choice(label, LOOK + direction) for direction, label in enumerate(LOOK_LABELS)), Choice("wait", WAIT))
 

@@ -3,9 +3,7 @@
 from typing import NamedTuple
 
 from pyre_sim.pyre.plans import PLANS
-from pyre_sim.pyre.state import CALM
-
-GENERATED = -1
+from pyre_sim.pyre.state import CALM, GENERATED
 
 
 class Level(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Any
 
 from pyre_sim.compiled import kernel, mix, rule
 from pyre_sim.pyre.actions import NO_ACTION, STARTED
-from pyre_sim.pyre.difficulty import GENERATED, Level
+from pyre_sim.pyre.difficulty import Level
 from pyre_sim.pyre.draws import NOISE_STREAM, next_integer, next_uniform
 from pyre_sim.pyre.fire import kindle
 from pyre_sim.pyre.generate import generate
@@ -18,6 +18,7 @@ from pyre_sim.pyre.state import (
     FAR,
     FLOOR,
     FULL_HEALTH,
+    GENERATED,
     OPEN_DOOR,
     UNSEEN,
     VENTING,

@@ -53,6 +53,9 @@ MODERATE = SMOKE_LEVELS.index("moderate")
 # A sum that lands on a threshold in exact arithmetic must not fall short of it by rounding.
 SMOKE_THRESHOLDS = (0.2 - 1e-6, 0.5 - 1e-6, 0.8 - 1e-6)
 
+GENERATED = -1
+"""The plan of a building that is not drawn in advance."""
+
 FULL_HEALTH = 100.0
 FAR = 30_000
 """The distance to what cannot be reached."""

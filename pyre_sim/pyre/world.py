@@ -11,7 +11,7 @@ from pyre_sim.errors import UsageError, one_of
 from pyre_sim.pyre import action_text, choices
 from pyre_sim.pyre.actions import WAIT
 from pyre_sim.pyre.brief import brief
-from pyre_sim.pyre.difficulty import GENERATED, LEVELS, Level
+from pyre_sim.pyre.difficulty import LEVELS, Level
 from pyre_sim.pyre.narrative import narrative
 from pyre_sim.pyre.observation import observation, true_bearings
 from pyre_sim.pyre.percept import measure_recalled_walks, perceive, recall
@@ -20,7 +20,7 @@ from pyre_sim.pyre.plans import PLANS, Plan, lay_out
 from pyre_sim.pyre.scenario import read_scenario
 from pyre_sim.pyre.scripted import POLICIES, act_all
 from pyre_sim.pyre.start import start_all
-from pyre_sim.pyre.state import FACTS, scratch_type, state_type
+from pyre_sim.pyre.state import FACTS, GENERATED, scratch_type, state_type
 from pyre_sim.pyre.step import change_futures, step_all
 from pyre_sim.world import SEED_LIMIT, Actions, Episodes, Facts, Memory, Rows, Style, Tile, View, World
 

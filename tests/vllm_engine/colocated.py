@@ -9,7 +9,8 @@ import torch
 
 from rollout.model_policy import ModelPolicy
 from rollout.models import load_model
-from rollout.prompts import Prompter, PromptSettings
+from rollout.prompter import Prompter
+from rollout.prompts import PromptSettings
 from train.config_file import load_config
 from train.run import run_training
 
@@ -21,7 +22,7 @@ settings = ["trainer={use_vllm: true, max_steps: 8, temperature: 0.8, bf16: true
 trainer = run_training(load_config(config, settings), folder / "run")
 rollout, engine = trainer.rollout_func, trainer.vllm_generation.llm
 
-chosen = rollout.policy.prompter
+chosen = rollout.policy.wording
 prompter = Prompter(chosen.world, PromptSettings(answers="free", max_tokens=6), chosen.tokenizer)
 requests, generate = [], engine.generate
 engine.generate = lambda prompts, *rest, **options: (requests.extend(prompts), generate(prompts, *rest, **options))[1]

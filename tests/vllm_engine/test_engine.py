@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import requests
+from datasets import load_dataset
 from tiny import free_port, metrics, plain_logprobs, python
 
 from pyre_sim import load_world
@@ -124,6 +125,19 @@ def test_training_against_the_server(cli, server, tiny_config, tmp_path, answers
     assert rows[-1]["sampling/importance_sampling_ratio/mean"] == pytest.approx(1, abs=0.01)
     assert len({name for [name] in loaded}) == 11
     assert (server.adapters(), (tmp_path / "served").exists()) == ([], False)
+
+
+def test_the_server_as_an_openai_endpoint(cli, server, tiny_model, tmp_path):
+    """At temperature 0 the endpoint says what the same model says in this process."""
+    scenario = Path(__file__).parents[1] / "scenarios" / "shut_the_fire_in.yaml"
+    options = ["--scenario", scenario, "--episodes", 2, "--answers", "free", "--style", "brief", "--max-tokens", 4]
+    completions = []
+    for name, policy in {"endpoint": f"{server.url}/v1", "local": tiny_model}.items():
+        exact = ["--temperature", 0, "--precision", "float32", "--out", tmp_path / name]
+        assert cli("rollout", "--policy", policy, *options, *exact)[0] == 0
+        completions.append(list(load_dataset(str(tmp_path / name), split="train")["completion"]))
+    assert completions[0] == completions[1]
+    assert len(completions[0]) == 40 and any(completions[0])
 
 
 def test_a_server_with_another_model_is_refused(cli, server, tiny_model, tiny_config, tmp_path):

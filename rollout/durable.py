@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pyre_sim.errors import RunError
+from pyre_sim.errors import RunError, UsageError
 
 PARTIAL = ".partial"
 
@@ -34,7 +34,7 @@ def writing(target: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if isinstance(error, RunError):
+        if isinstance(error, RunError | UsageError):
             raise
         raise RunError(f"cannot write {target}: {error}. Is the disk full? What was saved before is whole.") from error
 

@@ -1,0 +1,1 @@
+"""Offline datasets of rollouts, as sharded Parquet."""

@@ -1,0 +1,93 @@
+"""A dataset's card, written from its job and the parts that are there."""
+
+import json
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+from huggingface_hub import DatasetCardData
+
+from pyre_sim import Ending, load_world
+from reward import Scorer
+from rollout import durable
+from rollout.cards import code, table
+from rollout.dataset.job import DatasetFolder, Job
+from rollout.dataset.tables import columns_of
+from rollout.display import rate_with_interval
+from rollout.evaluation import wilson_interval
+from rollout.seeds import Stream, episode_seeds
+
+FIGURES = ("difficulty", "episodes", "success (95%)", "death", "timeout", "mean steps", "mean return")
+
+
+def figures(job: Job, summaries: Iterable[Mapping[str, Any]]) -> list[list[str]]:
+    """Of the episodes that were played, whether or not the format keeps their rows."""
+    rows, parts = [], list(summaries)
+    for name in job.difficulties:
+        totals = [summary["totals"][name] for summary in parts]
+        ended = np.sum([total["endings"] for total in totals], axis=0)
+        if not (count := int(ended.sum())):
+            continue
+        successes = int(ended[Ending.SUCCESS])
+        success = {"success_rate": successes / count, "success_ci95": wilson_interval(successes, count)}
+        failures = [f"{ended[ending] / count:.1%}" for ending in (Ending.DEATH, Ending.TIMEOUT)]
+        means = [f"{sum(total[key] for total in totals) / count:.1f}" for key in ("steps", "reward")]
+        rows.append([name, str(count), rate_with_interval(success), *failures, *means])
+    return rows
+
+
+def _settings(job: Job, summaries: Mapping[int, Mapping[str, Any]]) -> dict[str, object]:
+    first, last = episode_seeds(Stream.DATASET, job.seed, [0, job.episodes_of(job.parts[-1])[-1]]).tolist()
+    privileged = " (privileged: it reads more than the prompts hold)" if job.policy["privileged"] else ""
+    settings = {
+        "Format": job.format + ", successful episodes only" * job.successful_only,
+        "Format version": job.format_version,
+        "World": job.world,
+        "Policy": job.policy["name"] + privileged,
+        **{f"Policy's {key}": value for key, value in job.policy.get("decoding", {}).items()},
+        "Prompts": f"{job.prompt.style} style, {job.prompt.memory} memory, {job.prompt.answers} answers",
+        "Seeds": f"{first} to {last}, from --seed {job.seed}; no training or evaluation episode is among them",
+        "Rows": sum(summary["rows"] for summary in summaries.values()),
+        "Parts": f"{len(summaries)} of {len(job.parts)}" + " (incomplete)" * (len(summaries) < len(job.parts)),
+    }
+    if job.format in ("preference", "groups"):
+        settings["Forks"] = ", ".join(f"{key} {value}" for key, value in job.fork.model_dump().items())
+    return settings
+
+
+def dataset_card(job: Job, summaries: Mapping[int, Mapping[str, Any]]) -> str:
+    # `datasets` keys its cache on a folder's name and this entry, not on the files, and would serve stale rows.
+    contents = sha256(json.dumps(summaries, sort_keys=True).encode()).hexdigest()[:16]
+    split = {"split": "train", "path": "data/*.parquet"}
+    files = [{"config_name": "default", "description": f"contents {contents}", "data_files": [split]}]
+    data = DatasetCardData(configs=files, tags=["pyre-rl", "synthetic"], task_categories=["reinforcement-learning"])
+    columns = columns_of(job, Scorer(load_world(job.world)))
+    building = "--scenario FILE" if job.scenario else "--difficulty DIFFICULTY"
+    sections = [
+        f"---\n{data.to_yaml()}\n---",
+        "# Rollouts from pyre-rl",
+        "Simulated episodes, played by the policy below and scored by the simulator's rubrics.",
+        table(["Setting", "Value"], list(_settings(job, summaries).items())),
+        "## Episodes played",
+        table(FIGURES, figures(job, summaries.values())),
+        "## Schema",
+        table(["Column", "Type", "Meaning"], [[name, *column] for name, column in columns.items()]),
+        "## Use",
+        "Open this folder, or its Hub id, with `datasets.load_dataset`. `job.json` holds every setting. "
+        "An episode's seed, difficulty and actions (one a line) replay it exactly:",
+        code(
+            "sh",
+            f"pyre-rl play {building} --seed SEED --actions FILE",
+        ),
+        *(["The scenario:", code("yaml", job.scenario)] if job.scenario else []),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def write_card(job: Job, folder: DatasetFolder) -> dict[int, dict[str, Any]]:
+    """Returns the summaries that it was written from."""
+    with folder.lock("folder"):
+        summaries = folder.summaries(job)
+        durable.write_text(folder.card_file, dataset_card(job, summaries))
+    return summaries

@@ -1,0 +1,124 @@
+"""What decides a dataset's rows, and the folder that holds them."""
+
+import json
+from hashlib import sha256
+from math import ceil
+from pathlib import Path
+from typing import Any, Literal
+
+import pyarrow.parquet as pq
+from filelock import FileLock
+from pydantic import Field
+
+from pyre_sim.errors import UsageError
+from pyre_sim.user_files import Settings, differences, parse_mapping, read_text, validated
+from rollout import durable
+from rollout.forks import ForkSettings
+from rollout.prompts import PromptSettings
+
+FORMAT_VERSION = 1
+METADATA_KEY = b"pyre_rl"
+WANTED_PARTS, FEWEST_A_PART, MOST_A_PART = 32, 4, 512
+
+Format = Literal["steps", "sft", "preference", "groups"]
+
+
+class Job(Settings):
+    """Everything that decides the rows, and nothing else: no path, address, key, shard or worker count."""
+
+    format_version: Literal[1] = 1
+    format: Format
+    world: str
+    scenario: str | None
+    """The scenario file's text."""
+    difficulties: list[str]
+    episodes: int = Field(ge=1)
+    """For each difficulty."""
+    episodes_a_part: int = Field(ge=1)
+    seed: int
+    policy: dict[str, Any]
+    prompt: PromptSettings
+    successful_only: bool
+    group_size: int = Field(ge=2, le=1024)
+    min_margin: float = Field(ge=0)
+    fork: ForkSettings
+
+    @property
+    def fingerprint(self) -> str:
+        return sha256(json.dumps(self.model_dump(), sort_keys=True).encode()).hexdigest()[:16]
+
+    @property
+    def parts(self) -> range:
+        return range(ceil(self.episodes * len(self.difficulties) / self.episodes_a_part))
+
+    def episodes_of(self, part: int) -> range:
+        return range(self.episodes * len(self.difficulties))[part * self.episodes_a_part :][: self.episodes_a_part]
+
+
+def part_size(episodes: int) -> int:
+    """A part is played as one batch and written as one file, so its size bounds both memory and lost work."""
+    return min(MOST_A_PART, max(FEWEST_A_PART, ceil(episodes / WANTED_PARTS)))
+
+
+class DatasetFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.job_file = path / "job.json"
+        self.card_file = path / "README.md"
+        self.data = path / "data"
+
+    def part_file(self, part: int) -> Path:
+        return self.data / f"part-{part:05d}.parquet"
+
+    def lock(self, name: str) -> FileLock:
+        """Shards may share a folder, and a job may be started twice."""
+        return FileLock(self.path / ".locks" / name)
+
+    def job(self) -> Job:
+        if not self.job_file.is_file():
+            raise UsageError(f"{self.path} holds no dataset from 'pyre-rl rollout'")
+        content = parse_mapping(read_text(self.job_file), str(self.job_file))
+        if (version := content.get("format_version")) != FORMAT_VERSION:
+            raise UsageError(f"{self.job_file} has format version {version}, not {FORMAT_VERSION}")
+        return validated(Job, content, str(self.job_file))
+
+    def check_usable(self) -> None:
+        strangers = [path for path in self.path.glob("*") if not path.name.startswith(".")]
+        if self.path.is_file() or (strangers and not self.job_file.exists()):
+            raise UsageError(f"{self.path} is not empty and holds no dataset of ours: pick another --out")
+
+    def claim(self, job: Job) -> None:
+        self.check_usable()
+        with durable.writing(self.path), self.lock("folder"):
+            if not self.job_file.exists():
+                durable.write_text(self.job_file, job.model_dump_json(indent=1) + "\n")
+            self.data.mkdir(exist_ok=True)
+        changes = [
+            f"{key} is {old!r:.80} there but {new!r:.80} now"
+            for key, old, new in differences(self.job().model_dump(), job.model_dump())
+            if key != "episodes_a_part"
+        ]
+        if changes:
+            raise UsageError(f"{self.path} holds another job's data ({'; '.join(changes)}): pick another --out")
+
+    def summaries(self, job: Job) -> dict[int, dict[str, Any]]:
+        """What each finished part says of itself. Parts copied in from other machines count too."""
+        found = {}
+        for path in sorted(self.data.glob("*.parquet")):
+            try:
+                summary = json.loads(pq.read_schema(path).metadata[METADATA_KEY])
+            except (OSError, ValueError, KeyError, TypeError) as error:
+                raise UsageError(f"{path} is not a whole part of a dataset: remove it, and run again") from error
+            if summary["job"] != job.fingerprint or path != self.part_file(summary["part"]):
+                raise UsageError(f"{path} is another job's data: move it away, or pick another --out")
+            found[summary["part"]] = summary
+        return found
+
+    def complete_job(self) -> Job:
+        job = self.job()
+        if missing := len(job.parts) - len(self.summaries(job)):
+            raise UsageError(
+                f"{self.path} lacks {missing} of its {len(job.parts)} parts: run its rollout again, or copy in the "
+                "other shards' data/ files"
+            )
+        return job

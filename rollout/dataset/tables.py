@@ -1,0 +1,198 @@
+"""The four formats: a transcript in, Arrow columns out."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from pyre_sim.world import Ending, Episodes, Rows
+from reward import Scorer
+from rollout.dataset.job import Job
+from rollout.forks import fork_returns
+from rollout.policy import Answer, Policy, ScriptedPolicy, Turn
+from rollout.text_policy import TextPolicy
+from rollout.transcript import Transcript
+from rollout.wording import Wording
+
+MESSAGES = pa.list_(pa.struct([("role", pa.string()), ("content", pa.string())]))
+TIED_WITHIN = 1e-6
+
+
+class Column(NamedTuple):
+    type: pa.DataType
+    meaning: str
+
+
+class ScoredGroup(NamedTuple):
+    answers: list[Answer]
+    returns: NDArray[np.float64]
+    """As `[answer, rubric]`."""
+
+
+class GroupScoring(Policy):
+    """Acts as the policy does, and on the way scores each decision's whole group on forks."""
+
+    def __init__(self, policy: TextPolicy, scorer: Scorer, job: Job) -> None:
+        self._policy, self._scorer, self._job = policy, scorer, job
+        explorer = ScriptedPolicy(policy.wording.world, "explorer")
+        self._continuation = policy if job.fork.continuation == "policy" else explorer
+        self.groups: dict[tuple[int, int], ScoredGroup] = {}
+
+    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+        groups = self._policy.answers(episodes, rows, self._job.group_size)
+        width = max(map(len, groups))
+        # Short groups are filled with their first action, which costs no further fork.
+        actions = np.array([[a.action for a in group] + [group[0].action] * (width - len(group)) for group in groups])
+        returns = fork_returns(episodes.fork(rows), actions, self._continuation, self._scorer, self._job.fork)
+        for row, group, scored in zip(rows.tolist(), groups, returns, strict=True):
+            self.groups[row, int(episodes.steps[row])] = ScoredGroup(group, scored[: len(group)])
+        return Turn(actions[:, 0], [group[0] for group in groups])
+
+
+def columns_of(job: Job, scorer: Scorer) -> dict[str, Column]:
+    text, number, free = pa.string(), pa.float64(), job.prompt.answers == "free"
+    said = MESSAGES if free else text
+    place = {
+        "episode": Column(pa.int64(), "the episode's number in this dataset"),
+        "seed": Column(pa.int64(), "with the difficulty, decides the episode"),
+        "difficulty": Column(text, "or the scenario's name"),
+        "step": Column(pa.int32(), "counted from 0"),
+    }
+    asked = {
+        "system": Column(text, "the system message of a free answer; null for a choice"),
+        "prompt": Column(text, "what the agent had perceived"),
+    }
+    trl_prompt = {"prompt": Column(said, "what the agent had perceived")}
+    formats = {
+        "steps": {
+            **asked,
+            "completion": Column(text, "the policy's answer"),
+            "readable": Column(pa.bool_(), "whether the answer is a valid one to this prompt"),
+            "logprob": Column(number, "of the whole answer; null if the policy gives none"),
+            "action": Column(text, "what was played, in call form"),
+            **dict.fromkeys(scorer.published, Column(number, "a rubric")),
+            "reward": Column(number, "the sum of the rubrics"),
+            "return_to_go": Column(number, "the plain sum of this reward and the later ones"),
+            "ending": Column(text, "how the episode ended: success, death or timeout"),
+        },
+        "sft": {**trl_prompt, "completion": Column(said, "the policy's answer")},
+        "preference": {
+            **trl_prompt,
+            "chosen": Column(said, "the group's best answer"),
+            "rejected": Column(said, "the group's worst answer"),
+            "margin": Column(number, "the gap between their discounted fork returns"),
+        },
+        "groups": {
+            **asked,
+            "completions": Column(pa.list_(text), "the group's answers; the first was played"),
+            "readable": Column(pa.list_(pa.bool_()), "whether each is a valid answer to this prompt"),
+            "logprobs": Column(pa.list_(number), "of each whole answer; null if the policy gives none"),
+            "actions": Column(pa.list_(text), "each answer's action, in call form"),
+            "rewards": Column(pa.list_(number), "each fork's weighted, discounted return"),
+            "advantages": Column(pa.list_(number), "the rewards less their mean"),
+            **dict.fromkeys(scorer.names, Column(pa.list_(number), "each fork's discounted sum, unweighted")),
+        },
+    }
+    return place | formats[job.format]
+
+
+class PartTable:
+    """Builds one part's table. Each format gives its columns, and the steps of the transcript that it keeps."""
+
+    def __init__(
+        self, job: Job, wording: Wording, scorer: Scorer, transcript: Transcript, groups: list[ScoredGroup]
+    ) -> None:
+        self._job, self._wording, self._scorer, self._transcript, self._groups = (
+            job,
+            wording,
+            scorer,
+            transcript,
+            groups,
+        )
+        self._endings = transcript.episodes.endings[transcript.rows]
+        wanted = self._endings == Ending.SUCCESS.value if job.successful_only else np.ones(len(self._endings), bool)
+        self._steps: list[int] = np.flatnonzero(wanted).tolist()
+
+    def build(self, numbers: range, difficulties: list[str]) -> pa.Table:
+        formats = {
+            "steps": self._as_steps,
+            "sft": self._as_sft,
+            "preference": self._as_preference,
+            "groups": self._as_groups,
+        }
+        kept, columns = formats[self._job.format]()
+        rows = self._transcript.rows[kept]
+        place = {
+            "episode": rows + numbers.start,
+            "seed": self._transcript.episodes.seeds[rows],
+            "difficulty": [difficulties[row] for row in rows.tolist()],
+            "step": self._transcript.steps[kept],
+        }
+        schema = pa.schema((name, column.type) for name, column in columns_of(self._job, self._scorer).items())
+        return pa.table(place | columns, schema=schema)
+
+    def _asked(self, kept: list[int]) -> dict[str, Any]:
+        prompts = [self._transcript.answers[step].prompt for step in kept]
+        return {"system": [self._wording.system] * len(kept), "prompt": prompts}
+
+    def _trl_prompts(self, kept: list[int]) -> list[Any]:
+        prompts = self._asked(kept)["prompt"]
+        return prompts if self._wording.chooses else list(map(self._wording.messages, prompts))
+
+    def _trl_answers(self, answers: list[Answer]) -> list[Any]:
+        return [a.text if self._wording.chooses else [{"role": "assistant", "content": a.text}] for a in answers]
+
+    def _as_steps(self) -> tuple[list[int], dict[str, Any]]:
+        transcript, kept, names = self._transcript, self._steps, self._scorer.published
+        answers = [transcript.answers[step] for step in kept]
+        rewards = transcript.scores[:, : len(names)].sum(axis=1)
+        to_go = np.concatenate([np.cumsum(episode[::-1])[::-1] for episode in transcript.by_episode(rewards)])
+        texts = {action: self._wording.world.action_text(action) for action in set(transcript.actions.tolist())}
+        return kept, {
+            **self._asked(kept),
+            "completion": [answer.text for answer in answers],
+            "readable": [answer.readable for answer in answers],
+            "logprob": [answer.logprob for answer in answers],
+            "action": [texts[answer.action] for answer in answers],
+            **dict(zip(names, transcript.scores[kept].T, strict=False)),
+            "reward": rewards[kept],
+            "return_to_go": to_go[kept],
+            "ending": pa.array([ending.name.lower() for ending in Ending]).take(self._endings[kept]),
+        }
+
+    def _as_sft(self) -> tuple[list[int], dict[str, Any]]:
+        kept = [step for step in self._steps if self._transcript.answers[step].readable]
+        answers = [self._transcript.answers[step] for step in kept]
+        return kept, {"prompt": self._trl_prompts(kept), "completion": self._trl_answers(answers)}
+
+    def _as_preference(self) -> tuple[list[int], dict[str, Any]]:
+        kept, chosen, rejected, margins = [], [], [], []
+        for step in self._steps:
+            answers, returns = self._groups[step]
+            scored = [pair for pair in zip(returns @ self._scorer.weights, answers, strict=True) if pair[1].readable]
+            if not scored:
+                continue
+            (high, best), (low, worst) = (pick(scored, key=lambda pair: pair[0]) for pick in (max, min))
+            if high - low > max(self._job.min_margin, TIED_WITHIN):
+                kept.append(step)
+                chosen.append(best)
+                rejected.append(worst)
+                margins.append(high - low)
+        pairs = {"chosen": self._trl_answers(chosen), "rejected": self._trl_answers(rejected), "margin": margins}
+        return kept, {"prompt": self._trl_prompts(kept), **pairs}
+
+    def _as_groups(self) -> tuple[list[int], dict[str, Any]]:
+        groups = [self._groups[step] for step in self._steps]
+        rewards = [group.returns @ self._scorer.weights for group in groups]
+        action_text = self._wording.world.action_text
+        return self._steps, {
+            **self._asked(self._steps),
+            "completions": [[answer.text for answer in group.answers] for group in groups],
+            "readable": [[answer.readable for answer in group.answers] for group in groups],
+            "logprobs": [[answer.logprob for answer in group.answers] for group in groups],
+            "actions": [[action_text(answer.action) for answer in group.answers] for group in groups],
+            "rewards": rewards,
+            "advantages": [totals - totals.mean() for totals in rewards],
+            **{name: [group.returns[:, column] for group in groups] for column, name in enumerate(self._scorer.names)},
+        }

@@ -1,0 +1,61 @@
+"""Whole episodes, a row for each step: what evaluation sums up and datasets store."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyre_sim.world import Actions, Ending, Episodes, Rows, World
+from reward import Scorer
+from rollout.loop import play
+from rollout.policy import Answer, Policy
+
+
+class Transcript(NamedTuple):
+    """The steps of finished `episodes`, in the order of episode and then step."""
+
+    episodes: Episodes
+    rows: Rows
+    steps: NDArray[np.int64]
+    actions: Actions
+    scores: NDArray[np.float64]
+    answers: list[Answer]
+    """Empty for a policy that reads no prompts."""
+
+    def by_episode(self, values: NDArray[Any]) -> list[NDArray[Any]]:
+        return np.split(values, np.cumsum(self.episodes.steps)[:-1])
+
+
+def transcribe(episodes: Episodes, policy: Policy, scorer: Scorer, on_ended: Callable[[int], object]) -> Transcript:
+    played = []
+    for step in play(episodes, policy, scorer):
+        played.append(step)
+        on_ended(int(np.count_nonzero(episodes.endings[step.rows])))
+    rows = np.concatenate([step.rows for step in played])
+    order = np.argsort(rows, kind="stable")
+    answers = [answer for step in played for answer in step.turn.answers]
+    return Transcript(
+        episodes,
+        rows[order],
+        np.repeat(np.arange(len(played)), [len(step.rows) for step in played])[order],
+        np.concatenate([step.turn.actions for step in played])[order],
+        np.concatenate([step.scores for step in played])[order],
+        [answers[index] for index in order.tolist()] if answers else [],
+    )
+
+
+def episode_records(transcript: Transcript, world: World, difficulties: list[str]) -> Iterator[dict[str, Any]]:
+    """Each episode as plain data. Its seed, difficulty and actions replay it exactly."""
+    names, episodes = Scorer(world).published, transcript.episodes
+    for row, indices in enumerate(transcript.by_episode(np.arange(len(transcript.rows)))):
+        steps = []
+        for index in indices.tolist():
+            rubrics = dict(zip(names, transcript.scores[index].tolist(), strict=False))
+            step = {"action": world.action_text(transcript.actions[index]), "reward": sum(rubrics.values())}
+            if transcript.answers:
+                answer = transcript.answers[index]
+                step |= {"prompt": answer.prompt, "completion": answer.text, "logprob": answer.logprob}
+            steps.append(step | {"rubrics": rubrics})
+        ending = Ending(episodes.endings[row]).name.lower()
+        yield {"seed": int(episodes.seeds[row]), "difficulty": difficulties[row], "ending": ending, "steps": steps}

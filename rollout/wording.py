@@ -1,0 +1,54 @@
+"""Prompts and answers as text, whatever model or tokenizer they are for."""
+
+import re
+
+from pyre_sim.world import Episodes, Rows, View, World
+from rollout.policy import Answer
+from rollout.prompts import PromptSettings
+from rollout.sampler import Completion
+
+_THINKING_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+
+
+def final_answer(text: str) -> str:
+    """What follows the thinking. A thought that never closes holds no answer."""
+    tags = list(_THINKING_TAG.finditer(text))
+    if not tags:
+        return text
+    return text[tags[-1].end() :] if tags[-1][1] else ""
+
+
+class Wording:
+    """A choice continues plain text. A free answer replies to a system message and a user message."""
+
+    def __init__(self, world: World, settings: PromptSettings) -> None:
+        self.world, self.settings = world, settings
+        self.chooses = settings.answers == "choice"
+        manner = "Think briefly, then end with" if settings.reasoning else "Answer with nothing but"
+        self.system = None if self.chooses else f"{world.goal} {world.call_guide} {manner} one action."
+
+    def views(self, episodes: Episodes, rows: Rows) -> list[View]:
+        return episodes.views(rows, self.settings.style, self.settings.memory, labelled=self.chooses)
+
+    def prompt(self, view: View) -> str:
+        if not self.chooses:
+            return view.text
+        # The fixed words come first, where a batch of prompts pays for them once.
+        return f"{self.world.goal} {self.world.label_guide}\n{view.text}\n{self.world.choice_cue}"
+
+    def messages(self, prompt: str) -> list[dict[str, str]]:
+        return [{"role": "system", "content": self.system or ""}, {"role": "user", "content": prompt}]
+
+    def answer_for(self, view: View, prompt: str, action: int) -> Answer:
+        """How a model would have asked for `action`. As a choice, an action that cannot succeed is unreadable."""
+        for choice in view.choices if self.chooses else ():
+            if choice.action == action:
+                return Answer(prompt, f" {choice.label}", action, True)
+        return Answer(prompt, self.world.action_text(action), action, not self.chooses)
+
+    def read_free(self, prompt: str, text: str, completion: Completion | None = None, opening: str = "") -> Answer:
+        """`opening` is the part of the answer that a chat template wrote."""
+        action = self.world.parse_action(final_answer(opening + text))
+        return Answer(
+            prompt, text, self.world.idle_action if action is None else action, action is not None, completion
+        )
