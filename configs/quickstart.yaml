@@ -1,11 +1,19 @@
-# SmolLM2-135M-Instruct by GRPO alone, on a laptop's CPU.
+# SmolLM2-135M-Instruct by GRPO alone, on a laptop's CPU: 200 updates of 16 decisions.
+reward:
+  # Where the exit is unseen, progress toward it is luck, and new ground is the steady signal.
+  weights: {exploration_bonus: 3}
 fork:
+  # At 0.9, waiting outscores a young policy's average move, and a short run can settle there.
+  discount: 0.8
   futures: 4
 curriculum:
+  # The run holds about 150 episodes, too few to pass through the stages.
   kind: mix
-  mix: {easy: 1, medium: 1, hard: 2}
+  mix: {easy: 1, medium: 3, hard: 2}
 evaluation:
+  episodes: 30
   validate_every: 0
 trainer:
-  num_generations: 16
-  per_device_train_batch_size: 256
+  # The prompt is run once for a group, so more answers cost almost nothing.
+  num_generations: 32
+  per_device_train_batch_size: 512

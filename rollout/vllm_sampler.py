@@ -1,8 +1,10 @@
 """Sampling with vLLM: one request for each group, whether the engine is in this process or behind a server."""
 
 import os
+import sys
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ from rollout.sampler import Completion, Decoding, Request, Sampler
 MAX_LOGPROBS = 20
 """vLLM's default limit. Only a scenario packed with doors offers 21 choices, and the least likely is then left out."""
 NEGLIGIBLE_LOGPROB = -1e4
+AS_LONG_AS_FITS = -1
 LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 
 # Stated outright, or a server would fill them in from the model's generation config and bias the ratio.
@@ -104,6 +107,17 @@ def wants_vllm(asked: bool | None, has_gpu: bool) -> tuple[bool, str]:
     return False, "there is no GPU"
 
 
+@contextmanager
+def hiding_llvmlite() -> Iterator[None]:
+    """Starting on a CPU, vLLM 0.32 inspects every loaded module, and crashes on this one of Numba's."""
+    name = "llvmlite.binding.ffi"
+    hidden = {name: sys.modules.pop(name)} if name in sys.modules else {}
+    try:
+        yield
+    finally:
+        sys.modules.update(hidden)
+
+
 def start_engine(model: str, revision: str | None, dtype: str, adapter: str | None, rank: int) -> EngineSampler:
     # vLLM logs to standard output, which `--json` needs for itself.
     os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
@@ -111,14 +125,15 @@ def start_engine(model: str, revision: str | None, dtype: str, adapter: str | No
     from vllm import LLM
     from vllm.lora.request import LoRARequest
 
-    engine = LLM(
-        model,
-        revision=revision,
-        dtype=dtype,
-        max_model_len="auto",
-        enable_prefix_caching=True,
-        logprobs_mode="processed_logprobs",
-        enable_lora=adapter is not None,
-        max_lora_rank=min((size for size in LORA_RANKS if size >= rank), default=rank),
-    )
+    with hiding_llvmlite():
+        engine = LLM(
+            model,
+            revision=revision,
+            dtype=dtype,
+            max_model_len=AS_LONG_AS_FITS,
+            enable_prefix_caching=True,
+            logprobs_mode="processed_logprobs",
+            enable_lora=adapter is not None,
+            max_lora_rank=min((size for size in LORA_RANKS if size >= rank), default=rank),
+        )
     return EngineSampler(engine, LoRARequest("policy", 1, adapter) if adapter else None)

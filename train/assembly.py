@@ -15,6 +15,7 @@ from rollout.model_policy import ModelPolicy
 from rollout.models import has_native_bf16, load_model, load_tokenizer, naming_failures, stop_ids
 from rollout.prompter import Prompter
 from rollout.transformers_sampler import TransformersSampler
+from rollout.vllm_sampler import hiding_llvmlite
 from rollout.vllm_server import ServerSampler
 from train.grpo import DecisionRollout, reward_function
 from train.learner import Learner
@@ -70,7 +71,9 @@ def assemble(plan: Plan, args: Any, folder: RunFolder) -> Learner:
         if plan.sampler.kind == "server":
             say(f"Looking for a vLLM server at {server_address(args)}, for up to {args.vllm_server_timeout:g} s.")
             server = ServerSampler(server_address(args), config.model, args.vllm_server_timeout)
-    trainer = _trainer(plan, args, load_model(config.model, args.bf16, **source | loading), prompter.tokenizer)
+    model = load_model(config.model, args.bf16, **source | loading)
+    with hiding_llvmlite():
+        trainer = _trainer(plan, args, model, prompter.tokenizer)
     sampler: TrainingSampler
     if server:
         sampler = ServedSampler(server, trainer, folder.served_adapters, config.prompt)
