@@ -4,6 +4,8 @@ import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from shutil import copyfileobj
+from tempfile import TemporaryFile
 from typing import Any
 
 from pyre_rl import options
@@ -39,10 +41,13 @@ def _saving(arguments: Namespace, world: World, policy: Policy) -> Iterator[Call
         "scenario": read_text(arguments.scenario) if arguments.scenario else None,
         "policy": identify(arguments.policy, world) | policy.describe(),
     }
-    with durable.replacing(arguments.save) as staged, staged.open("w", encoding="utf-8") as file:
+    with TemporaryFile("w+", encoding="utf-8") as file:
         yield lambda transcript, difficulties: file.writelines(
             json.dumps(source | record) + "\n" for record in episode_records(transcript, world, difficulties)
         )
+        file.seek(0)
+        with durable.replacing(arguments.save) as staged, staged.open("w", encoding="utf-8") as kept:
+            copyfileobj(file, kept)
 
 
 def _results(arguments: Namespace) -> list[dict[str, Any]]:

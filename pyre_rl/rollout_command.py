@@ -102,9 +102,10 @@ def run(arguments: Namespace) -> None:
     folder = DatasetFolder(arguments.out)
     folder.check_usable()
     _job(arguments, None)
-    if (arguments.workers or 1) > 1 and arguments.vllm_server:
-        raise UsageError("a vLLM server is already sent many requests at once: leave --workers out")
     with options.json_lines() as emit, closing(_policy(arguments)) as policy:
+        engine = policy.describe().get("decoding", {}).get("sampler", "transformers")
+        if (arguments.workers or 1) > 1 and engine != "transformers":
+            raise UsageError(f"{engine} sampling already runs many requests at once: leave --workers out")
         folder.claim(_job(arguments, policy))
         job = folder.job()
         before, start = write_card(job, folder), perf_counter()

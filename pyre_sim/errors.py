@@ -21,6 +21,10 @@ class RunError(RuntimeError):
     status = 1
 
 
+class Diverged(RunError):
+    """A model whose numbers or answers have gone bad."""
+
+
 def suggest(given: object, valid: Iterable[str]) -> str:
     """A sentence that names the valid value nearest to `given`, and the others if they are few."""
     names = list(valid)

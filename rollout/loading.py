@@ -6,6 +6,8 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub import try_to_load_from_cache
+
 from pyre_sim.errors import UsageError, one_of, suggest
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
@@ -65,7 +67,9 @@ def identify(name: str, world: World) -> dict[str, str]:
         return {"name": "endpoint"}
     folder = Path(_locate(name, world))
     if not folder.is_dir():
-        return {"name": name}
+        # A model that has been loaded is in the cache, in a folder named for its commit.
+        cached = (try_to_load_from_cache(name, file) for file in ("adapter_config.json", "config.json"))
+        return {"name": name, "commit": next((Path(path).parent.name for path in cached if isinstance(path, str)), "")}
     digest = sha256()
     for path in sorted([*folder.glob("*.safetensors"), *folder.glob("*model*.bin")]):
         with path.open("rb") as file:

@@ -50,7 +50,11 @@ class ModelPolicy(TextPolicy):
         self.sampler.forget()
 
     def describe(self) -> dict[str, Any]:
-        decoding = {"temperature": self.decoding.temperature, "sampler": self.sampler.name}
+        decoding = {
+            "temperature": self.decoding.temperature,
+            "sampler": self.sampler.name,
+            "precision": self.sampler.precision,
+        }
         return {**super().describe(), "decoding": decoding}
 
     def close(self) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyre_sim.errors import RunError
+from pyre_sim.errors import Diverged
 
 Tokens = tuple[int, ...]
 REMEMBERED_PROMPTS = 100_000
@@ -36,6 +36,8 @@ class Sampler(ABC):
     """A choice is one token, so the engine is asked for its distribution once, and the group is drawn from that."""
 
     name: str
+    precision: str | None = None
+    """Unknown for a server."""
 
     def __init__(self) -> None:
         self._label_logits: dict[tuple[Tokens, Tokens], NDArray[np.float64]] = {}
@@ -70,7 +72,7 @@ class Sampler(ABC):
 
 def _choose(request: Request, logits: NDArray[np.float64], count: int, temperature: float) -> list[Completion]:
     if not np.isfinite(logits).all():
-        raise RunError("the model's logits are not finite. If it was in training, try a lower trainer.learning_rate")
+        raise Diverged("the model's logits are not finite")
     if temperature == 0:
         return [Completion([request.allowed_ids[logits.argmax()]], [0.0]) for _ in range(count)]
     scaled = (logits - logits.max()) / temperature

@@ -30,7 +30,7 @@ class TransformersSampler(Sampler):
 
     def __init__(self, model: Any) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.precision = model, str(model.dtype).removeprefix("torch.")
         self._kind = "cuda" if model.device.type == "cuda" else "cpu"
 
     @contextmanager

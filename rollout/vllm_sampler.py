@@ -1,15 +1,14 @@
 """Sampling with vLLM: one request for each group, whether the engine is in this process or behind a server."""
 
 import os
-import sys
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from pyre_sim.errors import UsageError
 from rollout.sampler import Completion, Decoding, Request, Sampler
+from rollout.vllm_on_cpu import hiding_llvmlite
 
 MAX_LOGPROBS = 20
 """vLLM's default limit. Only a scenario packed with doors offers 21 choices, and the least likely is then left out."""
@@ -76,6 +75,7 @@ class EngineSampler(VllmSampler):
     def __init__(self, engine: Any, adapter: Any = None) -> None:
         super().__init__()
         self.engine, self._adapter = engine, adapter
+        self.precision = str(engine.llm_engine.model_config.dtype).removeprefix("torch.")
 
     def complete(self, requests: Sequence[Request], options: Sequence[Mapping[str, Any]]) -> list[list[Output]]:
         from vllm import SamplingParams
@@ -105,17 +105,6 @@ def wants_vllm(asked: bool | None, has_gpu: bool) -> tuple[bool, str]:
     if has_gpu:
         return installed, "there is a GPU and vLLM is installed" if installed else "vLLM is not installed"
     return False, "there is no GPU"
-
-
-@contextmanager
-def hiding_llvmlite() -> Iterator[None]:
-    """Starting on a CPU, vLLM 0.32 inspects every loaded module, and crashes on this one of Numba's."""
-    name = "llvmlite.binding.ffi"
-    hidden = {name: sys.modules.pop(name)} if name in sys.modules else {}
-    try:
-        yield
-    finally:
-        sys.modules.update(hidden)
 
 
 def start_engine(model: str, revision: str | None, dtype: str, adapter: str | None, rank: int) -> EngineSampler:

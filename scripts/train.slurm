@@ -14,6 +14,8 @@ set -euo pipefail
 export PYRE_CONFIG=${1:?name a config} PYRE_OUT=${2:?name a run folder}
 MAIN_NODE=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed -n 1p)
 export MAIN_NODE
+# The launcher would kill the ranks 30 s after the signal, perhaps before they have saved.
+export TORCH_ELASTIC_SHUTDOWN_TIMEOUT=110
 
 # In single quotes, so that each node fills in its own rank.
 srun bash -c 'exec accelerate launch --config_file configs/accelerate/multi_node.yaml \

@@ -15,6 +15,7 @@ from datasets import load_dataset
 from huggingface_hub import DatasetCard
 from peft import LoraConfig
 from PIL import Image
+from safetensors.torch import load_file, save_file
 from tiny import plain_logprobs
 from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
 
@@ -199,6 +200,16 @@ def test_another_jobs_folder_is_refused_by_name(cli, rollout, change, named):
     before = parts_of(folder)
     status, _, error = cli("rollout", "--policy", "explorer", "--episodes", 6, "--out", folder, *change.split())
     assert (status, f"{named} is" in error, parts_of(folder)) == (2, True, before)
+
+
+def test_another_precision_or_other_weights_are_another_job(cli, rollout, trained_run, tmp_path):
+    run = shutil.copytree(trained_run, tmp_path / "run")
+    options = ["--episodes", 1, "--scenario", SCENARIOS / "detour.yaml", "--precision", "float32"]
+    again = ["rollout", "--policy", run, "--out", rollout(*options, policy=run), *options]
+    assert "precision is" in cli(*again, "--precision", "bfloat16")[2]
+    weights = run / "adapter" / "adapter_model.safetensors"
+    save_file({name: weight + 1 for name, weight in load_file(weights).items()}, weights)
+    assert "weights_sha256 is" in cli(*again)[2]
 
 
 def test_strange_files_are_refused(cli, rollout, tmp_path):

@@ -146,6 +146,22 @@ def test_resuming_a_finished_run_trains_no_further(cli, tiny_config, tmp_path):
     assert_resumes_to(cli, tmp_path / "run", shutil.copytree(tmp_path / "run", tmp_path / "before"))
 
 
+@pytest.mark.parametrize("lost", ["checkpoints", "config.yaml"])
+def test_a_resume_with_nothing_to_go_on_from_wipes_nothing(cli, tiny_config, unbroken, tmp_path, lost):
+    run = shutil.copytree(unbroken, tmp_path / "run")
+    durable.remove(run / lost)
+    status, _, error = cli(*train_command(tiny_config, run), "--resume")
+    assert (status, "--overwrite" in error) == (2, True)
+    assert same_weights(run / "adapter", unbroken / "adapter")
+
+
+def test_a_run_stopped_while_being_made_longer_is_not_pushed(cli, unbroken, tmp_path, monkeypatch):
+    run = shutil.copytree(unbroken, tmp_path / "run")
+    during_call(monkeypatch, Pool, "advance", 1, lambda: os.kill(os.getpid(), signal.SIGTERM))
+    cli("train", "--resume", "--out", run, "--set", "trainer.max_steps=20")
+    assert "has not ended" in cli("push", run, "--repo-id", "a/b", "--dry-run")[2]
+
+
 def test_a_run_from_a_later_release_is_refused(cli, unbroken, tmp_path):
     run = shutil.copytree(unbroken, tmp_path / "run")
     (run / "run.json").write_text(json.dumps({"format_version": 99}))

@@ -158,7 +158,7 @@ def test_a_loss_that_is_not_finite_reaches_no_checkpoint(cli, tiny_config, tmp_p
         lambda self, *batch: real(self, *batch) * (np.nan if self.state.global_step == 2 else 1),
     )
     status, _, error = cli("train", tiny_config, "--out", tmp_path, "--set", "trainer.save_steps=1")
-    assert (status, "not finite at update 3" in error) == (1, True)
+    assert (status, "not finite at update 3" in error, "--resume" in error) == (1, True, False)
     assert sorted(path.name for path in (tmp_path / "checkpoints").iterdir()) == ["step-1", "step-2"]
     assert len(metrics(tmp_path)) == 2
     assert not (tmp_path / "adapter").exists()

@@ -1,12 +1,13 @@
 """Putting TRL's trainer, the model and the sampler together from a plan."""
 
 import os
+from contextlib import ExitStack
 from typing import Any
 
 import torch
 from datasets import Dataset
 from peft import PeftModel
-from transformers import PrinterCallback
+from transformers import PrinterCallback, Trainer, get_scheduler
 from trl import SFTTrainer
 
 from pyre_sim.errors import UsageError
@@ -15,7 +16,7 @@ from rollout.model_policy import ModelPolicy
 from rollout.models import has_native_bf16, load_model, load_tokenizer, naming_failures, stop_ids
 from rollout.prompter import Prompter
 from rollout.transformers_sampler import TransformersSampler
-from rollout.vllm_sampler import hiding_llvmlite
+from rollout.vllm_on_cpu import hiding_llvmlite, keeping_weights
 from rollout.vllm_server import ServerSampler
 from train.grpo import DecisionRollout, reward_function
 from train.learner import Learner
@@ -54,9 +55,24 @@ def training_arguments(plan: Plan, scratch: str) -> Any:
             "use_vllm": plan.sampler.kind == "colocate",
         }
     try:
-        return TRL_CONFIGS[config.algorithm](**{**suggested, **plan.options, **handled})
-    except ValueError as error:
+        args = TRL_CONFIGS[config.algorithm](**{**suggested, **plan.options, **handled})
+        # The trainer makes these only once it runs, which is after an old run has been overwritten.
+        layer = torch.nn.Linear(1, 1)
+        Trainer.get_optimizer_cls_and_kwargs(args, layer)
+        get_scheduler(
+            args.lr_scheduler_type,
+            torch.optim.SGD(layer.parameters(), args.learning_rate),
+            1,
+            10,
+            args.lr_scheduler_kwargs,
+        )
+    except (ValueError, TypeError, ImportError) as error:
         raise UsageError(f"trainer: {error}") from error
+    if args.n_gpu > 1:
+        # Without a launcher the trainer would try DataParallel, which TRL refuses.
+        say(f"Using one of the {args.n_gpu} GPUs. 'accelerate launch -m train' uses them all.")
+        args._n_gpu = 1
+    return args
 
 
 def assemble(plan: Plan, args: Any, folder: RunFolder) -> Learner:
@@ -72,7 +88,10 @@ def assemble(plan: Plan, args: Any, folder: RunFolder) -> Learner:
             say(f"Looking for a vLLM server at {server_address(args)}, for up to {args.vllm_server_timeout:g} s.")
             server = ServerSampler(server_address(args), config.model, args.vllm_server_timeout)
     model = load_model(config.model, args.bf16, **source | loading)
-    with hiding_llvmlite():
+    with ExitStack() as starting:
+        if plan.sampler.kind == "colocate" and args.use_cpu:
+            starting.enter_context(keeping_weights())
+            starting.enter_context(hiding_llvmlite())
         trainer = _trainer(plan, args, model, prompter.tokenizer)
     sampler: TrainingSampler
     if server:

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 from accelerate.utils import gather_object
@@ -40,13 +40,14 @@ def rank_states(checkpoint: Path, ranks: int) -> list[dict[str, Any]]:
 
 @contextmanager
 def _staging(trainer: Any, target: Path) -> Iterator[Path]:
-    with together():
+    # FSDP gathers between its writes, so a rank that fails there must just exit, and the launcher stop the rest.
+    with nullcontext() if trainer.is_fsdp_enabled else together():
         if trainer.is_world_process_zero():
             with durable.replacing(target) as staged:
                 staged.mkdir(parents=True)
                 yield staged
         else:
-            with TemporaryDirectory() as discarded:
+            with durable.writing(Path(gettempdir())), TemporaryDirectory() as discarded:
                 yield Path(discarded)
 
 

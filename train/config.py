@@ -104,8 +104,9 @@ class Config(Settings):
     @field_validator("trainer")
     @classmethod
     def _fill_trainer(cls, given: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        if "hub_token" in given:
-            raise UsageError("hub_token would be stored with the run: set HF_TOKEN or run 'hf auth login'")
+        loading = given.get("model_init_kwargs")
+        if {"hub_token", "token", "use_auth_token"} & {*given, *(loading if isinstance(loading, dict) else ())}:
+            raise UsageError("a token would be stored with the run: set HF_TOKEN or run 'hf auth login'")
         return TRAINER_DEFAULTS[info.data.get("algorithm", "grpo")] | given
 
     @field_validator("lora")

@@ -10,7 +10,7 @@ from statistics import fmean
 from types import FrameType
 from typing import Any
 
-from pyre_sim.errors import RunError
+from pyre_sim.errors import Diverged, RunError
 from train.config import GuardSettings
 
 
@@ -60,11 +60,8 @@ class Guards:
 
     def check(self, row: Mapping[str, Any]) -> None:
         window = self._settings.window
-        if not (isfinite(row["loss"]) and isfinite(row["grad_norm"])):
-            raise RunError(
-                f"the loss or its gradient is not finite at update {row['step']}, so nothing of it was saved. "
-                "Try a lower trainer.learning_rate"
-            )
+        if not (isfinite(row["loss"]) and isfinite(row["grad_norm"] or 0)):
+            raise Diverged(f"the loss or its gradient is not finite at update {row['step']}")
         # An update that reuses the rows of the one before has sampled nothing.
         if "flat_group_share" not in row:
             return
@@ -80,7 +77,7 @@ class Guards:
             share = fmean(self._unreadable)
             self._lowest_unreadable = min(self._lowest_unreadable, share)
             if share - self._lowest_unreadable >= self._settings.unreadable_rise:
-                raise RunError(
+                raise Diverged(
                     f"unreadable answers surged from {self._lowest_unreadable:.0%} to {share:.0%} by update "
                     f"{row['step']}. The earlier checkpoints and the best adapter are kept"
                 )

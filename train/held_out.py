@@ -15,6 +15,8 @@ from rollout.policy import Policy
 from rollout.seeds import Stream, episode_seeds
 from train.ranks import together
 
+FILMED_STEPS = 40
+"""The other ranks wait while the main one films."""
 COMMON_SEED = 0
 """Every run is judged on the same episodes, whatever its own seed."""
 
@@ -44,7 +46,7 @@ class HeldOut:
         """The same validation episode each time, at the last difficulty, so that progress can be seen."""
         episodes = self._world.reset(episode_seeds(Stream.VALIDATION, COMMON_SEED, [0]), self._difficulties[-1])
         frames = [frame(episodes, 0, "Step 0")]
-        for step in play(episodes, policy, self._scorer):
+        for step in play(episodes, policy, self._scorer, FILMED_STEPS):
             self._check_stop()
             frames.append(frame(episodes, 0, f"Step {len(frames)}: {self._world.action_text(step.turn.actions[0])}"))
         return frames

@@ -66,9 +66,8 @@ def open_repo(repo_id: str, repo_type: str, private: bool) -> str:
 
 def run_upload(folder: RunFolder, repo_id: str) -> Upload:
     """Gathers exactly what is uploaded, in a folder of the run."""
-    folder.record()
-    if not folder.adapter.is_dir():
-        raise UsageError(f"the run in {folder.path} has no adapter yet: finish it with 'pyre-rl train --resume'")
+    if not folder.record().get("finished"):
+        raise UsageError(f"the run in {folder.path} has not ended: finish it with 'pyre-rl train --resume'")
     target = folder.staged_upload
     durable.remove(target)
     with durable.replacing(target) as staged:

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from peft.helpers import disable_input_dtype_casting
 
-from pyre_sim.errors import RunError, UsageError
+from pyre_sim.errors import Diverged, RunError, UsageError
 from rollout.display import progress, say
 from train import hub
 from train.assembly import assemble, training_arguments
@@ -29,6 +29,8 @@ from train.warm_start import with_inherited_settings
 def run_training(config: Config, out: Path, *, resume: bool = False, overwrite: bool = False) -> Any:
     """Trains into `out`, and returns the trainer. Nothing there is touched until the model has loaded."""
     folder, config = RunFolder(out), with_inherited_settings(config)
+    if resume:
+        folder.check_nothing_to_lose()
     resume, overwrite = resume and folder.holds_a_run(), overwrite or resume
     if resume:
         folder.check_resumable(config)
@@ -113,6 +115,12 @@ def _train(
                 if main:
                     draw_curves(folder.metrics(), folder.curves_file)
             supervisor.evaluate("trained")
+            with together():
+                if main:
+                    folder.finish()
+        except Diverged as error:
+            error.add_note("Nothing of it was saved. A resume would repeat it: start a run with a lower learning rate.")
+            raise
         except RunError as error:
             if step := supervisor.save():
                 error.add_note(

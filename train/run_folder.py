@@ -83,6 +83,13 @@ class RunFolder:
     def _is_leftover(self, path: Path) -> bool:
         return path.name == ".lock" or path.name.endswith(durable.PARTIAL)
 
+    def check_nothing_to_lose(self) -> None:
+        """A resume that has nothing to go on from starts again, which must not cost an adapter or a checkpoint."""
+        saved = any(self.checkpoints.glob("step-*"))
+        if not (saved and self.holds_a_run()) and (saved or self.adapter.exists()):
+            lacks = "config.yaml or run.json" if saved else "checkpoint"
+            raise UsageError(f"cannot resume {self.path}: it has no {lacks}. Pick another --out, or pass --overwrite")
+
     def check_resumable(self, config: Config) -> None:
         self.record()
         conflicts = [
@@ -120,6 +127,10 @@ class RunFolder:
         durable.write_text(self.config_file, text.getvalue())
         kept = [json.dumps(row) + "\n" for row in self.metrics() if row["step"] <= last_step]
         durable.write_text(self.metrics_file, "".join(kept))
+
+    def finish(self) -> None:
+        """Until a resume begins, the adapter and the figures now belong together."""
+        write_json(self.record_file, self.record() | {"finished": True})
 
     def add_metrics(self, row: Mapping[str, Any]) -> None:
         with durable.writing(self.metrics_file), self.metrics_file.open("a", encoding="utf-8") as file:

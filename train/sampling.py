@@ -38,7 +38,7 @@ class TrainingSampler(Sampler):
 
     def __init__(self, engine: Sampler, trainer: Any) -> None:
         super().__init__()
-        self.name = engine.name
+        self.name, self.precision = engine.name, engine.precision
         self.watch = Stopwatch("update")
         self._engine, self._trainer = engine, trainer
         self._synced_step: int | None = None

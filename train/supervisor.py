@@ -110,6 +110,9 @@ class Supervisor(TrainerCallback):
             return
         step, last = state.global_step, state.global_step >= state.max_steps
         row = self._row(step, logs)
+        if self._trainer.accelerator.optimizer_step_was_skipped:
+            # In fp16 the gradient overflows now and then by design, and the weights are left alone.
+            row["grad_norm"] = None
         self._guards.check(row)
         if last or self._learner.can_pause:
             self._whole_state = {

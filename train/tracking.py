@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from transformers.integrations import INTEGRATION_TO_CALLBACK
+from transformers.integrations import INTEGRATION_TO_CALLBACK, get_available_reporting_integrations
 
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.world import World
@@ -28,6 +28,8 @@ def split_reporters(report_to: str | Sequence[str] | None) -> tuple[bool, list[s
     names = [one_of(name, ["none", *INTEGRATION_TO_CALLBACK], "trainer.report_to") for name in given]
     if "wandb" in names and not find_spec("wandb"):
         raise UsageError("trainer.report_to asks for wandb, which is not installed: install pyre-rl's 'wandb' extra")
+    if missing := set(names) - {"none", "wandb", *get_available_reporting_integrations()}:
+        raise UsageError(f"trainer.report_to asks for {', '.join(missing)}, which is not installed")
     return "wandb" in names, [name for name in names if name not in ("wandb", "none")]
 
 

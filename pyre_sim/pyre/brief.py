@@ -6,16 +6,19 @@ their directions and some give initials, so a small model can tell the facts apa
 line for each direction, or numbers, it needs many times the decisions to learn what belongs to which.
 """
 
+from functools import lru_cache
+
 from pyre_sim.pyre import actions as a
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.choices import SPARE_LABELS, labelled_doors
 from pyre_sim.pyre.narrative import CELL_NAMES, feedback
-from pyre_sim.pyre.percept import Exit, Percept, Recall
+from pyre_sim.pyre.percept import Offset, Percept, Recall
 from pyre_sim.world import Memory
 
 UNSEEN_RINGS = (12, 8, 6)
 """Steps to unseen ground are given as the rings that they fall within. In clear air none is nearer than 6."""
 LONGEST_TALLY = 4
+PHRASES_KEPT = 2**14
 
 _INITIALS = tuple(name[0].upper() for name in s.DIRECTIONS)
 _EVIDENT_RESULTS = (a.STARTED, a.MOVED, a.OPENED, a.CLOSED, a.WAITED, a.LOOKED)
@@ -59,40 +62,53 @@ def _spelt(heading: str, ways: list[int], names: tuple[str, ...] = s.DIRECTIONS)
     return " ".join([heading, *[names[way] for way in ways]]) if ways else ""
 
 
-def _unseen(recall: Recall, ways: list[int]) -> list[str]:
-    steps = recall.to_unseen
+def _sentences(*facts: str) -> tuple[str, ...]:
+    return tuple(f"{fact}." for fact in facts if fact)
+
+
+@lru_cache(maxsize=PHRASES_KEPT)
+def _neighbours(beside: tuple[int, ...], burning: tuple[int, ...], walks: tuple[int, ...] | None) -> tuple[str, ...]:
+    ways = [way for way, cell in enumerate(beside) if cell not in (s.WALL, s.OBSTACLE)]
+    hazards = _sentences(
+        _spelt("Closed door", [way for way in ways if beside[way] == s.CLOSED_DOOR], _INITIALS),
+        _spelt("Burning", [way for way in ways if burning[way]], _INITIALS),
+    )
+    if walks is None:
+        return hazards + _sentences(_spelt("Ways", ways))
+    tally = [way for way in ways for _ in range(min(walks[way], LONGEST_TALLY))]
+    return hazards + _sentences(
+        _spelt("Walked", tally, _INITIALS), _spelt("New", [way for way in ways if not walks[way]])
+    )
+
+
+@lru_cache(maxsize=PHRASES_KEPT)
+def _unseen(beside: tuple[int, ...], steps: tuple[int, ...]) -> tuple[str, ...]:
+    ways = [way for way, cell in enumerate(beside) if cell not in (s.WALL, s.OBSTACLE)]
     rings = [_spelt(str(ring), [way for way in ways if steps[way] <= ring]) for ring in UNSEEN_RINGS]
-    return [
+    return _sentences(
         _spelt("Explored", [way for way in ways if steps[way] == s.FAR], _INITIALS),
         rings[0] and f"Unseen within {', '.join(filter(None, rings))}",
-    ]
+    )
 
 
-def _exit(known: Exit) -> str:
+@lru_cache(maxsize=PHRASES_KEPT)
+def _exit(place: Offset, blocked: bool) -> tuple[str, ...]:
     """The sides on which it lies, as the crow flies: a wall or a fire may well be in between."""
-    place = known.offset
     sides = [way for way in range(4) if place.dx * s.DX[way] + place.dy * s.DY[way] > 0]
-    if known.blocked:
-        return _spelt(f"Blocked exit {place.distance}m", sides, _INITIALS)
-    return _spelt(f"Exit {place.distance}m", sides)
+    if blocked:
+        return _sentences(_spelt(f"Blocked exit {place.distance}m", sides, _INITIALS))
+    return _sentences(_spelt(f"Exit {place.distance}m", sides))
 
 
-def _ways(percept: Percept, recall: Recall | None, mapped: bool) -> list[str]:
-    ways = [way for way, cell in enumerate(percept.beside) if cell not in (s.WALL, s.OBSTACLE)]
-    exits = percept.exits + recall.exits if recall and mapped else percept.exits
-    facts = [
-        _spelt("Closed door", [way for way in ways if percept.beside[way] == s.CLOSED_DOOR], _INITIALS),
-        _spelt("Burning", [way for way in ways if percept.burning_beside[way]], _INITIALS),
-    ]
-    if recall:
-        tally = [way for way in ways for _ in range(min(recall.walks[way], LONGEST_TALLY))]
-        facts += [_spelt("Walked", tally, _INITIALS), _spelt("New", [way for way in ways if not recall.walks[way]])]
-    else:
-        facts.append(_spelt("Ways", ways))
+def _ways(percept: Percept, recall: Recall | None, mapped: bool) -> tuple[str, ...]:
+    beside = tuple(percept.beside)
+    facts = _neighbours(beside, tuple(percept.burning_beside), tuple(recall.walks) if recall else None)
     # Once a way out is known, unseen ground only costs tokens.
     if recall and mapped and min(recall.to_exit) == s.FAR:
-        facts += _unseen(recall, ways)
-    return [f"{fact}." for fact in (*facts, *map(_exit, exits)) if fact]
+        facts += _unseen(beside, tuple(recall.to_unseen))
+    for known in percept.exits + recall.exits if recall and mapped else percept.exits:
+        facts += _exit(known.offset, known.blocked)
+    return facts
 
 
 def brief(percept: Percept, recall: Recall | None, memory: Memory, labelled: bool) -> str:

@@ -11,7 +11,7 @@ from pyre_sim.pyre.action_text import action_text
 from pyre_sim.pyre.choices import legal_choices
 from pyre_sim.pyre.narrative import feedback, narrative
 from pyre_sim.pyre.paths import exit_distance, flood, open_cell_distance
-from pyre_sim.pyre.percept import Percept, perceive
+from pyre_sim.pyre.percept import Percept
 from pyre_sim.world import Ending
 
 FIRST_MOVE_NONE = -1
@@ -78,8 +78,9 @@ def _map_state(state: s.State, plan: str, difficulty: str) -> dict[str, Any]:
     }
 
 
-def observation(state: s.State, bearings: tuple[int, int, int], plan: str, difficulty: str) -> dict[str, Any]:
-    percept = perceive(state)
+def observation(
+    state: s.State, percept: Percept, bearings: tuple[int, int, int], plan: str, difficulty: str
+) -> dict[str, Any]:
     choices = () if percept.ending else legal_choices(percept)
     distance, first_move, reachable = bearings
     return {

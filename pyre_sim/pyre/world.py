@@ -14,11 +14,11 @@ from pyre_sim.pyre.brief import brief
 from pyre_sim.pyre.difficulty import LEVELS, Level
 from pyre_sim.pyre.narrative import narrative
 from pyre_sim.pyre.observation import observation, true_bearings
-from pyre_sim.pyre.percept import measure_recalled_walks, perceive, recall
 from pyre_sim.pyre.picture import picture
 from pyre_sim.pyre.plans import PLANS, Plan, lay_out
 from pyre_sim.pyre.scenario import read_scenario
 from pyre_sim.pyre.scripted import POLICIES, act_all
+from pyre_sim.pyre.senses import perceive, recall
 from pyre_sim.pyre.start import start_all
 from pyre_sim.pyre.state import FACTS, GENERATED, scratch_type, state_type
 from pyre_sim.pyre.step import change_futures, step_all
@@ -88,12 +88,9 @@ class PyreEpisodes(Episodes):
 
     def views(self, rows: Rows, style: Style, memory: Memory, labelled: bool = False) -> list[View]:
         rows = self._checked(rows)
-        walks = np.empty((len(rows), 2, 4), np.int64)
-        measure_recalled_walks(self.states, self.scratch, rows, walks)
+        memories = [None] * len(rows) if memory == "none" else recall(self.states, self.scratch, rows)
         views = []
-        for row, (to_unseen, to_exit) in zip(rows, walks.tolist(), strict=True):
-            percept = perceive(self.states[row])
-            recalled = None if memory == "none" else recall(self.states[row], to_unseen, to_exit)
+        for percept, recalled in zip(perceive(self.states, rows), memories, strict=True):
             legal = choices.legal_choices(percept)
             if style == "brief":
                 views.append(View(brief(percept, recalled, memory, labelled), legal))
@@ -107,10 +104,10 @@ class PyreEpisodes(Episodes):
         return actions
 
     def observation(self, row: int) -> dict[str, Any]:
-        state = self.states[row]
+        state, [percept] = self.states[row], perceive(self.states, self._checked(np.array([row])))
         plan = "generated" if state["plan"] == GENERATED else self._world.plan_names[state["plan"]]
         bearings = true_bearings(self.states, self.scratch, int(row))
-        return observation(state, bearings, plan, self._world.difficulties[state["level"]])
+        return observation(state, percept, bearings, plan, self._world.difficulties[state["level"]])
 
     def picture(self, row: int) -> list[list[Tile]]:
         return picture(self.states[row])
