@@ -41,8 +41,7 @@ def _decisions_a_second(trainer: Any) -> float:
     timer = UpdateTimer()
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(timer)
-    with disable_input_dtype_casting(trainer.model, active=trainer.args.bf16):
-        trainer.train()
+    trainer.train()
     timed = timer.ends[WARM_UP_UPDATES - 1 :]
     return DECISIONS_AN_UPDATE * (len(timed) - 1) / (timed[-1] - timed[0])
 
@@ -77,7 +76,7 @@ def bench_train(config_name: str, overrides: Sequence[str], updates: int) -> dic
 
         ours.rollout_func = recording
         say("Timing pyre-rl...")
-        with closing(rollout.sampler):
+        with closing(rollout.sampler), disable_input_dtype_casting(ours.model, active=ours.args.bf16):
             our_rate = _decisions_a_second(ours)
 
         passes = GROUP_SIZE * DECISIONS_AN_UPDATE // STOCK_ROWS_A_PASS if ours.args.use_cpu else 1

@@ -28,9 +28,10 @@ class Diverged(RunError):
 def suggest(given: object, valid: Iterable[str]) -> str:
     """A sentence that names the valid value nearest to `given`, and the others if they are few."""
     names = list(valid)
-    nearest = get_close_matches(str(given).lower()[:100], names, n=1, cutoff=0)
+    spellings = {name.lower(): name for name in names}
+    nearest = get_close_matches(str(given).lower()[:100], spellings, n=1, cutoff=0)
     listing = f" Valid: {', '.join(names)}." if 1 < len(names) <= LONGEST_LISTING else ""
-    return f"Did you mean {nearest[0]!r}?{listing}" if nearest else ""
+    return f"Did you mean {spellings[nearest[0]]!r}?{listing}" if nearest else ""
 
 
 def one_of(given: object, valid: Iterable[str], what: str) -> str:

@@ -106,6 +106,8 @@ def test_scripted_policies_start_without_torch():
 
 @pytest.mark.parametrize("what", ["sim", "train"])
 def test_a_benchmark_reports_both_sides_and_their_ratio(cli, tiny_config, what):
-    [figures] = json_lines(cli("bench", what, "--config", tiny_config, "--rounds", 1, "--json")[1])
+    [figures] = json_lines(
+        cli("bench", what, "--config", tiny_config, "--rounds", 1, "--json", "--set", "trainer.bf16=true")[1]
+    )
     assert figures["ratio"] == pytest.approx(figures["ours"] / figures["peer"])
     assert figures["peer"] > 0

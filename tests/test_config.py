@@ -6,6 +6,7 @@ from tiny import build_trainer
 from trl import GRPOConfig
 
 from pyre_sim import UsageError
+from pyre_sim.errors import suggest
 from train.config_file import load_config, shipped_configs
 from train.passthrough import _checked, lora_config, trainer_options
 
@@ -128,6 +129,10 @@ def test_options_reach_trl_and_peft_under_their_own_names(tiny_config, tmp_path)
     )
     weights = dict(zip(trainer.reward_func_names, trainer.reward_weights.tolist(), strict=True))
     assert (len(weights), weights["time_bonus"], weights["outcome"], weights["progress_reward"]) == (15, 0, 2, 1)
+
+
+def test_the_nearest_name_is_found_in_any_letter_case():
+    assert suggest("CALM.", ["W", "NW", "CALM"]).startswith("Did you mean 'CALM'?")
 
 
 def test_files_are_found_beside_the_config(tmp_path):

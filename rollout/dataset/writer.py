@@ -1,13 +1,15 @@
 """Playing a job's parts and writing each as a file. A part depends on the job and its number alone."""
 
+import gc
 import json
 import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -40,6 +42,18 @@ def _summary(job: Job, part: int, played: Played, rubrics: int, rows: int) -> di
     return {"format_version": job.format_version, "job": job.fingerprint, "part": part, "rows": rows, "totals": totals}
 
 
+@contextmanager
+def _sparing_the_collector() -> Iterator[None]:
+    """Each row makes a few short-lived tuples, and every so many the collector would walk all that is loaded."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@_sparing_the_collector()
 def write_part(job: Job, policy: TextPolicy, folder: DatasetFolder, part: int, on_ended: Progress) -> None:
     world, numbers = policy.wording.world, job.episodes_of(part)
     with folder.lock(f"part-{part}"):
