@@ -120,6 +120,7 @@ class World(ABC):
     choice_cue: str
     """The words that end a `choice` prompt, which a label should follow naturally."""
     call_guide: str
+    call_example: str
     labels: tuple[str, ...]
     """Every label that a choice can have."""
 

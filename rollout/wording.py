@@ -24,15 +24,17 @@ class Wording:
     def __init__(self, world: World, settings: PromptSettings) -> None:
         self.world, self.settings = world, settings
         self.chooses = settings.answers == "choice"
-        manner = "Think briefly, then end with" if settings.reasoning else "Answer with nothing but"
-        self.system = None if self.chooses else f"{world.goal} {world.call_guide} {manner} one action."
+        self.system = None if self.chooses else world.goal
+        # Last in the prompt: from the system message alone, a small model never writes a call, and cannot learn to.
+        manner = "Think briefly, then end with" if settings.reasoning else "Reply with"
+        self._request = f"{world.call_guide} {manner} one call, like {world.call_example}"
 
     def views(self, episodes: Episodes, rows: Rows) -> list[View]:
         return episodes.views(rows, self.settings.style, self.settings.memory, labelled=self.chooses)
 
     def prompt(self, view: View) -> str:
         if not self.chooses:
-            return view.text
+            return f"{view.text}\n{self._request}"
         # The fixed words come first, where a batch of prompts pays for them once.
         return f"{self.world.goal} {self.world.label_guide}\n{view.text}\n{self.world.choice_cue}"
 

@@ -86,9 +86,10 @@ def test_temperature_zero_takes_the_likeliest(tiny_model):
 def test_a_free_prompt_is_the_chat_template_token_for_token(tiny_model):
     policy = policy_of(tiny_model, **FREE, style="narrative", memory="none")
     [group] = policy.groups(episodes(), ROWS[:1], 1)
+    request = f"{WORLD.call_guide} Reply with one call, like move(direction='north')"
     messages = [
-        {"role": "system", "content": f"{WORLD.goal} {WORLD.call_guide} Answer with nothing but one action."},
-        {"role": "user", "content": episodes().observation(0)["narrative"]},
+        {"role": "system", "content": WORLD.goal},
+        {"role": "user", "content": f"{episodes().observation(0)['narrative']}\n{request}"},
     ]
     expected = policy.wording.tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
     assert list(group.request.prompt_ids) == expected

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.pyre import action_text, choices
-from pyre_sim.pyre.actions import WAIT
+from pyre_sim.pyre.actions import MOVE, WAIT
 from pyre_sim.pyre.brief import brief
 from pyre_sim.pyre.difficulty import LEVELS, Level
 from pyre_sim.pyre.narrative import narrative
@@ -124,6 +124,7 @@ class PyreWorld(World):
     # After "Action:" a small model mostly looks around, which scores like waiting, and its groups go flat.
     choice_cue = "I go"
     call_guide = action_text.CALL_GUIDE
+    call_example = action_text.action_text(MOVE)
     labels = choices.LABELS
     idle_action = WAIT
 
