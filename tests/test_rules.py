@@ -119,14 +119,14 @@ def test_rewards_match_the_reference_traces(name):
 @pytest.mark.parametrize("name", EXPECTED["waiting"])
 def test_a_waiting_agent_fares_as_in_the_reference(name):
     world, expected = load_world(scenario=SCENARIOS / f"{name}.yaml"), EXPECTED["waiting"][name]
-    played = play_out(world, ScriptedPolicy(world, "wait"), Scorer(world), name, np.arange(1000))
+    played = play_out(world, ScriptedPolicy(world, "wait"), [name], np.arange(1000))
     assert np.mean(played.endings == Ending.DEATH) == pytest.approx(expected["death_rate"], abs=0.07)
     assert played.steps.mean() == pytest.approx(expected["mean_steps"], abs=3)
 
 
 @pytest.mark.parametrize(("policy", "reference"), [("random", 0.07), ("explorer", 0.65), ("oracle", 0.87)])
 def test_hard_is_as_hard_as_the_reference(policy, reference):
-    played = play_out(WORLD, ScriptedPolicy(WORLD, policy), Scorer(WORLD), "hard", np.arange(2000))
+    played = play_out(WORLD, ScriptedPolicy(WORLD, policy), ["hard"], np.arange(2000))
     assert np.mean(played.endings == Ending.SUCCESS) == pytest.approx(reference, abs=0.06)
 
 

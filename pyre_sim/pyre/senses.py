@@ -54,9 +54,8 @@ def note_place(state: s.State, at: int, offset: Any) -> None:
 
 
 @rule
-def note_landmark(state: s.State, at: int, owner: int, landmark: Any) -> None:
-    """What is in sight was remembered a moment ago, so the remembered map serves for both."""
-    landmark.owner, landmark.cell, landmark.fire = owner, state.recalled_cell[at], state.recalled_fire[at]
+def note_landmark(state: s.State, at: int, cell: int, fire: int, owner: int, landmark: Any) -> None:
+    landmark.owner, landmark.cell, landmark.fire = owner, cell, fire
     landmark.number = 0 if landmark.cell == s.EXIT else door_index(state, at) + 1
     landmark.x, landmark.y = at % state.stride - 1, at // state.stride - 1
     landmark.dx, landmark.dy = offset_to(state, at)
@@ -78,7 +77,7 @@ def sense_all(states: Any, rows: Any, sensed: Any, landmarks: Any) -> int:
             if state.fire[at] >= s.BURNING:
                 flames = nearer(state, flames, at)
             if state.cell[at] in (s.OPEN_DOOR, s.CLOSED_DOOR, s.EXIT):
-                note_landmark(state, at, index, landmarks[count])
+                note_landmark(state, at, state.cell[at], state.fire[at], index, landmarks[count])
                 count += 1
         note_place(state, flames, out.flames)
     return count
@@ -104,7 +103,7 @@ def recall_all(states: Any, scratches: Any, rows: Any, recalled: Any, landmarks:
             if state.recalled_fire[at] >= s.BURNING and scratch.mark[at]:
                 fire = nearer(state, fire, at)
             if state.recalled_cell[at] == s.EXIT and scratch.mark[at]:
-                note_landmark(state, at, index, landmarks[count])
+                note_landmark(state, at, s.EXIT, state.recalled_fire[at], index, landmarks[count])
                 count += 1
         note_place(state, fire, out.fire)
     return count
