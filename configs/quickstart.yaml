@@ -7,7 +7,7 @@ fork:
   discount: 0.8
   futures: 4
 curriculum:
-  # The run holds about 150 episodes, too few to pass through the stages.
+  # The run holds under 200 episodes, and the stages would use up most of them.
   kind: mix
   mix: {easy: 1, medium: 3, hard: 2}
 evaluation:

@@ -15,8 +15,8 @@ from rollout.policy import ScriptedPolicy
 
 PEER = "MiniGrid-FourRooms-v0"
 DIFFICULTY = "hard"
-BATCH = 512
-BATCH_STEPS_A_ROUND = 400
+BATCH = 256
+BATCH_STEPS_A_ROUND = 800
 PEER_STEPS_A_ROUND = 2000
 
 

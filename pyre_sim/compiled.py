@@ -6,7 +6,12 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+CACHE_LINE = 64
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,6 +32,27 @@ def source_stamp(package: Path) -> str:
     shared = [Path(__file__).read_bytes(), Path(__file__).with_name("world.py").read_bytes()]
     sources = [text for path in sorted(package.glob("*.py")) if b"pyre_sim.compiled" in (text := path.read_bytes())]
     return "source_" + sha256(b"".join(shared + sources)).hexdigest()[:12]
+
+
+@intrinsic
+def _prefetch_line(_: Any, record: Any, offset: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        word, address = ir.IntType(32), builder.gep(builder.bitcast(arguments[0], cgutils.voidptr_t), [arguments[1]])
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        # To read, into the second-level cache, as data.
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
+            [address, word(0), word(2), word(1)],
+        )
+
+    return types.void(record, types.int64), emit
+
+
+@rule
+def prefetch(record: Any, start: int, stop: int) -> None:
+    """Starts loading these bytes of a record. A batch outgrows the cache, and a step would else wait on memory."""
+    for offset in range(start, stop, CACHE_LINE):
+        _prefetch_line(record, offset)
 
 
 @rule

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pyre_sim.compiled import kernel, mix, rule
+from pyre_sim.compiled import kernel, mix, prefetch, rule
 from pyre_sim.pyre.actions import CLOSED, MOVED, WAIT, carry_out, compiled_door_of
 from pyre_sim.pyre.fire import beside_fire, damage_here, grow, ignite, spread_smoke
 from pyre_sim.pyre.paths import choose_goal_exits, exit_distance
@@ -69,8 +69,11 @@ def step_all(states: Any, scratches: Any, rows: Any, actions: Any, facts: Any) -
     scratch = scratches[0]
     for index, row in enumerate(rows):
         state = states[row]
-        came_from = state.at
+        came_from, following = state.at, states[rows[min(index + 1, len(rows) - 1)]]
+        # In two halves, since the processor keeps only so many loads in flight.
+        prefetch(following, 0, states.itemsize // 2)
         facts[index].damage = advance(state, scratch, actions[index])
+        prefetch(following, states.itemsize // 2, states.itemsize)
         report(state, scratch, came_from, facts[index])
         observe(state, scratch)
 

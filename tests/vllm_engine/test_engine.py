@@ -135,7 +135,9 @@ def test_the_server_as_an_openai_endpoint(cli, server, tiny_model, tmp_path):
     for name, policy in {"endpoint": f"{server.url}/v1", "local": tiny_model}.items():
         exact = ["--temperature", 0, "--precision", "float32", "--out", tmp_path / name]
         assert cli("rollout", "--policy", policy, *options, *exact)[0] == 0
-        completions.append(list(load_dataset(str(tmp_path / name), split="train")["completion"]))
+        # A random model stops in the middle of characters, whose bytes vLLM holds back and transformers marks.
+        texts = load_dataset(str(tmp_path / name), split="train")["completion"]
+        completions.append([text.rstrip("\N{REPLACEMENT CHARACTER}") for text in texts])
     assert completions[0] == completions[1]
     assert len(completions[0]) == 40 and any(completions[0])
 
