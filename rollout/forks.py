@@ -1,5 +1,6 @@
 """Scoring a decision's actions by playing each on a fork."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -25,7 +26,12 @@ class ForkSettings(Settings):
 
 
 def fork_returns(
-    episodes: Episodes, actions: Actions, continuation: Policy, scorer: Scorer, settings: ForkSettings
+    episodes: Episodes,
+    actions: Actions,
+    continuation: Policy,
+    scorer: Scorer,
+    settings: ForkSettings,
+    on_stepped: Callable[[int], object] = lambda forks: None,
 ) -> NDArray[np.float64]:
     """Discounted sums as `[decision, sample, rubric]`, for `actions` as `[decision, sample]`."""
     decisions, samples = actions.shape
@@ -37,5 +43,6 @@ def fork_returns(
     returns = np.zeros((len(forks), len(scorer.names)))
     for delay, step in enumerate(play(forks, continuation, scorer, horizon, opening)):
         returns[step.rows] += settings.discount**delay * step.scores
+        on_stepped(len(step.rows))
     mean_returns = returns.reshape(len(distinct), settings.futures, -1).mean(axis=1)
     return mean_returns[pair_of_sample.ravel()].reshape(decisions, samples, -1)

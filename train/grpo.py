@@ -42,12 +42,15 @@ class DecisionRollout(Learner):
 
     def __call__(self, placeholders: list[Any], trainer: Any) -> dict[str, Any]:
         episodes, plan = self.pool.episodes, self._plan
+        fork_steps: list[int] = []
         with self.sampler.current(), self.sampler.watch.timing("simulator"):
             with together():
                 self.groups = self.policy.groups(episodes, episodes.running(), trainer.num_generations)
                 actions = np.array([[answer.action for answer in group.answers] for group in self.groups])
-                returns = fork_returns(episodes, actions, self._continuation, plan.scorer, plan.config.fork)
-            self.pool.advance(actions[:, 0])
+                returns = fork_returns(
+                    episodes, actions, self._continuation, plan.scorer, plan.config.fork, fork_steps.append
+                )
+            self.pool.advance(actions[:, 0], sum(fork_steps))
         unreadable = np.array([[not answer.readable for answer in group.answers] for group in self.groups])
         if plan.config.prompt.answers == "free":
             returns = np.dstack([returns, -1.0 * unreadable])

@@ -20,7 +20,7 @@ class Pool:
     def __init__(self, world: World, curriculum: Curriculum, size: int, seed: int, rank: int, ranks: int) -> None:
         self.curriculum = curriculum
         self._world, self._seed, self._rank, self._ranks = world, seed, rank, ranks
-        self._started = self._finished = 0
+        self._started = self._finished = self._world_steps = 0
         self._recent: dict[str, deque[bool]] = defaultdict(lambda: deque(maxlen=ROLLING_EPISODES))
         self.episodes, self.difficulties = self._start(size)
         self._histories: list[list[int]] = [[] for _ in range(size)]
@@ -33,9 +33,10 @@ class Pool:
         difficulties = [self.curriculum.draw(seed) for seed in seeds.tolist()]
         return self._world.reset(seeds, difficulties), difficulties
 
-    def advance(self, actions: Actions) -> None:
+    def advance(self, actions: Actions, fork_steps: int = 0) -> None:
         """Steps every episode and replaces those that end. All ranks must call it together."""
         self.episodes.step(np.arange(len(actions)), actions)
+        self._world_steps += sum(gather_object([len(actions) + fork_steps]))
         for history, action in zip(self._histories, actions.tolist(), strict=True):
             history.append(action)
         ended = np.flatnonzero(self.episodes.endings)
@@ -52,13 +53,14 @@ class Pool:
 
     def figures(self) -> dict[str, float]:
         success = {f"success/{name}": float(np.mean(recent)) for name, recent in self._recent.items()}
-        return {"stage": self.curriculum.stage, "episodes": self._finished, **success}
+        return {"stage": self.curriculum.stage, "episodes": self._finished, "world_steps": self._world_steps, **success}
 
     def state(self) -> dict[str, Any]:
         """Episodes are stored as seed and actions, which outlive any change to the simulator's records."""
         return {
             "started": self._started,
             "finished": self._finished,
+            "world_steps": self._world_steps,
             "recent": {name: list(recent) for name, recent in self._recent.items()},
             "curriculum": self.curriculum.state(),
             "seeds": self.episodes.seeds.tolist(),
@@ -68,6 +70,7 @@ class Pool:
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self._started, self._finished = state["started"], state["finished"]
+        self._world_steps = state.get("world_steps", 0)
         for name, recent in state["recent"].items():
             self._recent[name].extend(recent)
         self.curriculum.restore(state["curriculum"])
