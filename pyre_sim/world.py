@@ -1,13 +1,15 @@
 """The world interface: all that playing and learning know of a world."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pyre_sim.errors import UsageError, one_of
 
 Rows = NDArray[np.int64]
 """Positions in a batch of episodes."""
@@ -19,7 +21,7 @@ Facts = NDArray[Any]
 """What happened in a step: a structured array with a row an episode, and always an `ending` field."""
 
 Style = Literal["narrative", "brief"]
-Memory = Literal["none", "trail", "map"]
+Memory = Literal["none", "trail", "map", "routes"]
 
 SEED_LIMIT = 2**53
 """Seeds stay below this, so that they survive JSON."""
@@ -52,6 +54,31 @@ class Tile(NamedTuple):
     glyph: str
     colour: str
     background: str
+
+
+class Encoding(NamedTuple):
+    """A way to give an episode as numbers from -1 to 1, and its actions as numbered slots."""
+
+    name: str
+    size: int
+    """The numbers in one frame."""
+    slots: int
+    frames: int
+    """How many of the latest frames a policy reads."""
+    privileged: bool
+    """Whether it holds anything that the agent has not perceived."""
+    notes: int = 0
+    """The whole numbers that its shaping keeps for each episode. 0 if it has no shaping."""
+
+
+class Encoded(NamedTuple):
+    """A row an episode."""
+
+    observations: NDArray[np.float32]
+    actions: Actions
+    """The action in each slot. A masked slot has one too, which fails as the rules say."""
+    masks: NDArray[np.bool_]
+    """The slots that can succeed now: always at least one."""
 
 
 class Episodes(ABC):
@@ -91,6 +118,17 @@ class Episodes(ABC):
     def views(self, rows: Rows, style: Style, memory: Memory, labelled: bool = False) -> list[View]:
         """Only what each agent has perceived. `labelled` names actions by their labels, not as calls."""
 
+    def encode(self, encoding: str, rows: Rows) -> Encoded:
+        """The present frame, in one of the world's `encodings`."""
+        raise UsageError(f"these episodes cannot be given in the encoding {encoding!r}")
+
+    def shaping(self, encoding: str, rows: Rows, notes: NDArray[np.int64]) -> NDArray[np.float64]:
+        """What an encoding adds to the training signal of the step just played. It is no part of any result.
+
+        The caller keeps `notes`, as `[row, note]`: zeros when an episode starts, and updated here in place.
+        """
+        return np.zeros(len(rows))
+
     @abstractmethod
     def scripted(self, policy: str, rows: Rows) -> Actions:
         """The actions of one of the world's `scripted_policies`."""
@@ -125,6 +163,14 @@ class World(ABC):
     """Every label that a choice can have."""
 
     idle_action: int
+
+    encodings: Mapping[str, Encoding] = {}
+    """By name. The first is the default."""
+
+    def encoding(self, name: str | None = None) -> Encoding:
+        if not self.encodings:
+            raise UsageError(f"the world {self.name!r} has no numeric encoding")
+        return self.encodings[next(iter(self.encodings)) if name is None else one_of(name, self.encodings, "encoding")]
 
     @abstractmethod
     def reset(self, seeds: Sequence[int] | NDArray[np.int64], difficulty: str | Sequence[str]) -> Episodes:

@@ -100,9 +100,35 @@ def _exit(place: Offset, blocked: bool) -> tuple[str, ...]:
     return _sentences(_spelt(f"Exit {place.distance}m", sides))
 
 
-def _ways(percept: Percept, recall: Recall | None, mapped: bool) -> tuple[str, ...]:
-    beside = tuple(percept.beside)
+@lru_cache(maxsize=PHRASES_KEPT)
+def _within(heading: str, steps: tuple[int, ...]) -> str:
+    """Exact distances in the form of rings: each distance, farthest first, with the directions that are within it."""
+    distances = sorted(set(steps) - {s.FAR}, reverse=True)
+    rings = [_spelt(str(ring), [way for way in range(4) if steps[way] <= ring]) for ring in distances]
+    return f"{heading} within {', '.join(rings)}" if rings else ""
+
+
+def _routes(percept: Percept, recall: Recall) -> tuple[str, ...]:
+    known_exits = percept.exits + recall.exits
+    if min(recall.to_exit) < s.FAR:
+        facts = _sentences(_within("Exit", tuple(recall.to_exit)))
+        known_exits = [known for known in known_exits if known.blocked]
+    else:
+        ways = [way for way, cell in enumerate(percept.beside) if cell not in (s.WALL, s.OBSTACLE)]
+        facts = _sentences(_spelt("Explored", [way for way in ways if recall.to_unseen[way] == s.FAR], _INITIALS))
+        if min(recall.round_fire) < s.FAR:
+            barred = [way for way in ways if recall.to_unseen[way] < s.FAR == recall.round_fire[way]]
+            facts += _sentences(_spelt("Fire bars", barred, _INITIALS), _within("Unseen", tuple(recall.round_fire)))
+        else:
+            facts += _sentences(_within("Unseen past fire", tuple(recall.to_unseen)))
+    return facts + tuple(fact for known in known_exits for fact in _exit(known.offset, known.blocked))
+
+
+def _ways(percept: Percept, recall: Recall | None, memory: Memory) -> tuple[str, ...]:
+    beside, mapped = tuple(percept.beside), memory == "map"
     facts = _neighbours(beside, tuple(percept.burning_beside), tuple(recall.walks) if recall else None)
+    if recall and memory == "routes":
+        return facts + _routes(percept, recall)
     # Once a way out is known, unseen ground only costs tokens.
     if recall and mapped and min(recall.to_exit) == s.FAR:
         facts += _unseen(beside, tuple(recall.to_unseen))
@@ -116,4 +142,4 @@ def brief(percept: Percept, recall: Recall | None, memory: Memory, labelled: boo
     sentences = [f"Here: {', '.join(facts)}."] if facts else []
     if percept.result not in _EVIDENT_RESULTS:
         sentences.append(feedback(percept))
-    return " ".join([*sentences, *(_ways(percept, recall, memory == "map") or ["No way is open."])])
+    return " ".join([*sentences, *(_ways(percept, recall, memory) or ["No way is open."])])

@@ -62,12 +62,13 @@ def _steps(walks: list[int]) -> list[str]:
 def _remembered(recall: Recall, memory: Memory) -> list[str]:
     walked = [f"{name} {count}x" for name, count in zip(s.DIRECTIONS, recall.walks, strict=True) if count]
     lines = [_listing("My latest moves", recall.trail), _listing("Next to me, I have already walked", walked)]
-    if memory == "map":
+    if memory != "trail":
         lines += [
             _listing("Exits I saw earlier", _exits(recall.exits)),
             f"I saw fire earlier {recall.fire}." if recall.fire else "",
             _listing("Steps to an exit I have seen", _steps(recall.to_exit)),
             _listing("Steps to ground I have not seen", _steps(recall.to_unseen)),
+            _listing("Steps to unseen ground, crossing no fire I saw", _steps(recall.round_fire)),
         ]
     return lines
 

@@ -85,17 +85,17 @@ def exit_distance(state: State, scratch: Scratch, at: int) -> int:
 
 
 @rule
-def recalled_walks(state: State, scratch: Scratch, goal: int) -> tuple[int, int, int, int]:
+def recalled_walks(state: State, scratch: Scratch, goal: int, barring_fire: int = FAR) -> tuple[int, int, int, int]:
     """For each direction, the steps to a remembered open EXIT or to UNSEEN ground, without turning back.
 
-    Reads only what the agent remembers.
+    Reads only what the agent remembers. No walk crosses a cell last seen with `barring_fire` or more.
     """
     walk, sources = scratch.walk, 0
     for at in range(grid_size(state)):
         walk[at] = BARRED
     for at in range(state.stride, grid_size(state) - state.stride):
         cell = state.recalled_cell[at]
-        if cell != UNSEEN and not is_solid(cell) and at != state.at:
+        if cell != UNSEEN and not is_solid(cell) and at != state.at and state.recalled_fire[at] < barring_fire:
             walk[at] = FAR
     for at in range(state.stride, grid_size(state) - state.stride):
         if walk[at] != FAR:

@@ -98,6 +98,8 @@ class Recall(NamedTuple):
     to_unseen: list[int]
     to_exit: list[int]
     """For each direction, the steps on the remembered map; FAR if there is no such way."""
+    round_fire: list[int]
+    """The steps to unseen ground that cross no remembered fire. Only `routes` memory works them out."""
     exits: list[Exit]
     fire: Offset | None
     """The nearest place out of sight that was burning when last seen."""

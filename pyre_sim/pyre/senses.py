@@ -13,7 +13,7 @@ from pyre_sim.pyre.paths import recalled_walks
 from pyre_sim.pyre.percept import Door, Exit, Glimpse, Offset, Percept, Recall
 from pyre_sim.pyre.scripted import door_index
 from pyre_sim.pyre.sight import LOOK_LENGTH
-from pyre_sim.world import Rows
+from pyre_sim.world import Memory, Rows
 
 NOWHERE = s.FAR
 
@@ -28,7 +28,7 @@ _SENSED = np.dtype(
 _RECALLED = np.dtype(
     [
         ("trail", "i8", (s.TRAIL_LENGTH,)),
-        *[(name, "i8", (4,)) for name in ("walks", "to_unseen", "to_exit")],
+        *[(name, "i8", (4,)) for name in ("walks", "to_unseen", "to_exit", "round_fire")],
         ("fire", "i8", (2,)),
     ]
 )
@@ -84,14 +84,15 @@ def sense_all(states: Any, rows: Any, sensed: Any, landmarks: Any) -> int:
 
 
 @kernel
-def recall_all(states: Any, scratches: Any, rows: Any, recalled: Any, landmarks: Any) -> int:
+def recall_all(states: Any, scratches: Any, rows: Any, routes: bool, recalled: Any, landmarks: Any) -> int:
     """Returns how many exits it listed."""
     count, scratch = 0, scratches[0]
     for index, row in enumerate(rows):
         state, out = states[row], recalled[index]
         to_unseen, to_exit = recalled_walks(state, scratch, s.UNSEEN), recalled_walks(state, scratch, s.EXIT)
+        round_fire = recalled_walks(state, scratch, s.UNSEEN, s.BURNING) if routes else (s.FAR, s.FAR, s.FAR, s.FAR)
         for direction, at in enumerate(s.neighbours(state, state.at)):
-            out.walks[direction] = state.walks[at]
+            out.walks[direction], out.round_fire[direction] = state.walks[at], round_fire[direction]
             out.to_unseen[direction], out.to_exit[direction] = to_unseen[direction], to_exit[direction]
         for move in range(s.TRAIL_LENGTH):
             out.trail[move] = state.trail[move]
@@ -157,12 +158,11 @@ def perceive(states: NDArray[Any], rows: Rows) -> list[Percept]:
     return percepts
 
 
-def recall(states: NDArray[Any], scratch: NDArray[Any], rows: Rows) -> list[Recall]:
+def recall(states: NDArray[Any], scratch: NDArray[Any], rows: Rows, memory: Memory = "map") -> list[Recall]:
     recalled, landmarks = np.empty(len(rows), _RECALLED), np.empty(len(rows) * s.MAX_EXITS, _LANDMARK)
-    _, exits = _doors_and_exits(landmarks[: recall_all(states, scratch, rows, recalled, landmarks)], len(rows))
+    count = recall_all(states, scratch, rows, memory == "routes", recalled, landmarks)
+    _, exits = _doors_and_exits(landmarks[:count], len(rows))
     return [
-        Recall(
-            [s.DIRECTIONS[move] for move in trail if move != NO_ACTION], walks, to_unseen, to_exit, known, _offset(fire)
-        )
-        for (trail, walks, to_unseen, to_exit, fire), known in zip(_columns(recalled), exits, strict=True)
+        Recall._make(([s.DIRECTIONS[move] for move in trail if move != NO_ACTION], *steps, known, _offset(fire)))
+        for (trail, *steps, fire), known in zip(_columns(recalled), exits, strict=True)
     ]

@@ -12,6 +12,7 @@ from pyre_sim.pyre import action_text, choices
 from pyre_sim.pyre.actions import MOVE, WAIT
 from pyre_sim.pyre.brief import brief
 from pyre_sim.pyre.difficulty import LEVELS, Level
+from pyre_sim.pyre.encodings import ENCODINGS, egocentric, published
 from pyre_sim.pyre.narrative import narrative
 from pyre_sim.pyre.observation import observation, true_bearings
 from pyre_sim.pyre.picture import picture
@@ -22,7 +23,7 @@ from pyre_sim.pyre.senses import perceive, recall
 from pyre_sim.pyre.start import start_all
 from pyre_sim.pyre.state import FACTS, GENERATED, scratch_type, state_type
 from pyre_sim.pyre.step import change_futures, step_all
-from pyre_sim.world import SEED_LIMIT, Actions, Episodes, Facts, Memory, Rows, Style, Tile, View, World
+from pyre_sim.world import SEED_LIMIT, Actions, Encoded, Episodes, Facts, Memory, Rows, Style, Tile, View, World
 
 
 def _as_bytes(states: NDArray[Any]) -> NDArray[np.uint8]:
@@ -88,7 +89,7 @@ class PyreEpisodes(Episodes):
 
     def views(self, rows: Rows, style: Style, memory: Memory, labelled: bool = False) -> list[View]:
         rows = self._checked(rows)
-        memories = [None] * len(rows) if memory == "none" else recall(self.states, self.scratch, rows)
+        memories = [None] * len(rows) if memory == "none" else recall(self.states, self.scratch, rows, memory)
         views = []
         for percept, recalled in zip(perceive(self.states, rows), memories, strict=True):
             legal = choices.legal_choices(percept)
@@ -97,6 +98,24 @@ class PyreEpisodes(Episodes):
             else:
                 views.append(View(narrative(percept, recalled, memory, legal, labelled), legal))
         return views
+
+    def encode(self, encoding: str, rows: Rows) -> Encoded:
+        rows, chosen = self._checked(rows), self._world.encoding(encoding)
+        slots = len(rows), chosen.slots
+        out = Encoded(np.zeros((len(rows), chosen.size), np.float32), np.zeros(slots, np.int64), np.zeros(slots, bool))
+        if chosen is published.ENCODING:
+            published.encode(self.states, self.scratch, rows, self._world.difficulties, out)
+        else:
+            egocentric.encode_all(self.states, self.scratch, rows, *out)
+        return out
+
+    def shaping(self, encoding: str, rows: Rows, notes: NDArray[np.int64]) -> NDArray[np.float64]:
+        rows, chosen, rewards = self._checked(rows), self._world.encoding(encoding), np.zeros(len(rows))
+        if notes.shape != (len(rows), chosen.notes) or notes.dtype != np.int64:
+            raise UsageError(f"shaping takes {chosen.notes} notes of int64 for each of its {len(rows)} rows")
+        if chosen is published.ENCODING:
+            published.shape_all(self.states, rows, notes, rewards)
+        return rewards
 
     def scripted(self, policy: str, rows: Rows) -> Actions:
         actions = np.empty(len(rows), np.int64)
@@ -127,6 +146,7 @@ class PyreWorld(World):
     call_example = action_text.action_text(MOVE)
     labels = choices.LABELS
     idle_action = WAIT
+    encodings = ENCODINGS
 
     def __init__(self, plans: Mapping[str, Plan] = PLANS, levels: Mapping[str, Level] = LEVELS) -> None:
         self._levels = levels
