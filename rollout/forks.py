@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from pyre_sim.user_files import Settings
-from pyre_sim.world import Actions, Episodes
+from pyre_sim.world import Actions, Episodes, World
 from reward import Scorer
 from rollout.loop import play
-from rollout.policy import Policy
+from rollout.policy import Policy, ScriptedPolicy
 
 
 class ForkSettings(Settings):
@@ -23,6 +23,10 @@ class ForkSettings(Settings):
     """Undiscounted, the rubrics pay more for pacing beside an exit than for leaving."""
     futures: int = Field(default=1, ge=1, le=256)
     """Forks an action, each with its own luck. More give steadier rewards."""
+
+
+def continuation_of(settings: ForkSettings, world: World, policy: Policy) -> Policy:
+    return policy if settings.continuation == "policy" else ScriptedPolicy(world, "explorer")
 
 
 def fork_returns(

@@ -1,6 +1,6 @@
 """Which difficulty the next training episode has."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -13,8 +13,8 @@ from pyre_sim.world import World
 
 
 class CurriculumSettings(Settings):
-    kind: Literal["patience", "mix"] = "patience"
-    """`patience` moves through the stages; `mix` draws from `mix` from the start."""
+    kind: Literal["patience", "mix", "adaptive"] = "patience"
+    """`patience` moves through the stages; `mix` draws from `mix` from the start; `adaptive` reweighs that mix."""
     stages: list[str] | None = Field(default=None, min_length=1)
     """The world's own stages, unless given."""
     mix: dict[str, Annotated[float, Field(ge=0)]] | None = None
@@ -25,6 +25,10 @@ class CurriculumSettings(Settings):
     """A stage ends once the success rate of the last `window` episodes has held `gate` for this many running."""
     replay: float = Field(default=0.25, ge=0, le=1)
     """Without a mix, the share of the last stage that replays the one before."""
+    floor: float = Field(default=0.05, gt=0)
+    """Under `adaptive`, a weight is multiplied by this plus `rate * (1 - rate)`, so no difficulty is dropped."""
+    rounds: int = Field(default=1, ge=1, le=64)
+    """For GRPO: how many steps of the pool an update may sample, to find enough groups that are not flat."""
 
     @model_validator(mode="after")
     def _mix_has_weight(self) -> Self:
@@ -41,18 +45,33 @@ class Curriculum:
         self.stage = 0
         self._recent: deque[bool] = deque(maxlen=settings.window)
         self._streak = 0
+        self._rolling: dict[str, deque[bool]] = defaultdict(lambda: deque(maxlen=settings.window))
 
     @property
     def _settled(self) -> bool:
-        return self._settings.kind == "mix" or self.stage == len(self._stages) - 1
+        return self._settings.kind != "patience" or self.stage == len(self._stages) - 1
 
     def shares(self) -> dict[str, float]:
+        shares = self._planned_shares()
+        if self._settings.kind != "adaptive":
+            return shares
+        weights = {name: share * (self._settings.floor + self._doubt(name)) for name, share in shares.items()}
+        return {name: weight / sum(weights.values()) for name, weight in weights.items()}
+
+    def _doubt(self, difficulty: str) -> float:
+        """The variance of success: a difficulty that is always won, or always lost, has little to teach."""
+        results = self._rolling[difficulty]
+        # One imagined win and one loss keep a few results from deciding the mix.
+        rate = (sum(results) + 1) / (len(results) + 2)
+        return rate * (1 - rate)
+
+    def _planned_shares(self) -> dict[str, float]:
         if not self._settled:
             return {self._stages[self.stage]: 1.0}
         if self._mix:
             return {name: weight / sum(self._mix.values()) for name, weight in self._mix.items()}
-        if self._settings.kind == "mix" or len(set(self._stages[-2:])) == 1:
-            names = self._stages if self._settings.kind == "mix" else self._stages[-1:]
+        if self._settings.kind != "patience" or len(set(self._stages[-2:])) == 1:
+            names = self._stages[-1:] if self._settings.kind == "patience" else self._stages
             return {name: names.count(name) / len(names) for name in names}
         return {self._stages[-2]: self._settings.replay, self._stages[-1]: 1 - self._settings.replay}
 
@@ -61,6 +80,8 @@ class Curriculum:
         return str(np.random.default_rng(seed).choice(list(shares), p=list(shares.values())))
 
     def record(self, difficulty: str, success: bool) -> None:
+        if self._settings.kind == "adaptive":
+            self._rolling[difficulty].append(success)
         # An episode left over from an easier stage says nothing about this one.
         if self._settled or difficulty != self._stages[self.stage]:
             return
@@ -71,8 +92,11 @@ class Curriculum:
             self.restore({"stage": self.stage + 1, "recent": [], "streak": 0})
 
     def state(self) -> dict[str, Any]:
-        return {"stage": self.stage, "recent": list(self._recent), "streak": self._streak}
+        rolling = {name: list(results) for name, results in self._rolling.items()}
+        return {"stage": self.stage, "recent": list(self._recent), "streak": self._streak, "rolling": rolling}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.stage, self._streak = state["stage"], state["streak"]
         self._recent = deque(state["recent"], maxlen=self._settings.window)
+        for name, results in state.get("rolling", {}).items():
+            self._rolling[name] = deque(results, maxlen=self._settings.window)

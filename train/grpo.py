@@ -9,17 +9,19 @@ reward would say little about any of them. But the world forks cheaply, so every
 4. Each rubric's discounted sum along the fork is one of TRL's reward functions.
 5. TRL makes the advantages within each group and updates the adapter.
 6. The group's first answer, whatever its reward, advances the live episode.
+
+With `curriculum.rounds` above 1, the pool steps on until it has given a batch of groups that are not flat.
 """
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from accelerate.utils import gather_object
 from numpy.typing import NDArray
 
-from rollout.forks import fork_returns
+from rollout.forks import continuation_of, fork_returns
 from rollout.model_policy import Group, ModelPolicy
-from rollout.policy import Policy, ScriptedPolicy
 from train.learner import Learner
 from train.plan import Plan
 from train.pool import Pool
@@ -37,27 +39,39 @@ class DecisionRollout(Learner):
         args, self._plan = trainer.args, plan
         size = args.generation_batch_size // args.num_generations // args.world_size
         self.pool = Pool(plan.world, plan.curriculum, size, args.seed, args.process_index, args.world_size)
-        by_policy = plan.config.fork.continuation == "policy"
-        self._continuation: Policy = policy if by_policy else ScriptedPolicy(plan.world, "explorer")
+        self._continuation = continuation_of(plan.config.fork, plan.world, policy)
 
     def __call__(self, placeholders: list[Any], trainer: Any) -> dict[str, Any]:
+        size, weights = len(self.pool.episodes), list(self._plan.reward_weights.values())
+        groups: list[Group] = []
+        returns = np.empty((0, trainer.num_generations, len(weights)))
+        with self.sampler.current(), self.sampler.watch.timing("simulator"):
+            for _ in range(self._plan.config.curriculum.rounds):
+                more_groups, more_returns = self._decide(trainer.num_generations)
+                groups, returns = groups + more_groups, np.concatenate([returns, more_returns])
+                flat = np.ptp(returns @ weights, axis=1) < FLAT_WITHIN
+                if all(gather_object([np.count_nonzero(~flat) >= size])):
+                    break
+        trainer.add_metric("flat_group_share", flat.mean())
+        trainer.add_metric("unreadable_share", _unreadable(groups).mean())
+        kept = np.sort(np.argsort(flat, kind="stable")[:size])
+        self.groups, self.rewards = [groups[index] for index in kept], returns[kept] @ weights
+        return _as_rows(self.groups, returns[kept])
+
+    def _decide(self, samples: int) -> tuple[list[Group], NDArray[np.float64]]:
+        """One step of the pool: its groups, and their returns as `[decision, sample, reward function]`."""
         episodes, plan = self.pool.episodes, self._plan
         fork_steps: list[int] = []
-        with self.sampler.current(), self.sampler.watch.timing("simulator"):
-            with together():
-                self.groups = self.policy.groups(episodes, episodes.running(), trainer.num_generations)
-                actions = np.array([[answer.action for answer in group.answers] for group in self.groups])
-                returns = fork_returns(
-                    episodes, actions, self._continuation, plan.scorer, plan.config.fork, fork_steps.append
-                )
-            self.pool.advance(actions[:, 0], sum(fork_steps))
-        unreadable = np.array([[not answer.readable for answer in group.answers] for group in self.groups])
+        with together():
+            groups = self.policy.groups(episodes, episodes.running(), samples)
+            actions = np.array([[answer.action for answer in group.answers] for group in groups])
+            returns = fork_returns(
+                episodes, actions, self._continuation, plan.scorer, plan.config.fork, fork_steps.append
+            )
+        self.pool.advance(actions[:, 0], sum(fork_steps))
         if plan.config.prompt.answers == "free":
-            returns = np.dstack([returns, -1.0 * unreadable])
-        self.rewards = returns @ list(plan.reward_weights.values())
-        trainer.add_metric("flat_group_share", np.mean(np.ptp(self.rewards, axis=1) < FLAT_WITHIN))
-        trainer.add_metric("unreadable_share", unreadable.mean())
-        return _as_rows(self.groups, returns)
+            returns = np.dstack([returns, -1.0 * _unreadable(groups)])
+        return groups, returns
 
     @property
     def decisions_an_update(self) -> float:
@@ -75,6 +89,10 @@ class DecisionRollout(Learner):
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.pool.restore(state)
+
+
+def _unreadable(groups: list[Group]) -> NDArray[np.bool_]:
+    return np.array([[not answer.readable for answer in group.answers] for group in groups])
 
 
 def _as_rows(groups: list[Group], returns: NDArray[np.float64]) -> dict[str, Any]:

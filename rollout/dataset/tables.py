@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pyre_sim.world import Ending, Episodes, Rows
 from reward import Scorer
 from rollout.dataset.job import Job
-from rollout.forks import fork_returns
-from rollout.policy import Answer, Policy, ScriptedPolicy, Turn
+from rollout.forks import continuation_of, fork_returns
+from rollout.policy import Answer, Policy, Turn
 from rollout.text_policy import TextPolicy
 from rollout.transcript import Transcript
 from rollout.wording import Wording
@@ -35,8 +35,7 @@ class GroupScoring(Policy):
 
     def __init__(self, policy: TextPolicy, scorer: Scorer, job: Job) -> None:
         self._policy, self._scorer, self._job = policy, scorer, job
-        explorer = ScriptedPolicy(policy.wording.world, "explorer")
-        self._continuation = policy if job.fork.continuation == "policy" else explorer
+        self._continuation = continuation_of(job.fork, policy.wording.world, policy)
         self.groups: dict[tuple[int, int], ScoredGroup] = {}
 
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
