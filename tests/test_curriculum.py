@@ -1,3 +1,4 @@
+import json
 from collections import Counter
 
 import pytest
@@ -58,3 +59,22 @@ def test_a_restored_curriculum_goes_on_alike():
     feed(first, [True] * 80)
     second.restore(first.state())
     assert [feed(second, [True]) for _ in range(9)] == [1] * 7 + [2] * 2
+
+
+def test_the_adaptive_mix_turns_to_what_is_neither_mastered_nor_hopeless():
+    course = curriculum(kind="adaptive", mix={"easy": 1, "hard": 1, "extreme": 2}, window=8)
+    assert course.shares() == pytest.approx({"easy": 0.25, "hard": 0.25, "extreme": 0.5})
+    for turn in range(40):
+        for difficulty, success in {"easy": turn > 20, "hard": turn % 2 == 0, "extreme": False}.items():
+            course.record(difficulty, success)
+    weights = {"easy": 0.05 + 0.09, "hard": 0.05 + 0.25, "extreme": 2 * (0.05 + 0.09)}
+    assert course.shares() == pytest.approx({name: weight / 0.72 for name, weight in weights.items()})
+    resumed = curriculum(kind="adaptive", mix={"easy": 1, "hard": 1, "extreme": 2}, window=8)
+    resumed.restore(json.loads(json.dumps(course.state())))
+    assert resumed.shares() == course.shares()
+
+
+def test_a_state_without_rolling_results_is_restored():
+    course = curriculum()
+    course.restore({"stage": 1, "recent": [True], "streak": 0})
+    assert course.shares() == {"medium": 1}
