@@ -1,26 +1,18 @@
 """`pyre-rl eval`."""
 
-import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from shutil import copyfileobj
-from tempfile import TemporaryFile
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any
 
 from pyre_rl import options
 from pyre_sim import load_world
-from pyre_sim.user_files import read_text
 from pyre_sim.world import World
-from rollout import durable
 from rollout.display import print_table, progress, rate_with_interval
 from rollout.evaluation import play_out, summarise
-from rollout.loading import identify
 from rollout.policy import Policy
+from rollout.saved_episodes import Source, saving
 from rollout.seeds import Stream, episode_seeds
-from rollout.transcript import Transcript, episode_records
-
-SAVED_FORMAT_VERSION = 1
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,24 +22,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_model_options(parser)
 
 
-@contextmanager
-def _saving(arguments: Namespace, world: World, policy: Policy) -> Iterator[Callable[[Transcript, list[str]], None]]:
+def _saving(arguments: Namespace, world: World, policy: Policy) -> AbstractContextManager[Callable[..., None]]:
     if not arguments.save:
-        yield lambda transcript, difficulties: None
-        return
-    source = {
-        "format_version": SAVED_FORMAT_VERSION,
-        "world": world.name,
-        "scenario": read_text(arguments.scenario) if arguments.scenario else None,
-        "policy": identify(arguments.policy, world) | policy.describe(),
-    }
-    with TemporaryFile("w+", encoding="utf-8") as file:
-        yield lambda transcript, difficulties: file.writelines(
-            json.dumps(source | record) + "\n" for record in episode_records(transcript, world, difficulties)
-        )
-        file.seek(0)
-        with durable.replacing(arguments.save) as staged, staged.open("w", encoding="utf-8") as kept:
-            copyfileobj(file, kept)
+        return nullcontext(lambda transcript, difficulties: None)
+    return saving(arguments.save, world, Source.of(world, arguments.scenario, arguments.policy, policy))
 
 
 def _results(arguments: Namespace) -> list[dict[str, Any]]:

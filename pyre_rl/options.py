@@ -44,7 +44,11 @@ def add_world_options(parser: ArgumentParser, difficulty_help: str) -> None:
 
 def add_episode_options(parser: ArgumentParser) -> None:
     parser.add_argument("--policy", required=True, help=POLICY_HELP)
-    add_world_options(parser, "one or more, with commas (default: easy,medium,hard)")
+    add_held_out_options(parser, "easy,medium,hard")
+
+
+def add_held_out_options(parser: ArgumentParser, usual_difficulties: str) -> None:
+    add_world_options(parser, f"one or more, with commas (default: {usual_difficulties})")
     parser.add_argument("--episodes", type=positive, default=100, help="for each difficulty (default: 100)")
 
 

@@ -52,11 +52,23 @@ def play_out(
     on_batch: Callable[[Transcript, list[str]], object] = lambda transcript, difficulties: None,
 ) -> Played:
     """Every seed at every difficulty. They are played together, so the stragglers of each share their batches."""
-    scorer, parts = Scorer(world), []
     all_seeds, names = np.tile(seeds, len(difficulties)), np.repeat(difficulties, len(seeds))
-    for start in range(0, len(all_seeds), BATCH_EPISODES):
+    return play_each(world, policy, names, all_seeds, on_ended, on_batch)
+
+
+def play_each(
+    world: World,
+    policy: Policy,
+    names: NDArray[np.str_],
+    seeds: NDArray[np.int64],
+    on_ended: Callable[[int], object],
+    on_batch: Callable[[Transcript, list[str]], object],
+) -> Played:
+    """An episode for each seed, at the difficulty that `names` gives it."""
+    scorer, parts = Scorer(world), []
+    for start in range(0, len(seeds), BATCH_EPISODES):
         batch = slice(start, start + BATCH_EPISODES)
-        episodes = world.reset(all_seeds[batch], names[batch].tolist())
+        episodes = world.reset(seeds[batch], names[batch].tolist())
         transcript = transcribe(episodes, policy, scorer, on_ended)
         on_batch(transcript, names[batch].tolist())
         parts.append(Played.of(transcript, names[batch].tolist()))
@@ -71,7 +83,7 @@ def wilson_interval(successes: int, trials: int) -> list[float]:
     return [centre - spread if successes else 0.0, centre + spread if successes < trials else 1.0]
 
 
-def summarise(world: World, policy: Policy, played: Played, difficulty: str) -> dict[str, Any]:
+def figures(world: World, played: Played, difficulty: str) -> dict[str, Any]:
     played, scorer = played.at(difficulty), Scorer(world)
     episodes = len(played.endings)
     ended = np.bincount(played.endings, minlength=len(Ending)).tolist()
@@ -88,8 +100,11 @@ def summarise(world: World, policy: Policy, played: Played, difficulty: str) -> 
         "mean_return": sum(rubrics.values()),
         "rubrics": rubrics,
         "unreadable_share": float(played.unreadable.sum() / played.steps.sum()),
-        **policy.describe(),
     }
+
+
+def summarise(world: World, policy: Policy, played: Played, difficulty: str) -> dict[str, Any]:
+    return figures(world, played, difficulty) | policy.describe()
 
 
 def evaluate(

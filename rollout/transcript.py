@@ -56,6 +56,7 @@ def episode_records(transcript: Transcript, world: World, difficulties: list[str
             if transcript.answers:
                 answer = transcript.answers[index]
                 step |= {"prompt": answer.prompt, "completion": answer.text, "logprob": answer.logprob}
+                step["readable"] = answer.readable
             steps.append(step | {"rubrics": rubrics})
         ending = Ending(episodes.endings[row]).name.lower()
         yield {"seed": int(episodes.seeds[row]), "difficulty": difficulties[row], "ending": ending, "steps": steps}

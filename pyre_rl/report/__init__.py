@@ -1,0 +1,1 @@
+"""The report of `pyre-rl compare`: several policies on the same episodes."""

@@ -1,0 +1,102 @@
+"use strict";
+const CELL = 24, FRAME_MS = 180;
+const all = (selector) => [...document.querySelectorAll(selector)];
+const [slider, clock, playButton, prompts] = ["step", "clock", "play", "prompts"].map((id) => document.getElementById(id));
+const { films, palette } = JSON.parse(document.getElementById("films").textContent);
+let difficulty = 0, timer = null;
+
+function paint(canvas, film, step) {
+  const tiles = [];
+  for (const [cells, values] of film.changes.slice(0, step + 1)) cells.forEach((cell, at) => (tiles[cell] = values[at]));
+  canvas.width = film.width * CELL;
+  canvas.height = film.height * CELL;
+  const pen = canvas.getContext("2d");
+  Object.assign(pen, { font: `bold ${CELL * 0.7}px monospace`, textAlign: "center", textBaseline: "middle" });
+  const paintCell = (cell) => {
+    const [glyph, colour, background] = palette[tiles[cell]];
+    const left = (cell % film.width) * CELL, top = Math.floor(cell / film.width) * CELL;
+    pen.fillStyle = background;
+    pen.fillRect(left, top, CELL, CELL);
+    pen.fillStyle = colour;
+    pen.fillText(glyph.at(-1), left + CELL / 2, top + CELL / 2);
+  };
+  tiles.forEach((_, cell) => paintCell(cell));
+  if (!film.path.length) return;
+  Object.assign(pen, { strokeStyle: "white", lineWidth: CELL / 7, lineJoin: "round", lineCap: "round" });
+  for (const [x, y] of film.path.slice(0, step + 1)) pen.lineTo((x + 0.5) * CELL, (y + 0.5) * CELL);
+  pen.stroke();
+  const [x, y] = film.path[step];
+  paintCell(y * film.width + x);
+}
+
+function draw() {
+  clock.textContent = `step ${slider.value} of ${slider.max}`;
+  all(".films figure").forEach((figure, index) => {
+    const film = films[difficulty][index], length = film.steps.length;
+    const step = Math.min(slider.valueAsNumber, length), part = (name) => figure.querySelector(name);
+    // The decision taken in the pictured state, of which the last state has none.
+    const [action, prompt, answer] = film.steps[step] ?? [];
+    paint(part("canvas"), film, step);
+    part(".outcome").className = `key outcome ${film.ending}`;
+    part(".outcome").textContent = `${film.ending} at step ${length}`;
+    part(".action").textContent = action ?? "";
+    part(".prompt").textContent = prompts.checked ? (prompt ?? "") : "";
+    part(".answer").textContent = answer ?? "";
+  });
+}
+
+function pause() {
+  clearInterval(timer);
+  timer = null;
+  playButton.textContent = "Play";
+}
+
+function play() {
+  if (slider.value === slider.max) slider.value = 0;
+  playButton.textContent = "Pause";
+  draw();
+  timer = setInterval(() => {
+    slider.stepUp();
+    draw();
+    if (slider.value === slider.max) pause();
+  }, FRAME_MS);
+}
+
+function choose(index) {
+  difficulty = index;
+  for (const button of all("[data-choose]")) button.ariaPressed = Number(button.dataset.choose) === index;
+  for (const part of all("[data-difficulty]")) part.hidden = Number(part.dataset.difficulty) !== index;
+  pause();
+  slider.max = Math.max(...films[index].map((film) => film.steps.length));
+  slider.value = slider.max;
+  draw();
+}
+
+function highlight(pointed) {
+  const picked = all("[data-run]").filter((button) => button === pointed || button.ariaPressed === "true");
+  for (const curve of all('.charts [id^="run-"]')) {
+    const shown = !picked.length || picked.some((button) => curve.id.startsWith(`run-${button.dataset.run}-`));
+    curve.classList.toggle("faded", !shown);
+  }
+}
+
+for (const button of all("[data-choose]")) button.onclick = () => choose(Number(button.dataset.choose));
+for (const button of all("[data-run]")) {
+  button.onmouseenter = () => highlight(button);
+  button.onmouseleave = () => highlight(null);
+  button.onclick = () => {
+    button.ariaPressed = button.ariaPressed !== "true";
+    highlight(null);
+  };
+}
+playButton.onclick = () => (timer ? pause() : play());
+slider.oninput = () => {
+  pause();
+  draw();
+};
+// The final state has no prompt, so asking for prompts there goes back to the first.
+prompts.onchange = () => {
+  if (prompts.checked && slider.value === slider.max) slider.value = 0;
+  draw();
+};
+choose(Number(document.body.dataset.first));

@@ -1,0 +1,152 @@
+"""Each policy's episodes: those that were kept, and the rest played now.
+
+Every episode passes through a file and is replayed from it, so kept and fresh ones give the same figures.
+"""
+
+import json
+import re
+from argparse import Namespace
+from collections.abc import Sequence
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pyre_rl.report.entrants import Entrant, loaded
+from pyre_sim.errors import RunError, UsageError
+from pyre_sim.world import Actions, Ending, Episodes, Rows, World
+from reward import Scorer
+from rollout.display import progress, say
+from rollout.evaluation import BATCH_EPISODES, Played, play_each
+from rollout.policy import Policy, Turn
+from rollout.saved_episodes import Place, SavedEpisode, Source, read_episodes, saving
+from rollout.transcript import transcribe
+
+
+class Key(NamedTuple):
+    difficulty: str
+    seed: int
+
+
+class Held(NamedTuple):
+    """An episode without its text."""
+
+    place: Place
+    ending: Ending
+    actions: list[int]
+    unreadable: int | None
+    """None where the file does not say."""
+
+
+class Replay(Policy):
+    """Takes the given actions, a list for each row, and then idles."""
+
+    def __init__(self, world: World, actions: Sequence[Sequence[int]]) -> None:
+        self._actions: Actions = np.full((len(actions), max(map(len, actions)) + 1), world.idle_action)
+        for row, taken in enumerate(actions):
+            self._actions[row, : len(taken)] = taken
+
+    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+        return Turn(self._actions[rows, np.minimum(episodes.steps[rows], self._actions.shape[1] - 1)])
+
+
+class Collection:
+    """One policy's episodes, of those that are wanted."""
+
+    def __init__(self, world: World, entrant: Entrant, wanted: Sequence[Key]) -> None:
+        self.entrant, self._world, self._wanted = entrant, world, dict.fromkeys(wanted)
+        self._parse = cache(world.parse_action)
+        self.held: dict[Key, Held] = {}
+        self.reused = 0
+
+    def missing(self) -> list[Key]:
+        return [key for key in self._wanted if key not in self.held]
+
+    def offer(self, place: Place, episode: SavedEpisode) -> None:
+        key = Key(episode.difficulty, episode.seed)
+        if key not in self._wanted or key in self.held or episode.source != self.entrant.source:
+            return
+        actions = [action for step in episode.steps if (action := self._parse(step.action)) is not None]
+        if len(actions) < len(episode.steps):
+            raise UsageError(f"{place} has an action that the world {self._world.name} cannot read")
+        readable = [step.readable for step in episode.steps]
+        unknown = None in readable and episode.policy.get("prompt", {}).get("answers") == "free"
+        self.held[key] = Held(
+            place, Ending[episode.ending.upper()], actions, None if unknown else readable.count(False)
+        )
+
+    def play_missing(self, arguments: Namespace, folder: Path) -> None:
+        entrant, missing = self.entrant, self.missing()
+        # Named for its content, so it cannot take the place of a file that holds other episodes.
+        digest = sha256(json.dumps([entrant.source, missing]).encode()).hexdigest()[:12]
+        target = folder / f"{re.sub('[^A-Za-z0-9_-]+', '_', entrant.label)[:60]}-{digest}.jsonl"
+        names, seeds = map(np.array, zip(*missing, strict=True))
+        with (
+            loaded(arguments, entrant.name, self._world) as policy,
+            progress(entrant.label, len(missing), timed=False) as bar,
+            saving(target, self._world, entrant.source) as save,
+        ):
+            if Source.of(self._world, arguments.scenario, entrant.name, policy) != entrant.source:
+                raise RunError(f"{entrant.name} or the scenario has changed since the comparison began")
+            play_each(self._world, policy, names, seeds, bar.update, save)
+        for place, episode in read_episodes(target):
+            self.offer(place, episode)
+
+    def replayed(self) -> Played:
+        """What is held, in the order wanted. Replaying also exposes episodes that were played under other rules."""
+        keys = [key for key in self._wanted if key in self.held]
+        return Played.joined(
+            [self._replay(keys[at : at + BATCH_EPISODES]) for at in range(0, len(keys), BATCH_EPISODES)]
+        )
+
+    def _replay(self, keys: Sequence[Key]) -> Played:
+        held, names = [self.held[key] for key in keys], [key.difficulty for key in keys]
+        episodes = self._world.reset([key.seed for key in keys], names)
+        replay = Replay(self._world, [episode.actions for episode in held])
+        played = Played.of(transcribe(episodes, replay, Scorer(self._world), lambda count: None), names)
+        for episode, ending, steps in zip(held, played.endings, played.steps, strict=True):
+            if (ending, steps) != (episode.ending, len(episode.actions)):
+                raise UsageError(
+                    f"{episode.place} does not replay to its saved ending, so it was edited or played under other "
+                    "rules: move the file away"
+                )
+        return played._replace(unreadable=np.array([episode.unreadable or 0 for episode in held]))
+
+
+def _take_kept(folder: Path, collections: Sequence[Collection]) -> None:
+    for path in sorted(folder.glob("*.jsonl")):
+        before = sum(len(collection.held) for collection in collections)
+        for place, episode in read_episodes(path):
+            for collection in collections:
+                collection.offer(place, episode)
+        if sum(len(collection.held) for collection in collections) == before:
+            say(f"{path} adds nothing: it holds other episodes, policies or settings, or repeats another file.")
+    for collection in collections:
+        collection.reused = len(collection.held)
+        if collection.held and any(other.missing() for other in collections):
+            # A stale file must stop the command before the long work, not after.
+            collection.replayed()
+
+
+def collect(
+    arguments: Namespace, world: World, entrants: Sequence[Entrant], wanted: Sequence[Key], scratch: Path
+) -> list[Collection]:
+    """Plays what `--keep` lacks. What is not to be kept goes under `scratch`."""
+    collections = [Collection(world, entrant, wanted) for entrant in entrants]
+    kept = [collection for collection in collections if arguments.keep and collection.entrant.recognisable]
+    if arguments.keep:
+        _take_kept(arguments.keep, kept)
+    for collection in collections:
+        note = "; it has no weights to be known by, so they are not kept" if arguments.keep else ""
+        say(
+            f"{collection.entrant.label}: {collection.reused} episodes kept, {len(collection.missing())} to play"
+            f"{'' if collection in kept else note}."
+        )
+    for index, collection in enumerate(collections):
+        if collection.missing():
+            folder = arguments.keep if collection in kept else scratch / str(index)
+            folder.mkdir(exist_ok=True)
+            collection.play_missing(arguments, folder)
+    return collections

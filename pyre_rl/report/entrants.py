@@ -1,0 +1,77 @@
+"""The policies to compare, each loaded once to check it before anything is played."""
+
+import gc
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pyre_rl import options
+from pyre_rl.report.training import read_training
+from pyre_sim.errors import UsageError
+from pyre_sim.world import World
+from rollout.loading import identify
+from rollout.policy import Policy
+from rollout.saved_episodes import Source
+
+NO_WEIGHTS = sha256().hexdigest()
+
+
+class Entrant(NamedTuple):
+    name: str
+    """As it was typed."""
+    label: str
+    source: Source
+    description: dict[str, Any]
+    training: dict[str, Any] | None
+
+    @property
+    def recognisable(self) -> bool:
+        """A folder whose weights were not hashed would pass for its retrained self."""
+        return self.source.policy.get("weights_sha256") != NO_WEIGHTS
+
+
+@contextmanager
+def loaded(arguments: Namespace, name: str, world: World) -> Iterator[Policy]:
+    if name.lower() not in world.scripted_policies:
+        # The last model goes before the next comes: its modules hold one another in cycles.
+        gc.collect()
+    with closing(options.chosen_policy(Namespace(**vars(arguments), policy=name), world)) as policy:
+        yield policy
+
+
+def _labels(names: Sequence[str], world: World) -> list[str]:
+    """A folder goes by its own name, unless that is another policy's too."""
+    short = [Path(name).expanduser().resolve().name if _folder(name, world) else name for name in names]
+    return [label if label and short.count(label) == 1 else name for label, name in zip(short, names, strict=True)]
+
+
+def _folder(name: str, world: World) -> Path | None:
+    path = Path(name).expanduser()
+    return path if name.lower() not in world.scripted_policies and path.is_dir() else None
+
+
+def _described(arguments: Namespace, name: str, world: World) -> tuple[Source, dict[str, Any]]:
+    with loaded(arguments, name, world) as policy:
+        return Source.of(world, arguments.scenario, name, policy), policy.describe()
+
+
+def check_entrants(arguments: Namespace, world: World) -> list[Entrant]:
+    names = arguments.policies
+    # What is quick to check comes first, so that a slip in the last name waits for no model.
+    for index, name in enumerate(names):
+        if name in names[:index]:
+            raise UsageError(f"the policy {name} is given twice")
+        identify(name, world)
+    trainings = [read_training(folder) if (folder := _folder(name, world)) else None for name in names]
+    entrants: list[Entrant] = []
+    for name, label, training in zip(names, _labels(names, world), trainings, strict=True):
+        entrant = Entrant(name, label, *_described(arguments, name, world), training)
+        twin = next((other for other in entrants if other.source == entrant.source), None)
+        # An endpoint's address is never stored, so two that serve models of one name look alike.
+        if twin and arguments.keep and entrant.recognisable:
+            raise UsageError(f"saved episodes cannot tell {name} from {twin.name}: leave out one of them, or --keep")
+        entrants.append(entrant)
+    return entrants

@@ -1,0 +1,78 @@
+"""How a run was trained, and its learning curves, as far as its folder says."""
+
+from collections.abc import Mapping, Sequence
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+from pyre_sim.errors import UsageError
+from pyre_sim.user_files import parse_mapping, read_text
+from train.run_folder import RunFolder
+
+AXES = {"world_steps": "world_steps", "seconds": "time/training"}
+SERIES = {"training": "success/", "validation": "validation/success/"}
+
+Row = Mapping[str, Any]
+
+
+def _has(row: Row, key: str) -> bool:
+    return isinstance(row.get(key), int | float) and isfinite(row[key])
+
+
+def _rows(run: RunFolder) -> list[dict[str, Any]]:
+    try:
+        rows = run.metrics()
+    except (OSError, ValueError) as error:
+        raise UsageError(f"cannot read {run.metrics_file}: {error}") from error
+    if not all(isinstance(row, dict) for row in rows):
+        raise UsageError(f"cannot read {run.metrics_file}: each line must be a JSON object")
+    return rows
+
+
+def _curves(rows: Sequence[Row], axes: Mapping[str, str]) -> list[dict[str, Any]]:
+    curves = []
+    for key in dict.fromkeys(key for row in rows for key in row):
+        for kind, prefix in SERIES.items():
+            if key.startswith(prefix):
+                logged = [row for row in rows if _has(row, key) and all(_has(row, at) for at in axes.values())]
+                curve: dict[str, Any] = {"kind": kind, "difficulty": key.removeprefix(prefix)}
+                curve["success"] = [row[key] for row in logged]
+                curve |= {axis: [row[axes[axis]] for row in logged] if axis in axes else None for axis in AXES}
+                curves += [curve] * bool(logged)
+    return curves
+
+
+def _method(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A resolved config may hold defaults that its algorithm never reads, and those are left out."""
+    algorithm, fork = config.get("algorithm"), config.get("fork")
+    model = config.get("model") if algorithm in ("grpo", "sft") else None
+    return {
+        "algorithm": algorithm,
+        "continuation": fork.get("continuation") if algorithm == "grpo" and isinstance(fork, dict) else None,
+        "model": model,
+        "adapter": config.get("adapter"),
+        "dataset": config.get("dataset"),
+    }
+
+
+def read_training(folder: Path) -> dict[str, Any] | None:
+    """None for a folder that is no run's. What a run did not log is None, never a guess."""
+    run = RunFolder(folder)
+    if not run.holds_a_run():
+        return None
+    run.record()
+    # Read as plain data: the report needs a few keys, whichever algorithm or release wrote them.
+    config, rows = parse_mapping(read_text(run.config_file), str(run.config_file)), _rows(run)
+    updates = [row for row in rows if any(_has(row, key) for key in AXES.values())]
+    # A count that begins at a resume leaves out all that came before it.
+    axes = {axis: key for axis, key in AXES.items() if updates and _has(updates[0], key)}
+
+    def last(key: str) -> float | None:
+        return next((row[key] for row in reversed(rows) if _has(row, key)), None)
+
+    return {
+        **_method(config),
+        "decisions": last("decisions"),
+        **{axis: last(key) if axis in axes else None for axis, key in AXES.items()},
+        "curves": _curves(rows, axes),
+    }
