@@ -61,6 +61,18 @@ def parse_mapping(text: str, source: str) -> dict[str, Any]:
     return content or {}
 
 
+def check_format(content: Mapping[str, Any], readable: int, source: object) -> None:
+    if (version := content.get("format_version")) != readable:
+        raise UsageError(f"{source} has format version {version}; this release reads {readable}")
+
+
+def read_versioned(path: Path, readable: int) -> dict[str, Any]:
+    """The settings in a file that a release of ours wrote, without its format version."""
+    content = parse_mapping(read_text(path), str(path))
+    check_format(content, readable, path)
+    return {key: value for key, value in content.items() if key != "format_version"}
+
+
 class Settings(BaseModel):
     """Typed settings. Keys and named values match in any letter case; an unknown one names its nearest."""
 

@@ -1,7 +1,18 @@
-"""Playing: prompts, policies, samplers, forks and evaluation."""
+"""Playing: prompts, policies, samplers, forks and evaluation. Importing it registers each world with Gymnasium."""
 
+import gymnasium
+
+from pyre_sim.registry import WORLDS
 from rollout.endpoint import Endpoint
 from rollout.evaluation import evaluate
 from rollout.loading import load_policy
 
 __all__ = ["Endpoint", "evaluate", "load_policy"]
+
+for _world in WORLDS:
+    gymnasium.register(
+        f"{_world.title().replace('_', '')}-v0",
+        entry_point="rollout.gym_env:WorldEnv",
+        vector_entry_point="rollout.gym_env:WorldVectorEnv",
+        kwargs={"world": _world},
+    )

@@ -1,4 +1,4 @@
-"""Policies by name: a scripted one, a run's folder, a model or adapter in a folder or on the Hub, or an endpoint."""
+"""Policies by name: a scripted one, a run's folder, a model, adapter or network (local or Hub), or an endpoint."""
 
 from collections.abc import Mapping
 from hashlib import file_digest, sha256
@@ -12,11 +12,13 @@ from pyre_sim.errors import UsageError, one_of, suggest
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
 from rollout.endpoint import ENDPOINT_PROMPT, Endpoint, EndpointPolicy
+from rollout.network import LAYOUT_FILE
+from rollout.network_policy import find_network, load_network_policy
 from rollout.policy import Policy, ScriptedPolicy
 from rollout.prompts import PromptSettings
 from rollout.wording import Wording
 
-ADAPTER_FOLDER = "adapter"
+ADAPTER_FOLDER, POLICY_FOLDER = "adapter", "policy"
 PRECISIONS = ("auto", "float32", "bfloat16")
 SAMPLERS = ("auto", "transformers", "vllm")
 
@@ -47,6 +49,8 @@ def load_policy(
         return EndpointPolicy(Wording(world, settings), endpoint, temperature)
     source = _locate(str(name), world)
     precision, sampler = one_of(precision, PRECISIONS, "precision"), one_of(sampler, SAMPLERS, "sampler")
+    if network := find_network(source):
+        return load_network_policy(network, world, temperature)
 
     # Imported here, so that scripted policies start without torch.
     from rollout.saved_model import load_model_policy
@@ -68,22 +72,24 @@ def identify(name: str, world: World) -> dict[str, str]:
     folder = Path(_locate(name, world))
     if not folder.is_dir():
         # A model that has been loaded is in the cache, in a folder named for its commit.
-        cached = (try_to_load_from_cache(name, file) for file in ("adapter_config.json", "config.json"))
+        cached = (try_to_load_from_cache(name, file) for file in (LAYOUT_FILE, "adapter_config.json", "config.json"))
         return {"name": name, "commit": next((Path(path).parent.name for path in cached if isinstance(path, str)), "")}
     digest = sha256()
-    for path in sorted([*folder.glob("*.safetensors"), *folder.glob("*model*.bin")]):
+    for path in sorted([*folder.glob("*.safetensors"), *folder.glob("*model*.bin"), *folder.glob(LAYOUT_FILE)]):
         with path.open("rb") as file:
             digest.update(file_digest(file, "sha256").digest())
     return {"name": Path(name).expanduser().resolve().name, "weights_sha256": digest.hexdigest()}
 
 
 def model_folder(name: str) -> str | None:
-    """The folder of that name, or the adapter in it if it is a run's."""
+    """The folder of that name, or the adapter or PPO policy in it if it is a run's."""
     folder = Path(name).expanduser()
     if (folder / ADAPTER_FOLDER).is_dir():
         return str(folder / ADAPTER_FOLDER)
+    if (folder / POLICY_FOLDER / LAYOUT_FILE).exists():
+        return str(folder / POLICY_FOLDER)
     if (folder / "run.json").exists():
-        raise UsageError(f"the run in {name} has no adapter yet: finish it with 'pyre-rl train --resume'")
+        raise UsageError(f"the run in {name} has no policy or adapter yet: finish it with 'pyre-rl train --resume'")
     return str(folder) if name and folder.is_dir() else None
 
 

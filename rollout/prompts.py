@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from pyre_sim.errors import UsageError
-from pyre_sim.user_files import Settings, parse_mapping, read_text, validated
+from pyre_sim.user_files import Settings, read_versioned, validated
 from pyre_sim.world import Memory, Style
 
 SETTINGS_FILE = "prompt_settings.json"
@@ -38,7 +38,4 @@ def write_settings(settings: PromptSettings, folder: Path) -> None:
 
 
 def read_settings(path: Path) -> PromptSettings:
-    content = parse_mapping(read_text(path), str(path))
-    if (version := content.pop("format_version", None)) != FORMAT_VERSION:
-        raise UsageError(f"{path} has format version {version}; this release reads {FORMAT_VERSION}")
-    return validated(PromptSettings, content, str(path))
+    return validated(PromptSettings, read_versioned(path, FORMAT_VERSION), str(path))

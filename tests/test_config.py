@@ -9,6 +9,7 @@ from pyre_sim import UsageError
 from pyre_sim.errors import suggest
 from train.config_file import load_config, shipped_configs
 from train.passthrough import _checked, lora_config, trainer_options
+from train.ppo.options import ppo_options
 
 CLEAN = "seed: 3\nprompt:\n  style: narrative\ntrainer:\n  learning_rate: 0.0001\n"
 
@@ -16,8 +17,11 @@ CLEAN = "seed: 3\nprompt:\n  style: narrative\ntrainer:\n  learning_rate: 0.0001
 @pytest.mark.parametrize("name", shipped_configs())
 def test_every_shipped_config_is_valid(name):
     config = load_config(name)
-    assert trainer_options(config)["max_steps"] > 0
-    assert lora_config(config).r > 0
+    if config.algorithm == "ppo":
+        assert ppo_options(config).max_steps > 0
+    else:
+        assert trainer_options(config)["max_steps"] > 0
+        assert lora_config(config).r > 0
 
 
 def test_the_quickstart_keeps_to_its_budget():

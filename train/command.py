@@ -34,6 +34,12 @@ def run(arguments: Namespace) -> None:
     config = load_config(name, arguments.set)
 
     # Imported here, so that a mistake above is reported without waiting for torch.
+    if config.algorithm == "ppo":
+        from train.ppo.run import run_ppo
+
+        run_ppo(config, folder.path, resume=arguments.resume, overwrite=arguments.overwrite)
+        return print_summary(folder)
+
     from train.run import run_training
 
     trainer = run_training(config, folder.path, resume=arguments.resume, overwrite=arguments.overwrite)
@@ -55,7 +61,7 @@ def print_summary(folder: RunFolder) -> None:
     print(
         f"Trained on {last['decisions']} decisions in {last['time/training'] / 60:.1f} minutes.",
         f"Curves:  {folder.curves_file}",
-        f"Adapter: {folder.adapter}",
+        f"{folder.trained.name.capitalize() + ':':8} {folder.trained}",
         "Try next:",
         f"  pyre-rl play {policy}",
         f"  pyre-rl eval {policy} --episodes 300",

@@ -1,7 +1,7 @@
 """What a training run can be told. docs/configuration.md describes each key."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -32,8 +32,18 @@ TRAINER_DEFAULTS = {
         "disable_dropout": True,
     },
     "sft": {**_COMMON_DEFAULTS, "num_train_epochs": 1, "per_device_train_batch_size": 16},
+    "ppo": {
+        **{key: _COMMON_DEFAULTS[key] for key in ("save_steps", "save_total_limit", "report_to")},
+        "max_steps": 200,
+        "n_steps": 32,
+        "batch_size": 512,
+        "n_epochs": 4,
+        "gamma": 0.97,
+    },
 }
 LORA_DEFAULTS = {"r": 16, "lora_alpha": 32, "target_modules": "all-linear", "task_type": "CAUSAL_LM"}
+LANGUAGE_KEYS = ("model", "adapter", "dataset", "prompt", "fork", "guard", "lora")
+"""What only a language model has."""
 
 
 class RewardSettings(Settings):
@@ -63,9 +73,26 @@ class GuardSettings(Settings):
     """Stops the run when the unreadable share climbs this far above its lowest."""
 
 
+class PpoSettings(Settings):
+    encoding: str | None = None
+    """The world's first, unless given."""
+    shaping: bool = False
+    """Adds the encoding's own shaping to the training signal."""
+    envs: int = Field(default=64, ge=1, le=65_536)
+    """Episodes played side by side."""
+    trunk: list[Annotated[int, Field(ge=1, le=16_384, strict=True)]] = Field(default_factory=list)
+    """Widths of normalised layers that the policy and the value share, before those of `net_arch`."""
+    reward_scale: float = Field(default=1.0, gt=0)
+    """Multiplies the training signal. Returns near 1 suit a fresh value network."""
+    final_learning_rate_share: float = Field(default=1.0, ge=0, le=1)
+    """The learning rate falls in a line to this share of itself."""
+    max_episodes: int = Field(default=0, ge=0)
+    """Above 0, the run ends with the update in which this many have finished, if `max_steps` has not ended it."""
+
+
 class Config(Settings):
     format_version: Literal[1] = 1
-    algorithm: Literal["grpo", "sft"] = "grpo"
+    algorithm: Literal["grpo", "sft", "ppo"] = "grpo"
     model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     adapter: str | None = None
     """An adapter to start from: a run's folder, an adapter's, or a Hub id."""
@@ -80,8 +107,9 @@ class Config(Settings):
     curriculum: CurriculumSettings = CurriculumSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     guard: GuardSettings = GuardSettings()
+    ppo: PpoSettings = PpoSettings()
     trainer: dict[str, Any] = Field(default_factory=dict, validate_default=True)
-    """TRL's `GRPOConfig` or `SFTConfig`, under its own names."""
+    """TRL's `GRPOConfig` or `SFTConfig`, or sb3-contrib's `MaskablePPO`, under their own names."""
     lora: dict[str, Any] = LORA_DEFAULTS
     """PEFT's `LoraConfig`, under its own names."""
 
@@ -119,3 +147,17 @@ class Config(Settings):
         if (self.algorithm == "sft") != bool(self.dataset):
             raise UsageError("'algorithm: sft' needs a 'dataset', and no other algorithm takes one")
         return self
+
+    @model_validator(mode="after")
+    def _every_setting_has_a_use(self) -> Self:
+        for key in self._unused_keys():
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise UsageError(f"'{key}' has no effect with 'algorithm: {self.algorithm}': leave it out")
+        return self
+
+    def _unused_keys(self) -> tuple[str, ...]:
+        return LANGUAGE_KEYS if self.algorithm == "ppo" else ("ppo",)
+
+    def in_use(self) -> dict[str, Any]:
+        """The settings that the algorithm reads."""
+        return self.model_dump(exclude=set(self._unused_keys()))

@@ -8,6 +8,9 @@ from matplotlib.figure import Figure
 
 from rollout import durable
 
+GRPO_SHARES = (("flat_group_share", "flat groups"), ("unreadable_share", "unreadable answers"))
+PPO_SHARES = (("clip_fraction", "clipped steps"), ("explained_variance", "variance of returns explained"))
+
 
 def _series(rows: Sequence[Mapping[str, Any]], key: str) -> tuple[list[int], list[float]]:
     logged = [row for row in rows if row.get(key) is not None]
@@ -24,11 +27,12 @@ def draw_curves(rows: Sequence[Mapping[str, Any]], target: Path) -> None:
         success.plot(*_series(rows, f"validation/success/{name}"), f"C{index}o")
     success.set(title="Success: last 30 training episodes (dots: validation)", ylim=(-0.03, 1.03))
     reward.plot(*_series(rows, "reward"))
-    reward.set(title="Discounted return of the forks")
+    ppo = "clip_fraction" in keys
+    reward.set(title="Reward a step" if ppo else "Discounted return of the forks")
     entropy.plot(*_series(rows, "entropy"))
-    entropy.set(title="Entropy of an answer's tokens (nats)", xlabel="update")
-    shares.plot(*_series(rows, "flat_group_share"), label="flat groups")
-    shares.plot(*_series(rows, "unreadable_share"), label="unreadable answers")
+    entropy.set(title=f"Entropy of {'an action' if ppo else 'a token of an answer'} (nats)", xlabel="update")
+    for key, label in PPO_SHARES if ppo else GRPO_SHARES:
+        shares.plot(*_series(rows, key), label=label)
     shares.set(title="Shares", xlabel="update", ylim=(-0.03, 1.03))
     for panel in panels:
         panel.grid(alpha=0.3)

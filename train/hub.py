@@ -71,7 +71,7 @@ def run_upload(folder: RunFolder, repo_id: str) -> Upload:
     target = folder.staged_upload
     durable.remove(target)
     with durable.replacing(target) as staged:
-        shutil.copytree(folder.adapter, staged)
+        shutil.copytree(folder.trained, staged)
         for path in (folder.config_file, folder.metrics_file, folder.evaluation_file, folder.curves_file):
             if path.exists():
                 shutil.copy(path, staged)

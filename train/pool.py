@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from accelerate.utils import gather_object
 
-from pyre_sim.world import Actions, Ending, Episodes, World
+from pyre_sim.world import Actions, Ending, Episodes, Facts, World
 from rollout.seeds import Stream, episode_seeds
 from train.curriculum import Curriculum
 
@@ -35,10 +35,18 @@ class Pool:
 
     def advance(self, actions: Actions, fork_steps: int = 0) -> None:
         """Steps every episode and replaces those that end. All ranks must call it together."""
-        self.episodes.step(np.arange(len(actions)), actions)
+        self.step(actions, fork_steps)
+        self.replace_ended()
+
+    def step(self, actions: Actions, fork_steps: int = 0) -> Facts:
+        facts = self.episodes.step(np.arange(len(actions)), actions)
         self._world_steps += sum(gather_object([len(actions) + fork_steps]))
         for history, action in zip(self._histories, actions.tolist(), strict=True):
             history.append(action)
+        return facts
+
+    def replace_ended(self) -> list[tuple[str, bool]]:
+        """Returns the difficulty of each that this rank replaced, and whether it succeeded."""
         ended = np.flatnonzero(self.episodes.endings)
         results = [(self.difficulties[row], bool(self.episodes.endings[row] == Ending.SUCCESS)) for row in ended]
         for difficulty, success in gather_object(results):
@@ -50,6 +58,7 @@ class Pool:
             self.episodes.put(ended, fresh)
             for row, difficulty in zip(ended, difficulties, strict=True):
                 self.difficulties[row], self._histories[row] = difficulty, []
+        return results
 
     def figures(self) -> dict[str, float]:
         success = {f"success/{name}": float(np.mean(recent)) for name, recent in self._recent.items()}

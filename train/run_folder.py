@@ -11,9 +11,9 @@ from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
 
 from pyre_sim.errors import UsageError
-from pyre_sim.user_files import differences
+from pyre_sim.user_files import check_format, differences
 from rollout import durable
-from rollout.loading import ADAPTER_FOLDER
+from rollout.loading import ADAPTER_FOLDER, POLICY_FOLDER
 from train.config import Config
 from train.config_file import load_config
 
@@ -32,6 +32,8 @@ FREE_ON_RESUME = (
     "trainer.hub_",
 )
 """Settings that change nothing about what is learnt."""
+LIMITS = ("trainer.max_steps", "ppo.max_episodes")
+"""A resume may raise these."""
 
 
 class RunFolder:
@@ -44,20 +46,24 @@ class RunFolder:
         self.curves_file = path / "curves.png"
         self.adapter = path / ADAPTER_FOLDER
         self.best_adapter = path / "best_adapter"
+        self.policy = path / POLICY_FOLDER
+        self.best_policy = path / "best_policy"
         self.checkpoints = path / "checkpoints"
         self.served_adapters = path / "served"
         self.staged_upload = path / "hub"
         self._lock = FileLock(path / ".lock", timeout=0)
+
+    @property
+    def trained(self) -> Path:
+        """The folder of the final weights."""
+        return self.policy if self.config().algorithm == "ppo" else self.adapter
 
     def holds_a_run(self) -> bool:
         return self.record_file.is_file() and self.config_file.is_file()
 
     def record(self) -> dict[str, Any]:
         record = read_json(self.record_file)
-        if record.get("format_version") != FORMAT_VERSION:
-            raise UsageError(
-                f"{self.record_file} has format version {record.get('format_version')}, not {FORMAT_VERSION}"
-            )
+        check_format(record, FORMAT_VERSION, self.record_file)
         return record
 
     def config(self) -> Config:
@@ -84,9 +90,9 @@ class RunFolder:
         return path.name == ".lock" or path.name.endswith(durable.PARTIAL)
 
     def check_nothing_to_lose(self) -> None:
-        """A resume that has nothing to go on from starts again, which must not cost an adapter or a checkpoint."""
+        """A resume that has nothing to go on from starts again, which must not cost any trained weights."""
         saved = any(self.checkpoints.glob("step-*"))
-        if not (saved and self.holds_a_run()) and (saved or self.adapter.exists()):
+        if not (saved and self.holds_a_run()) and (saved or self.adapter.exists() or self.policy.exists()):
             lacks = "config.yaml or run.json" if saved else "checkpoint"
             raise UsageError(f"cannot resume {self.path}: it has no {lacks}. Pick another --out, or pass --overwrite")
 
@@ -95,7 +101,7 @@ class RunFolder:
         conflicts = [
             f"{key} is {old!r} in the run but {new!r} now"
             for key, old, new in differences(self.config().model_dump(), config.model_dump())
-            if not key.startswith(FREE_ON_RESUME) and not (key == "trainer.max_steps" and _is_larger(new, old))
+            if not key.startswith(FREE_ON_RESUME) and not (key in LIMITS and _is_larger(new, old))
         ]
         if conflicts:
             raise UsageError(f"cannot resume {self.path}: {'; '.join(conflicts)}")
@@ -114,16 +120,17 @@ class RunFolder:
 
     def clear(self) -> None:
         """Removes what a run wrote, and leaves anything else that a user put here."""
-        outputs = (self.checkpoints, self.adapter, self.best_adapter, self.metrics_file, self.evaluation_file)
+        weights = (self.checkpoints, self.adapter, self.best_adapter, self.policy, self.best_policy)
+        outputs = (*weights, self.metrics_file, self.evaluation_file)
         for path in (self.config_file, *outputs, self.curves_file, self.path / "completions", self.staged_upload):
             durable.remove(path)
 
     def begin(self, config: Config, facts: Mapping[str, Any], last_step: int) -> None:
         """Records the run, and drops the metrics of updates after `last_step`, which will be made again."""
-        versions = {name: version(name) for name in LIBRARIES}
+        versions = {name: version(name) for name in LIBRARIES} | facts.get("versions", {})
         write_json(self.record_file, {**facts, "format_version": FORMAT_VERSION, "versions": versions})
         text, yaml = StringIO(), YAML()
-        yaml.dump(config.model_dump(), text)
+        yaml.dump(config.in_use(), text)
         durable.write_text(self.config_file, text.getvalue())
         kept = [json.dumps(row) + "\n" for row in self.metrics() if row["step"] <= last_step]
         durable.write_text(self.metrics_file, "".join(kept))
@@ -138,7 +145,7 @@ class RunFolder:
 
 
 def _is_larger(new: object, old: object) -> bool:
-    return isinstance(new, int | float) and isinstance(old, int | float) and new > old
+    return isinstance(new, int | float) and isinstance(old, int | float) and new > old > 0
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -1,29 +1,24 @@
 """What happens around each update: metrics, guards, validation and checkpoints."""
 
-import json
 from collections.abc import Mapping
-from statistics import fmean
+from functools import partial
 from typing import Any
 
-from accelerate.utils import gather_object
 from transformers import TrainerCallback, set_seed
 
 from rollout.display import say
-from rollout.policy import Policy, ScriptedPolicy
-from rollout.seeds import Stream, hashed
+from rollout.seeds import hashed
 from train.checkpoints import save_adapter, save_checkpoint
 from train.guards import Guards, Signals
 from train.held_out import HeldOut
+from train.journal import Journal
 from train.learner import Learner
 from train.plan import Plan
 from train.ranks import together
-from train.run_folder import FORMAT_VERSION, RunFolder, read_json, write_json
+from train.run_folder import RunFolder
 from train.tracking import Tracker
 
-VALIDATION_FILE = "validation.json"
 TIMED_PARTS = ("simulator", "sampler", "update")
-UPDATES_BETWEEN_EXAMPLES = 50
-BASELINES = ("random", "explorer")
 
 
 class NothingLeft(Exception):
@@ -43,7 +38,7 @@ class Supervisor(TrainerCallback):
             plan.world, plan.evaluated_difficulties, args.process_index, args.world_size, self._check_stop
         )
         self._guards = Guards(plan.config.guard, say if self._main else lambda warning: None)
-        self._tracker = tracker
+        self._tracker, self._journal = tracker, Journal(plan, folder, self._held_out, bar, tracker, self._main)
         self._seconds = 0.0
         self._saved_step = 0
         self._whole_state: dict[str, Any] = {}
@@ -71,27 +66,12 @@ class Supervisor(TrainerCallback):
         if not self._plan.config.evaluation.episodes:
             return
         with self._learner.sampler.current():
-            self._add_results(name, self._learner.policy.at_temperature(1.0))
-
-    def _add_results(self, name: str, policy: Policy) -> None:
-        results = self._held_out.results(
-            f"Evaluating {name}", policy, Stream.EVALUATION, self._plan.config.evaluation.episodes
-        )
-        with together():
-            if self._main:
-                file = self._folder.evaluation_file
-                write_json(file, {**read_json(file), name: results})
-        if self._tracker:
-            self._tracker.summarise(name, results)
+            self._journal.evaluate(name, self._learner.policy.at_temperature(1.0))
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._bar.total = state.max_steps
         if state.global_step == 0:
-            with together():
-                if self._main:
-                    write_json(self._folder.evaluation_file, {"format_version": FORMAT_VERSION})
-            for name in BASELINES if self._plan.config.evaluation.episodes else ():
-                self._add_results(name, ScriptedPolicy(self._plan.world, name))
+            self._journal.start()
             self.evaluate("starting adapter" if self._plan.config.adapter else "untrained")
         if row := self._whole_state.get("unlogged_row"):
             self._finish(row)
@@ -146,44 +126,20 @@ class Supervisor(TrainerCallback):
 
     def _finish(self, row: dict[str, Any]) -> None:
         """Validates if that is due, and logs the row. Cut short, the row waits in the checkpoint for the resume."""
-        step, every = row["step"], self._plan.config.evaluation.validate_every
-        last = step >= self._trainer.state.max_steps
-        if every and (step % every == 0 or last):
+        step, last = row["step"], row["step"] >= self._trainer.state.max_steps
+        if self._journal.validation_due(step, last):
             row = row | self._validate(step)
-        if self._plan.uses_wandb and (step % (every or UPDATES_BETWEEN_EXAMPLES) == 0 or last):
+        if self._plan.uses_wandb and self._journal.examples_due(step, last):
             self._show_examples(step)
-        with together():
-            if self._main:
-                self._folder.add_metrics(row)
+        self._journal.log(row)
         self._whole_state["unlogged_row"] = None
-        if self._tracker:
-            self._tracker.log(row)
-        success = [
-            f"{key.removeprefix('success/')} {rate:.0%}"
-            for key, rate in sorted(row.items())
-            if key.startswith("success/")
-        ]
-        self._bar.set_postfix_str(", ".join([f"{row['decisions']} decisions", *success]), refresh=False)
-        self._bar.update(step - self._bar.n)
 
     def _validate(self, step: int) -> dict[str, float]:
-        episodes = self._plan.config.evaluation.validation_episodes
         with self._learner.sampler.current():
-            results = self._held_out.results(
-                "Validating", self._learner.policy.at_temperature(1.0), Stream.VALIDATION, episodes
-            )
-        score = [fmean(result[key] for result in results) for key in ("success_rate", "mean_return")]
-        file = self._folder.best_adapter / VALIDATION_FILE
-        [best, *_] = gather_object([read_json(file)["score"] if self._main and file.exists() else None])
-        if best is None or score > best:
-            notes = {"format_version": FORMAT_VERSION, "step": step, "score": score, "results": results}
-            save_adapter(
-                self._trainer,
-                self._folder.best_adapter,
-                self._plan.config.prompt,
-                {VALIDATION_FILE: json.dumps(notes, indent=1)},
-            )
-        return {f"validation/success/{result['difficulty']}": result["success_rate"] for result in results}
+            results = self._journal.validate(self._learner.policy.at_temperature(1.0))
+        best = self._folder.best_adapter
+        save = partial(save_adapter, self._trainer, best, self._plan.config.prompt)
+        return self._journal.keep_best(step, results, best, save)
 
     def _show_examples(self, step: int) -> None:
         with self._learner.sampler.current(), together():

@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from transformers.integrations import INTEGRATION_TO_CALLBACK, get_available_reporting_integrations
 
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.world import World
@@ -25,6 +24,12 @@ SECONDS_TO_CONNECT = 60
 def split_reporters(report_to: str | Sequence[str] | None) -> tuple[bool, list[str]]:
     """Whether wandb is asked for, and the other integrations, which are left to TRL."""
     given = [report_to] if isinstance(report_to, str) else report_to or ()
+    if list(given) in ([], ["none"]):
+        return False, []
+
+    # Imported here, so that a run without a language model need not wait for it.
+    from transformers.integrations import INTEGRATION_TO_CALLBACK, get_available_reporting_integrations
+
     names = [one_of(name, ["none", *INTEGRATION_TO_CALLBACK], "trainer.report_to") for name in given]
     if "wandb" in names and not find_spec("wandb"):
         raise UsageError("trainer.report_to asks for wandb, which is not installed: install pyre-rl's 'wandb' extra")
@@ -43,7 +48,7 @@ class Tracker:
             "dir": folder,
             "project": config.trainer.get("project") or os.environ.get("WANDB_PROJECT", "pyre-rl"),
             "name": config.trainer.get("run_name") or os.environ.get("WANDB_NAME", folder.resolve().name),
-            "config": config.model_dump(),
+            "config": config.in_use(),
             "allow_val_change": True,
         }
         try:

@@ -11,7 +11,7 @@ from filelock import FileLock
 from pydantic import Field
 
 from pyre_sim.errors import UsageError
-from pyre_sim.user_files import Settings, differences, parse_mapping, read_text, validated
+from pyre_sim.user_files import Settings, differences, read_versioned, validated
 from rollout import durable
 from rollout.forks import ForkSettings
 from rollout.prompts import PromptSettings
@@ -77,10 +77,7 @@ class DatasetFolder:
     def job(self) -> Job:
         if not self.job_file.is_file():
             raise UsageError(f"{self.path} holds no dataset from 'pyre-rl rollout'")
-        content = parse_mapping(read_text(self.job_file), str(self.job_file))
-        if (version := content.get("format_version")) != FORMAT_VERSION:
-            raise UsageError(f"{self.job_file} has format version {version}, not {FORMAT_VERSION}")
-        return validated(Job, content, str(self.job_file))
+        return validated(Job, read_versioned(self.job_file, FORMAT_VERSION), str(self.job_file))
 
     def check_usable(self) -> None:
         strangers = [path for path in self.path.glob("*") if not path.name.startswith(".")]

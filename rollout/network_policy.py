@@ -1,0 +1,69 @@
+"""A small network as a policy: it reads an encoding and nothing else."""
+
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from pyre_sim.errors import UsageError
+from pyre_sim.world import Episodes, Rows, World
+from rollout.frames import FrameStack
+from rollout.network import LAYOUT_FILE, WEIGHTS_FILE, Network, read_network
+from rollout.policy import Policy, Turn
+from rollout.text_policy import decision_seeds
+
+
+class NetworkPolicy(Policy):
+    def __init__(self, world: World, network: Network, temperature: float = 1.0) -> None:
+        self.network, self._temperature = network, temperature
+        self._encoding = world.encoding(network.layout.encoding)
+        self._stacks: WeakKeyDictionary[Episodes, FrameStack] = WeakKeyDictionary()
+
+    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+        if episodes not in self._stacks:
+            self._stacks[episodes] = FrameStack(self._encoding, len(episodes))
+        seen = self._stacks[episodes].observe(episodes, rows)
+        logits = np.where(seen.masks, self.network(seen.observations).astype(np.float64), -np.inf)
+        if self._temperature:
+            totals = np.exp((logits - logits.max(axis=1, keepdims=True)) / self._temperature).cumsum(axis=1)
+            draws = (np.array(decision_seeds(episodes, rows), np.int64) >> 11) * 2.0**-52
+            slots = (totals > (draws * totals[:, -1])[:, None]).argmax(axis=1)
+        else:
+            slots = logits.argmax(axis=1)
+        return Turn(seen.actions[np.arange(len(rows)), slots])
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "privileged": self._encoding.privileged,
+            "encoding": self._encoding.name,
+            "decoding": {"temperature": self._temperature},
+        }
+
+
+def find_network(source: str) -> Path | None:
+    """The local folder of a network, fetched if `source` is a Hub id. None if `source` holds something else."""
+    if Path(source).is_dir():
+        return Path(source) if (Path(source) / LAYOUT_FILE).exists() else None
+    from huggingface_hub import hf_hub_download
+
+    try:
+        folder = Path(hf_hub_download(source, LAYOUT_FILE)).parent
+    except (OSError, ValueError):
+        # The loader of language models comes next, and says what is wrong with an id.
+        return None
+    try:
+        # The cache names the folder for its commit, so both files come from one.
+        hf_hub_download(source, WEIGHTS_FILE, revision=folder.name)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"cannot fetch {WEIGHTS_FILE} of {source}: {str(error).strip().splitlines()[0]}") from error
+    return folder
+
+
+def load_network_policy(folder: Path, world: World, temperature: float) -> NetworkPolicy:
+    network = read_network(folder)
+    if network.layout.world != world.name:
+        raise UsageError(f"the policy in {folder} plays the world {network.layout.world!r}, not {world.name!r}")
+    if misfit := network.misfit(world.encoding(network.layout.encoding)):
+        raise UsageError(f"the policy in {folder} does not fit the encoding {network.layout.encoding!r}: {misfit}")
+    return NetworkPolicy(world, network, temperature)

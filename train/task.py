@@ -1,0 +1,36 @@
+"""What is to be learnt, whichever algorithm learns it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyre_sim import load_world
+from pyre_sim.errors import one_of
+from pyre_sim.world import World
+from reward import Scorer
+from train.config import Config
+from train.curriculum import Curriculum
+
+
+@dataclass(frozen=True)
+class Task:
+    config: Config
+    world: World
+    scorer: Scorer
+    curriculum: Curriculum
+    evaluated_difficulties: list[str]
+
+
+def make_task(config: Config) -> Task:
+    world = load_world(config.world, config.scenario)
+    scorer = Scorer(world, config.reward.weights, config.reward.custom)
+    curriculum = Curriculum(config.curriculum, world)
+    evaluated = [
+        one_of(name, world.difficulties, "difficulty")
+        for name in config.evaluation.difficulties or world.reported_difficulties
+    ]
+    if config.reward.custom:
+        # A broken rubric is better found now than after the first evaluation.
+        trial = world.reset([0, 1], world.stages[0])
+        scorer(trial.step(trial.running(), np.full(2, world.idle_action)))
+    return Task(config, world, scorer, curriculum, list(dict.fromkeys(evaluated)))
