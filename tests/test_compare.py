@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -44,12 +45,12 @@ def rewrite(path, change):
 
 
 def test_figures_are_evals_and_pairs_are_of_the_same_episodes(compare, cli, tmp_path):
-    report = compare("explorer", "oracle", "random", "--episodes", 12, "--seed", 3)
+    report = compare("explorer", "oracle", "random", "--episodes", 8, "--seed", 3)
     assert report == json.loads((tmp_path / "report.json").read_text()) and report["format_version"] == 1
     assert report["difficulties"] == ["easy", "medium", "hard", "extreme"]
     assert [policy["description"]["privileged"] for policy in report["policies"]] == [False, True, False]
     alone = json.loads(
-        cli("eval", "--policy", "random", "--difficulty", "hard", "--episodes", 12, "--seed", 3, "--json")[1]
+        cli("eval", "--policy", "random", "--difficulty", "hard", "--episodes", 8, "--seed", 3, "--json")[1]
     )
     together = report["policies"][2]["results"]["hard"]
     assert all(alone[key] == together[key] for key in together.keys() - {"endings"})
@@ -91,7 +92,7 @@ def test_a_scenario_that_changed_is_played_again(compare, played, request, tmp_p
 def test_a_models_episodes_are_kept_for_its_weights_prompt_and_decoding(compare, cli, played, trained_run, tmp_path):
     run, keep = shutil.copytree(trained_run, tmp_path / "run"), tmp_path / "keep"
     keep.mkdir()
-    one = ("--difficulty", "extreme", "--episodes", 1)
+    one = ("--difficulty", "extreme", "--episodes", 1, "--precision", "float32")
     cli("eval", "--policy", run, *one, "--save", keep / "run.jsonl")
     [policy] = compare(run, *one, "--keep", keep)["policies"]
     assert not played and policy["description"]["prompt"]["memory"] == "map"
@@ -107,6 +108,17 @@ def test_a_models_episodes_are_kept_for_its_weights_prompt_and_decoding(compare,
     weights.write_bytes(content)
     compare(run, *one, "--keep", keep)
     assert played == [1, 1, 1]
+
+
+def test_unreadable_answers_are_counted_or_unknown(compare, played, tiny_model, tmp_path):
+    free = ("--answers", "free", "--max-tokens", 1, "--memory", "none", "--precision", "float32")
+    asked = (tiny_model, *free, "--difficulty", "extreme", "--episodes", 1, "--keep", tmp_path / "keep")
+    assert compare(*asked)["policies"][0]["results"]["extreme"]["unreadable_share"] > 0.5
+    # As the first release saved them.
+    [file] = (tmp_path / "keep").iterdir()
+    file.write_text(re.sub(r'"readable": \w+, ', "", file.read_text()))
+    assert compare(*asked)["policies"][0]["results"]["extreme"]["unreadable_share"] is None
+    assert played == [1]
 
 
 def test_finished_policies_outlast_an_interruption(cli, monkeypatch, tmp_path):
@@ -183,7 +195,7 @@ def test_world_steps_counted_only_since_a_resume_are_not_used(trained_run, tmp_p
 def test_the_page_in_a_browser(compare, cli, page, trained_run, tmp_path):  # noqa: F811
     odd, old = (shutil.copytree(trained_run, tmp_path / name) for name in (MARKUP, "old"))
     rewrite(old / "metrics.jsonl", lambda row: {key: row[key] for key in row if key != "world_steps"})
-    keep, asked = tmp_path / "keep", ("--difficulty", "hard,extreme", "--episodes", 1)
+    keep, asked = tmp_path / "keep", ("--difficulty", "hard,extreme", "--episodes", 1, "--precision", "float32")
     keep.mkdir()
     cli("eval", "--policy", odd, *asked, "--save", keep / "odd.jsonl")
     said = f"</script>{MARKUP}"

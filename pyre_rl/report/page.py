@@ -10,7 +10,7 @@ from pyre_rl.report.charts import AXIS_TITLES, MOST_POINTS, chart, runs_with_cur
 
 
 def _points(share: float) -> str:
-    return f"{round(share * 100, 1) + 0.0:+.1f}".replace("-", "\N{MINUS SIGN}")
+    return f"{share * 100:+.1f}".replace("-", "\N{MINUS SIGN}") if share else "0"
 
 
 def _signed(value: float) -> str:
