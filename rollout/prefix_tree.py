@@ -45,7 +45,7 @@ def can_share(config: Any, longest: int) -> bool:
     return config.model_type in TREE_MODELS and config._attn_implementation in ("sdpa", "eager") and longest <= window
 
 
-def _common_start(one: Tokens, other: Tokens) -> int:
+def common_start(one: Tokens, other: Tokens) -> int:
     differences = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differences, min(len(one), len(other)))
 
@@ -53,7 +53,7 @@ def _common_start(one: Tokens, other: Tokens) -> int:
 def grow_trees(sequences: Iterable[Tokens], share: bool) -> list[Tree]:
     """Trees of about equal size. Without `share`, each distinct sequence is a tree."""
     ordered = sorted(set(sequences))
-    shared = [0, *(_common_start(*pair) * share for pair in pairwise(ordered))]
+    shared = [0, *(common_start(*pair) * share for pair in pairwise(ordered))]
     nodes = sum(map(len, ordered)) - sum(shared)
     # Long prompts get larger trees, or every branch would start a tree and pay for its prompt again.
     quota = nodes / ceil(nodes / max(TREE_TOKENS, 3 * max(map(len, ordered)))) if share else 0
@@ -68,7 +68,7 @@ def grow_trees(sequences: Iterable[Tokens], share: bool) -> list[Tree]:
     return trees
 
 
-def _ancestor_mask(trees: Sequence[Tree], width: int) -> torch.Tensor:
+def ancestor_mask(trees: Sequence[Tree], width: int) -> torch.Tensor:
     mask = torch.eye(width, dtype=torch.bool).repeat(len(trees), 1, 1, 1)
     for row, tree in zip(mask, trees, strict=True):
         on_path = torch.zeros(len(tree.paths), width)
@@ -88,9 +88,13 @@ def tree_logits(model: Any, base: Any, trees: Sequence[Tree], wanted: Sequence[t
 
     inputs = {"input_ids": padded(tree.tokens for tree in trees), "use_cache": False}
     if any(len(tree.paths) > 1 for tree in trees):
-        blocked = ~_ancestor_mask(trees, width).to(base.device)
+        blocked = ~ancestor_mask(trees, width).to(base.device)
         inputs["attention_mask"] = blocked.to(base.dtype) * torch.finfo(base.dtype).min
         inputs["position_ids"] = padded(tree.depths for tree in trees)
+    return logits_at(model, base, inputs, wanted)
+
+
+def logits_at(model: Any, base: Any, inputs: dict[str, Any], wanted: Sequence[tuple[int, int]]) -> torch.Tensor:
     rows, nodes = torch.tensor(wanted, device=base.device).T
     # The head is the widest layer, so it is shown the wanted nodes only.
     with base.get_output_embeddings().register_forward_pre_hook(lambda _, hidden: hidden[0][rows, nodes][None]):

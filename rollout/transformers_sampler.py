@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from peft.helpers import disable_input_dtype_casting
 
+from rollout.prefix_cache import PrefixCache
 from rollout.prefix_tree import can_share, grow_trees, tree_logits
 from rollout.sampler import Completion, Decoding, Request, Sampler, Tokens
 
@@ -28,10 +29,16 @@ def _draw(logits: torch.Tensor, uniforms: torch.Tensor, temperature: float) -> t
 class TransformersSampler(Sampler):
     name = "transformers"
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, fixed_weights: bool = False) -> None:
         super().__init__()
         self.model, self.precision = model, str(model.dtype).removeprefix("torch.")
         self._kind = "cuda" if model.device.type == "cuda" else "cpu"
+        self._prefixes = PrefixCache(model) if fixed_weights and self._kind == "cpu" else None
+
+    def forget(self) -> None:
+        super().forget()
+        if self._prefixes:
+            self._prefixes.clear()
 
     @contextmanager
     def _inference(self) -> Iterator[None]:
@@ -51,19 +58,23 @@ class TransformersSampler(Sampler):
     def label_logits(self, requests: Sequence[Request]) -> list[list[float]]:
         prompts = [request.prompt_ids for request in requests]
         labels = sorted({token for request in requests for token in request.allowed_ids})
-        trees = grow_trees(prompts, can_share(self.model.config, max(map(len, prompts))))
-        step = max(1, round(NODES_A_CALL[self._kind] / len(trees[0].tokens)))
         scored: dict[Tokens, dict[int, float]] = {}
         with self._inference():
-            for batch in (trees[start : start + step] for start in range(0, len(trees), step)):
-                ends = {
-                    prompt: (row, path[-1]) for row, tree in enumerate(batch) for prompt, path in tree.paths.items()
-                }
-                logits = tree_logits(self.model, self.model, batch, list(ends.values()))[:, labels].tolist()
-                scored |= {
-                    prompt: dict(zip(labels, row, strict=True)) for prompt, row in zip(ends, logits, strict=True)
-                }
+            for batch, logits in self._last_logits(prompts):
+                rows = logits[:, labels].tolist()
+                scored |= {prompt: dict(zip(labels, row, strict=True)) for prompt, row in zip(batch, rows, strict=True)}
         return [[scored[request.prompt_ids][token] for token in request.allowed_ids] for request in requests]
+
+    def _last_logits(self, prompts: list[Tokens]) -> Iterator[tuple[list[Tokens], torch.Tensor]]:
+        share = can_share(self.model.config, max(map(len, prompts)))
+        if share and self._prefixes:
+            yield from self._prefixes.last_logits(prompts)
+            return
+        trees = grow_trees(prompts, share)
+        step = max(1, round(NODES_A_CALL[self._kind] / len(trees[0].tokens)))
+        for batch in (trees[start : start + step] for start in range(0, len(trees), step)):
+            ends = {prompt: (row, path[-1]) for row, tree in enumerate(batch) for prompt, path in tree.paths.items()}
+            yield list(ends), tree_logits(self.model, self.model, batch, list(ends.values()))
 
     def generate(self, requests: Sequence[Request], count: int, decoding: Decoding) -> list[list[Completion]]:
         step = max(1, ROWS_A_CALL[self._kind] // count)

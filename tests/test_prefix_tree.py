@@ -1,10 +1,12 @@
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from rollout import prefix_tree
+from rollout import prefix_cache, prefix_tree
+from rollout.prefix_cache import PrefixCache
 from rollout.prefix_tree import TREE_MODELS, can_share, grow_trees, tree_logits
 
 SEQUENCES = [(1, 2, 3, 4, 5), (1, 2, 3), (1, 2, 7, 8, 9, 10, 11), (1, 6, 3), (9, 9), (1, 2, 7, 8, 4), (1, 2, 3)]
@@ -62,3 +64,40 @@ def test_every_sequence_is_spelt_once_and_no_start_twice_in_a_tree(sequences, sh
         assert len(tree.tokens) == len(starts)
         for sequence, path in tree.paths.items():
             assert [(tree.depths[node], tree.tokens[node]) for node in path] == list(enumerate(sequence))
+
+
+def assert_cached_logits_are_plain(model, cache, batches):
+    for prompts in batches:
+        scored = {p: row for batch, logits in cache.last_logits(prompts) for p, row in zip(batch, logits, strict=True)}
+        assert scored.keys() == set(prompts)
+        for prompt, logits in scored.items():
+            torch.testing.assert_close(logits, model(torch.tensor([prompt])).logits[0, -1], atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("kind", sorted(TREE_MODELS))
+@torch.no_grad()
+def test_kept_starts_give_the_logits_of_each_prompt_alone(kind):
+    model = small_model(kind)
+    assert_cached_logits_are_plain(model, PrefixCache(model), [SEQUENCES[:3], SEQUENCES, [(1, 2), (1, 2, 7, 8, 3)]])
+
+
+@pytest.mark.parametrize("kept_bytes", [1, 2_000, 2**20])
+@torch.no_grad()
+def test_a_cache_of_any_size_changes_no_logits(kept_bytes, monkeypatch):
+    monkeypatch.setattr(prefix_cache, "FRESH_A_TREE", 9)
+    monkeypatch.setattr(prefix_cache, "TREES_A_CALL", 3)
+    model, rng = small_model("llama"), np.random.default_rng(0)
+    batches = [[tuple(rng.integers(2, size=rng.integers(1, 12)).tolist()) for _ in range(15)] for _ in range(5)]
+    assert_cached_logits_are_plain(model, PrefixCache(model, kept_bytes), batches)
+
+
+@torch.no_grad()
+def test_a_start_that_was_met_is_not_run_again_until_cleared():
+    model, widths = small_model("llama"), []
+    model.get_input_embeddings().register_forward_pre_hook(lambda _, ids: widths.append(ids[0].numel()))
+    cache, opening = PrefixCache(model), tuple(range(10))
+    for ending in (11, 12):
+        list(cache.last_logits([(*opening, ending, 1, 2, 3)]))
+    cache.clear()
+    list(cache.last_logits([(*opening, 13, 1, 2, 3)]))
+    assert widths == [14, 4, 14]
