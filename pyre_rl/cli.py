@@ -6,7 +6,15 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from pyre_rl import bench_command, eval_command, play_command, push_command, rollout_command
+from pyre_rl import (
+    bench_command,
+    compare_command,
+    eval_command,
+    play_command,
+    probe_command,
+    push_command,
+    rollout_command,
+)
 from pyre_sim.errors import exit_on_mistake
 from train import command as train_command
 
@@ -15,6 +23,8 @@ COMMANDS = {
     "eval": (eval_command, "measure a policy on held-out episodes"),
     "play": (play_command, "play in the terminal, watch a policy, or replay actions"),
     "rollout": (rollout_command, "write an offline dataset"),
+    "compare": (compare_command, "play policies on the same episodes, and write a report"),
+    "probe": (probe_command, "test whether a policy reasons or matches phrases"),
     "push": (push_command, "upload to the Hugging Face Hub"),
     "bench": (bench_command, "time the simulator or the trainer beside its peer"),
 }
