@@ -45,15 +45,22 @@ def crowds(room: Any, other: Any) -> bool:
 
 
 @rule
+def rooms_for_size(state: State, usual: int) -> int:
+    """As many rooms to the area as the usual size has, rounded up."""
+    area = (state.width - 2 * BORDER) * (state.height - 2 * BORDER)
+    return -(-usual * area // ((WIDTH - 2 * BORDER) * (HEIGHT - 2 * BORDER)))
+
+
+@rule
 def scatter_rooms(state: State, rooms: Any) -> int:
     """Draws rooms and keeps those that fit; returns how many did."""
-    wanted = next_integer(state, FEWEST_ROOMS, MOST_ROOMS)
+    wanted = next_integer(state, rooms_for_size(state, FEWEST_ROOMS), len(rooms))
     count = 0
     for _ in range(wanted * TRIES_A_ROOM):
         room = rooms[count]
         width, height = next_integer(state, 3, 5), next_integer(state, 3, 4)
-        room[LEFT] = next_integer(state, BORDER, WIDTH - BORDER - width)
-        room[TOP] = next_integer(state, BORDER, HEIGHT - BORDER - height)
+        room[LEFT] = next_integer(state, BORDER, state.width - BORDER - width)
+        room[TOP] = next_integer(state, BORDER, state.height - BORDER - height)
         room[RIGHT], room[BOTTOM] = room[LEFT] + width - 1, room[TOP] + height - 1
         fits = True
         for other in range(count):
@@ -119,8 +126,8 @@ def hang_doors(state: State, rooms: Any) -> None:
 @rule
 def tunnel_to_exit(state: State, wall_x: int, inward: int) -> int:
     """Digs from the floor cell nearest the wall at `wall_x`; returns the exit."""
-    for x in range(wall_x, wall_x + inward * WIDTH, inward):
-        for y in range(HEIGHT):
+    for x in range(wall_x, wall_x + inward * state.width, inward):
+        for y in range(state.height):
             if state.cell[place(state, x, y)] == FLOOR:
                 dig(state, wall_x, y, x, y, CORRIDOR_ZONE)
                 way_out = place(state, wall_x, y)
@@ -133,22 +140,25 @@ def tunnel_to_exit(state: State, wall_x: int, inward: int) -> int:
 def generate(state: State, scratch: Scratch) -> bool:
     """Draws a building into `state` and marks where the agent may start; False if there is no such cell.
 
-    The spanning tree connects every room, so both exits can always be reached.
+    The spanning tree connects every room, so both exits can always be reached. A record that comes with a width
+    and a height keeps them.
     """
-    state.width, state.height, state.stride = WIDTH, HEIGHT, WIDTH + 2
+    if not state.width:
+        state.width, state.height = WIDTH, HEIGHT
+    state.stride = state.width + 2
     state.cell[:] = WALL
     state.zone[:] = CORRIDOR_ZONE
-    space = np.empty((MOST_ROOMS, 4), np.int64)
+    space = np.empty((rooms_for_size(state, MOST_ROOMS), 4), np.int64)
     count = 0
-    while count < FEWEST_ROOMS:
+    while count < rooms_for_size(state, FEWEST_ROOMS):
         count = scatter_rooms(state, space)
     rooms = space[:count]
     for room in rooms:
-        zone = WEST_ROOMS if centre(room)[0] < WIDTH // 2 else EAST_ROOMS
+        zone = WEST_ROOMS if centre(room)[0] < state.width // 2 else EAST_ROOMS
         dig(state, room[LEFT], room[TOP], room[RIGHT], room[BOTTOM], zone)
     join_rooms(state, rooms)
     hang_doors(state, rooms)
-    west, east = tunnel_to_exit(state, 0, 1), tunnel_to_exit(state, WIDTH - 1, -1)
+    west, east = tunnel_to_exit(state, 0, 1), tunnel_to_exit(state, state.width - 1, -1)
     starts = 0
     for at in range(grid_size(state)):
         scratch.mark[at] = (
