@@ -1,0 +1,1 @@
+"""Alterations of the burning building that tell reasoning from phrase matching."""
