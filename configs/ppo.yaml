@@ -16,12 +16,12 @@ evaluation:
   validate_every: 100
   validation_episodes: 500
 trainer:
-  max_steps: 600
+  max_steps: 850
   save_steps: 100
   n_steps: 32
   batch_size: 1024
   n_epochs: 3
-  learning_rate: 1e-3
+  learning_rate: 1.5e-3
   gamma: 0.98
   gae_lambda: 0.9
   ent_coef: 0.01

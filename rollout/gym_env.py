@@ -107,7 +107,9 @@ class WorldVectorEnv(VectorEnv):
         rubrics = np.zeros((self.num_envs, len(self._scorer.published)))
         rubrics[running] = self._scorer(self.episodes.step(running, codes[running]))[:, : rubrics.shape[1]]
         if len(ended):
-            self.episodes.put(ended, self.world.reset([self._drawn_seed(row) for row in ended], self._difficulty))
+            self.episodes.put(
+                ended, self.world.reset([self._drawn_seed(row) for row in ended.tolist()], self._difficulty)
+            )
         observations, info = self._observe(rubrics)
         truncated = self.episodes.endings == Ending.TIMEOUT.value
         return observations, rubrics.sum(axis=1), self.episodes.endings.astype(bool) & ~truncated, truncated, info

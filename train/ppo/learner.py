@@ -49,7 +49,7 @@ class PpoLearner:
             raise UsageError("trainer.device is cuda, but torch finds no GPU")
         self.env, self.step = PoolEnv(task, encoding), 0
         self._learning_rate = options.learning_rate
-        arguments = algorithm_arguments(options) | {"learning_rate": lambda _: self._learning_rate}
+        arguments: dict[str, Any] = algorithm_arguments(options) | {"learning_rate": lambda _: self._learning_rate}
         network = arguments["policy_kwargs"]
         network["activation_fn"] = ACTIVATIONS[network["activation_fn"]]
         if trunk := self._config.ppo.trunk:
