@@ -26,7 +26,7 @@ from train.ranks import together
 from train.run_folder import RunFolder
 from train.sampling import ColocatedSampler, ServedSampler, TrainingSampler, server_address
 from train.shared_prompt import SharedPromptTrainer
-from train.warm_start import find_adapter, imitation_rows
+from train.warm_start import imitation_rows
 
 
 def training_arguments(plan: Plan, scratch: str) -> Any:
@@ -110,16 +110,16 @@ def assemble(plan: Plan, args: Any, folder: RunFolder) -> Learner:
 
 
 def _trainer(plan: Plan, args: Any, model: Any, tokenizer: Any) -> Any:
-    config = plan.config
-    if config.adapter:
-        with naming_failures(config.adapter):
-            model = PeftModel.from_pretrained(model, find_adapter(config.adapter).adapter, is_trainable=True)
+    config, (start, dataset) = plan.config, plan.sources
+    if start:
+        with naming_failures(str(config.adapter)):
+            model = PeftModel.from_pretrained(model, start.adapter, is_trainable=True)
     shared = {"args": args, "processing_class": tokenizer, "peft_config": None if config.adapter else plan.lora}
     try:
-        if config.algorithm == "sft":
+        if dataset:
             # SFTTrainer makes the adapter before it sets the seed.
             torch.manual_seed(config.seed)
-            trainer = SFTTrainer(model, train_dataset=imitation_rows(config), **shared)
+            trainer = SFTTrainer(model, train_dataset=imitation_rows(config, dataset), **shared)
         else:
             rewards = [reward_function(name, column) for column, name in enumerate(plan.reward_weights)]
             # Enough placeholders that no pass over them ends in the middle of an update.

@@ -10,6 +10,7 @@ from train.passthrough import lora_config, trainer_options
 from train.sampling import SamplerChoice, choose_sampler
 from train.task import Task, make_task
 from train.tracking import split_reporters
+from train.warm_start import Sources, find_sources
 
 FORMAT_PENALTY = "format_penalty"
 
@@ -21,11 +22,12 @@ class Plan(Task):
     options: dict[str, Any]
     """The checked `trainer.*`."""
     lora: Any
+    sources: Sources
     sampler: SamplerChoice
     uses_wandb: bool
 
 
-def make_plan(config: Config) -> Plan:
+def make_plan(config: Config, sources: Sources | None = None) -> Plan:
     options, lora = trainer_options(config), lora_config(config)
     uses_wandb, options["report_to"] = split_reporters(options["report_to"])
     check_push(options)
@@ -38,5 +40,11 @@ def make_plan(config: Config) -> Plan:
     grpo = config.algorithm == "grpo"
     sampler = choose_sampler(options) if grpo else SamplerChoice("transformers", "it only evaluates")
     return Plan(
-        **vars(task), reward_weights=weights, options=options, lora=lora, sampler=sampler, uses_wandb=uses_wandb
+        **vars(task),
+        reward_weights=weights,
+        options=options,
+        lora=lora,
+        sources=sources or find_sources(config),
+        sampler=sampler,
+        uses_wandb=uses_wandb,
     )

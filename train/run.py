@@ -22,16 +22,17 @@ from train.ranks import together
 from train.run_folder import RunFolder
 from train.supervisor import NothingLeft, Supervisor
 from train.tracking import Tracker
-from train.warm_start import with_inherited_settings
+from train.warm_start import find_sources, with_inherited_settings
 
 
 def run_training(config: Config, out: Path, *, resume: bool = False, overwrite: bool = False) -> Any:
     """Trains into `out`, and returns the trainer. Nothing there is touched until the model has loaded."""
-    folder, config = RunFolder(out), with_inherited_settings(config)
+    folder, sources = RunFolder(out), find_sources(config)
+    config = with_inherited_settings(config, sources)
     resume, overwrite = lifecycle.resumes(folder, config, resume, overwrite), overwrite or resume
     if overwrite and not resume and config.adapter and Path(config.adapter).resolve().is_relative_to(out.resolve()):
         raise UsageError(f"the adapter to start from is in {out}, which would be overwritten: pick another --out")
-    plan = make_plan(config)
+    plan = make_plan(config, sources)
     with ExitStack() as stack:
         args = training_arguments(plan, stack.enter_context(TemporaryDirectory()))
         checkpoint = latest_checkpoint(folder) if resume else None

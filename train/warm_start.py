@@ -1,7 +1,7 @@
 """Starting from something: a dataset to imitate, or an adapter to go on from."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from datasets import Dataset
 from huggingface_hub import snapshot_download
@@ -32,8 +32,7 @@ def find_dataset(name: str) -> DatasetFolder:
     return folder
 
 
-def imitation_rows(config: Config) -> Dataset:
-    folder = find_dataset(config.dataset or "")
+def imitation_rows(config: Config, folder: DatasetFolder) -> Dataset:
     parts = [str(folder.part_file(part)) for part, summary in folder.summaries(folder.job()).items() if summary["rows"]]
     rows = Dataset.from_parquet(parts, columns=["prompt", "completion"])
     if config.prompt.answers == "free":
@@ -48,8 +47,22 @@ def find_adapter(name: str) -> SavedModel:
     return saved
 
 
-def _from_adapter(config: Config, name: str) -> dict[str, Any]:
-    saved = find_adapter(name)
+class Sources(NamedTuple):
+    """What a config starts from, found and checked once."""
+
+    adapter: SavedModel | None
+    dataset: DatasetFolder | None
+
+
+def find_sources(config: Config) -> Sources:
+    return Sources(
+        find_adapter(config.adapter) if config.adapter else None,
+        find_dataset(config.dataset) if config.dataset else None,
+    )
+
+
+def _from_adapter(config: Config, saved: SavedModel) -> dict[str, Any]:
+    name = config.adapter
     if "model" in config.model_fields_set and Path(config.model).resolve() != Path(saved.base).resolve():
         raise UsageError(f"model is {config.model}, but the adapter {name} was trained on {saved.base}")
     stored = PeftConfig.from_pretrained(str(saved.adapter))
@@ -68,8 +81,8 @@ def _from_adapter(config: Config, name: str) -> dict[str, Any]:
     return {"model": saved.base, "lora": lora, "prompt": saved.prompt.model_dump() | given}
 
 
-def _from_dataset(config: Config, name: str) -> dict[str, Any]:
-    job = find_dataset(name).job()
+def _from_dataset(config: Config, folder: DatasetFolder) -> dict[str, Any]:
+    name, job = config.dataset, folder.job()
     written, given = job.prompt.model_dump(), config.prompt.model_dump(exclude_unset=True)
     for key, stored, asked in differences(written | {"world": job.world}, written | given | {"world": config.world}):
         if key != "max_tokens":
@@ -77,8 +90,8 @@ def _from_dataset(config: Config, name: str) -> dict[str, Any]:
     return {"prompt": written | given}
 
 
-def with_inherited_settings(config: Config) -> Config:
+def with_inherited_settings(config: Config, sources: Sources) -> Config:
     """What the config leaves unsaid comes from its adapter and its dataset."""
-    inherited = _from_adapter(config, config.adapter) if config.adapter else {}
-    inherited |= _from_dataset(config, config.dataset) if config.dataset else {}
+    inherited = _from_adapter(config, sources.adapter) if sources.adapter else {}
+    inherited |= _from_dataset(config, sources.dataset) if sources.dataset else {}
     return validated(Config, config.model_dump() | inherited, "config")
