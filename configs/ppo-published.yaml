@@ -3,7 +3,7 @@ algorithm: ppo
 ppo:
   encoding: published
   shaping: true
-  # The published run updates every 8 episodes. MaskablePPO counts steps, so: 8 episodes, 64 steps of each.
+  # The published run updates every 8 episodes. MaskablePPO counts steps, so: 8 episodes, 96 steps of each.
   envs: 8
   trunk: [512, 256, 128]
   final_learning_rate_share: 0.1
@@ -20,8 +20,8 @@ evaluation:
   validate_every: 0
 trainer:
   # Enough for 600 episodes of the greatest length, so it is the episodes that end the run.
-  max_steps: 240
-  n_steps: 64
+  max_steps: 160
+  n_steps: 96
   batch_size: 256
   n_epochs: 6
   learning_rate: 3e-4
