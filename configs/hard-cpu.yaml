@@ -1,4 +1,4 @@
-# SmolLM2-135M-Instruct by GRPO alone, for the generated buildings: 400 updates of 16 decisions.
+# SmolLM2-135M-Instruct by GRPO alone, for the generated buildings: 200 updates of 16 decisions.
 prompt:
   memory: routes
 reward:
@@ -15,7 +15,6 @@ evaluation:
   episodes: 30
   validate_every: 0
 trainer:
-  max_steps: 400
   entropy_coef: 0.03
   num_generations: 32
   per_device_train_batch_size: 512
