@@ -4,8 +4,10 @@ import signal
 from pathlib import Path
 
 import pytest
+import torch
 from test_resume import during_call
-from tiny import metrics, same_weights, untimed
+from tiny import build_trainer, disturb_adapter, metrics, same_weights, untimed
+from trl import SFTTrainer
 
 from pyre_rl.cli import main
 from train.pool import Pool
@@ -97,3 +99,22 @@ def test_contradictions_are_refused_by_name(cli, tiny_model, dataset, warm, tmp_
     ]:
         status, _, error = cli(*command)
         assert (status, named in error, out.exists()) == (2, True, False), error
+
+
+@pytest.mark.parametrize("counted", [None, 40])
+def test_imitation_has_the_loss_gradients_and_metrics_of_stock_trl(tiny_model, dataset, tmp_path, counted):
+    trainer = build_trainer("warm-start", tmp_path, f"model={tiny_model}", f"dataset={dataset}", "trainer.bf16=false")
+    disturb_adapter(trainer.model)
+    batch, found = next(iter(trainer.get_train_dataloader())), []
+    for kind in (type(trainer), SFTTrainer):
+        trainer.model.train().zero_grad()
+        loss = kind.compute_loss(trainer, trainer.model, dict(batch), num_items_in_batch=counted)
+        loss.backward()
+        found.append([loss, *(weight.grad.clone() for weight in trainer.model.parameters() if weight.requires_grad)])
+    torch.testing.assert_close(*found, atol=1e-5, rtol=1e-4)
+    logged = trainer._metrics["train"]
+    assert type(trainer) is not SFTTrainer
+    assert all(
+        logged[name][0] == pytest.approx(logged[name][1], rel=1e-4) for name in ("entropy", "mean_token_accuracy")
+    )
+    assert logged["num_tokens"] == [2 * batch["attention_mask"].sum()]

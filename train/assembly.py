@@ -8,7 +8,6 @@ import torch
 from datasets import Dataset
 from peft import PeftModel
 from transformers import PrinterCallback, Trainer, get_scheduler
-from trl import SFTTrainer
 
 from pyre_sim.errors import UsageError
 from rollout.display import say
@@ -19,6 +18,7 @@ from rollout.transformers_sampler import TransformersSampler
 from rollout.vllm_on_cpu import hiding_llvmlite, keeping_weights
 from rollout.vllm_server import ServerSampler
 from train.grpo import DecisionRollout, reward_function
+from train.imitation import ImitationTrainer
 from train.learner import Learner
 from train.passthrough import TRL_CONFIGS
 from train.plan import Plan
@@ -119,7 +119,7 @@ def _trainer(plan: Plan, args: Any, model: Any, tokenizer: Any) -> Any:
         if dataset:
             # SFTTrainer makes the adapter before it sets the seed.
             torch.manual_seed(config.seed)
-            trainer = SFTTrainer(model, train_dataset=imitation_rows(config, dataset), **shared)
+            trainer = ImitationTrainer(model, train_dataset=imitation_rows(config, dataset), **shared)
         else:
             rewards = [reward_function(name, column) for column, name in enumerate(plan.reward_weights)]
             # Enough placeholders that no pass over them ends in the middle of an update.
