@@ -18,10 +18,10 @@ report = {"decisions": [], "stages": [], "ended": [], "wrote": []}
 real_advance, real_run = Pool.advance, run.run_training
 
 
-def advance(pool, actions):
+def advance(pool, actions, fork_steps):
     before = pool.episodes.seeds.tolist()
     report["decisions"] += zip(before, pool.episodes.steps.tolist(), strict=True)
-    real_advance(pool, actions)
+    real_advance(pool, actions, fork_steps)
     report["stages"].append(pool.curriculum.stage)
     report["ended"].append(before != pool.episodes.seeds.tolist())
     if rank == 1 and len(report["stages"]) == stop_at:
