@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from pyre_sim.world import Episodes, Rows
+from pyre_sim.world import Episodes, Rows, View
 from rollout.policy import Answer
 from rollout.prompter import Prompter
 from rollout.sampler import Completion, Decoding, Request, Sampler, Tokens
@@ -39,9 +39,17 @@ class ModelPolicy(TextPolicy):
         ]
         sampled = self.sampler.sample(requests, size, self.decoding)
         return [
-            Group(text, request, completions, [prompter.read(view, prompt, completion) for completion in completions])
+            Group(text, request, completions, self._read(view, prompt, request, completions))
             for text, request, completions, view, prompt in zip(texts, requests, sampled, views, prompts, strict=True)
         ]
+
+    def _read(self, view: View, prompt: str, request: Request, completions: list[Completion]) -> list[Answer]:
+        answers = [self.wording.read(view, prompt, completion) for completion in completions]
+        if not request.allowed_ids:
+            return answers
+        chances = self.sampler.label_probabilities(request, self.decoding.temperature)
+        weighed = {choice.action: chance for choice, chance in zip(view.choices, chances, strict=True)}
+        return [answer._replace(probabilities=weighed) for answer in answers]
 
     def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
         return [group.answers for group in self.groups(episodes, rows, count)]

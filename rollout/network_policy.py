@@ -5,12 +5,13 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pyre_sim.errors import UsageError
-from pyre_sim.world import Episodes, Rows, World
+from pyre_sim.world import Encoded, Episodes, Rows, World
 from rollout.frames import FrameStack
 from rollout.network import LAYOUT_FILE, WEIGHTS_FILE, Network, read_network
-from rollout.policy import Policy, Turn
+from rollout.policy import Policy, Probabilities, Turn
 from rollout.text_policy import decision_seeds
 
 
@@ -20,18 +21,26 @@ class NetworkPolicy(Policy):
         self._encoding = world.encoding(network.layout.encoding)
         self._stacks: WeakKeyDictionary[Episodes, FrameStack] = WeakKeyDictionary()
 
-    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+    def _observe(self, episodes: Episodes, rows: Rows) -> Encoded:
         if episodes not in self._stacks:
             self._stacks[episodes] = FrameStack(self._encoding, len(episodes))
-        seen = self._stacks[episodes].observe(episodes, rows)
+        return self._stacks[episodes].observe(episodes, rows)
+
+    def witness(self, episodes: Episodes, rows: Rows) -> None:
+        self._observe(episodes, rows)
+
+    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+        seen = self._observe(episodes, rows)
         logits = np.where(seen.masks, self.network(seen.observations).astype(np.float64), -np.inf)
         if self._temperature:
-            totals = np.exp((logits - logits.max(axis=1, keepdims=True)) / self._temperature).cumsum(axis=1)
+            weights = np.exp((logits - logits.max(axis=1, keepdims=True)) / self._temperature)
+            totals = weights.cumsum(axis=1)
             draws = (np.array(decision_seeds(episodes, rows), np.int64) >> 11) * 2.0**-52
             slots = (totals > (draws * totals[:, -1])[:, None]).argmax(axis=1)
         else:
             slots = logits.argmax(axis=1)
-        return Turn(seen.actions[np.arange(len(rows)), slots])
+            weights = np.eye(logits.shape[1])[slots]
+        return Turn(seen.actions[np.arange(len(rows)), slots], probabilities=_by_action(seen, weights))
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -39,6 +48,17 @@ class NetworkPolicy(Policy):
             "encoding": self._encoding.name,
             "decoding": {"temperature": self._temperature},
         }
+
+
+def _by_action(seen: Encoded, weights: NDArray[np.float64]) -> list[Probabilities]:
+    chances = weights / weights.sum(axis=1, keepdims=True)
+    weighed: list[Probabilities] = [{} for _ in chances]
+    legal = np.nonzero(seen.masks)
+    for row, action, chance in zip(
+        legal[0].tolist(), seen.actions[legal].tolist(), chances[legal].tolist(), strict=True
+    ):
+        weighed[row][action] = weighed[row].get(action, 0.0) + chance
+    return weighed
 
 
 def find_network(source: str) -> Path | None:

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 from pyre_sim.world import Actions, Episodes, Rows, World
 from rollout.sampler import Completion
 
+Probabilities = dict[int, float]
+"""The chance that each legal action had of being drawn."""
+
 
 class Answer(NamedTuple):
     """What a policy said to a prompt, before any chat template."""
@@ -18,6 +21,8 @@ class Answer(NamedTuple):
     """A model's unreadable answer has the world's idle action."""
     completion: Completion | None = None
     """From a policy that samples tokens here."""
+    probabilities: Probabilities | None = None
+    """From a model that chooses among labels."""
 
     @property
     def logprob(self) -> float | None:
@@ -28,11 +33,16 @@ class Turn(NamedTuple):
     actions: Actions
     answers: Sequence[Answer] = ()
     """One for each action, from a policy that reads prompts."""
+    probabilities: Sequence[Probabilities] = ()
+    """One for each action, from a policy that weighs them all."""
 
 
 class Policy(ABC):
     @abstractmethod
     def act(self, episodes: Episodes, rows: Rows) -> Turn: ...
+
+    def witness(self, episodes: Episodes, rows: Rows) -> None:  # noqa: B027 (most remember nothing)
+        """Shows it a step on which it does not act, so that it can take over later as if it had."""
 
     def describe(self) -> dict[str, Any]:
         """What it may see and how it decodes, to record beside its results."""

@@ -69,13 +69,24 @@ class Sampler(ABC):
             self._label_logits.update(zip(unscored, logits, strict=True))
         return [_choose(request, self._label_logits[request[:2]], count, decoding.temperature) for request in requests]
 
+    def label_probabilities(self, request: Request, temperature: float) -> list[float]:
+        """What `sample` has just drawn this choice from, in the order of its allowed tokens."""
+        logits = self._label_logits[request[:2]]
+        if temperature == 0:
+            return np.eye(len(logits))[logits.argmax()].tolist()
+        return np.exp(_logprobs(logits, temperature)).tolist()
+
+
+def _logprobs(logits: NDArray[np.float64], temperature: float) -> NDArray[np.float64]:
+    scaled = (logits - logits.max()) / temperature
+    return scaled - np.logaddexp.reduce(scaled)
+
 
 def _choose(request: Request, logits: NDArray[np.float64], count: int, temperature: float) -> list[Completion]:
     if not np.isfinite(logits).all():
         raise Diverged("the model's logits are not finite")
     if temperature == 0:
         return [Completion([request.allowed_ids[logits.argmax()]], [0.0]) for _ in range(count)]
-    scaled = (logits - logits.max()) / temperature
-    logprobs = scaled - np.logaddexp.reduce(scaled)
+    logprobs = _logprobs(logits, temperature)
     drawn = np.random.default_rng(request.seed).choice(len(logits), count, p=np.exp(logprobs))
     return [Completion([request.allowed_ids[index]], [float(logprobs[index])]) for index in drawn]

@@ -48,6 +48,8 @@ class SavedStep(BaseModel):
     logprob: float | None = None
     readable: bool | None = None
     """Absent from a policy that reads no prompts, and from the first release's files."""
+    probabilities: dict[str, float] | None = None
+    """Of every legal action, by its call form. Absent from a policy that has none, and from older files."""
 
 
 class SavedEpisode(BaseModel):

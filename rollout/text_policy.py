@@ -25,7 +25,8 @@ class TextPolicy(Policy):
 
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
         answers = [group[0] for group in self.answers(episodes, rows, 1)]
-        return Turn(np.array([answer.action for answer in answers]), answers)
+        weighed = [answer.probabilities for answer in answers if answer.probabilities]
+        return Turn(np.array([answer.action for answer in answers]), answers, weighed)
 
     def forget(self) -> None:
         """Drops what was remembered of earlier prompts, whose rounding depended on their batch."""

@@ -1,6 +1,6 @@
 """Whole episodes, a row for each step: what evaluation sums up and datasets store."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pyre_sim.world import Actions, Ending, Episodes, Rows, World
 from reward import Scorer
 from rollout.loop import play
-from rollout.policy import Answer, Policy
+from rollout.policy import Answer, Policy, Probabilities
 
 
 class Transcript(NamedTuple):
@@ -22,6 +22,8 @@ class Transcript(NamedTuple):
     scores: NDArray[np.float64]
     answers: list[Answer]
     """Empty for a policy that reads no prompts."""
+    probabilities: Sequence[Probabilities] = ()
+    """Empty for a policy that does not weigh every action."""
 
     def by_episode(self, values: NDArray[Any]) -> list[NDArray[Any]]:
         return np.split(values, np.cumsum(self.episodes.steps)[:-1])
@@ -35,6 +37,7 @@ def transcribe(episodes: Episodes, policy: Policy, scorer: Scorer, on_ended: Cal
     rows = np.concatenate([step.rows for step in played])
     order = np.argsort(rows, kind="stable")
     answers = [answer for step in played for answer in step.turn.answers]
+    weighed = [chances for step in played for chances in step.turn.probabilities]
     return Transcript(
         episodes,
         rows[order],
@@ -42,6 +45,7 @@ def transcribe(episodes: Episodes, policy: Policy, scorer: Scorer, on_ended: Cal
         np.concatenate([step.turn.actions for step in played])[order],
         np.concatenate([step.scores for step in played])[order],
         [answers[index] for index in order.tolist()] if answers else [],
+        [weighed[index] for index in order.tolist()] if weighed else [],
     )
 
 
@@ -57,6 +61,9 @@ def episode_records(transcript: Transcript, world: World, difficulties: list[str
                 answer = transcript.answers[index]
                 step |= {"prompt": answer.prompt, "completion": answer.text, "logprob": answer.logprob}
                 step["readable"] = answer.readable
+            if transcript.probabilities:
+                chances = transcript.probabilities[index].items()
+                step["probabilities"] = {world.action_text(action): round(chance, 6) for action, chance in chances}
             steps.append(step | {"rubrics": rubrics})
         ending = Ending(episodes.endings[row]).name.lower()
         yield {"seed": int(episodes.seeds[row]), "difficulty": difficulties[row], "ending": ending, "steps": steps}

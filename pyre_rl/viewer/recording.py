@@ -1,0 +1,72 @@
+"""A saved episode, whatever stored it, and its replay."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from math import isclose
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from pyre_rl.viewer.limits import MOST_STEPS
+from pyre_rl.viewer.live import Episode, Json, read_action
+from pyre_sim.registry import load_world
+from pyre_sim.world import World
+
+
+class Recording(NamedTuple):
+    world: str
+    scenario: str | None
+    policy: Json
+    seed: int
+    difficulty: str
+    ending: str | None
+    """None where it was not stored."""
+    moves: list[Json]
+    """Each has its `action` and `decision`, and its `reward` and `rubrics` if they were stored."""
+
+
+class Entry(NamedTuple):
+    """A line in a file's list of episodes."""
+
+    seed: int
+    difficulty: str
+    ending: str
+    steps: int
+    reward: float
+    load: Callable[[], Recording]
+
+
+@lru_cache(maxsize=16)
+def world_of(name: str, scenario: str | None) -> World:
+    """The world that episodes were saved in, which is not always the one being served."""
+    if scenario is None:
+        return load_world(name)
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "scenario.yaml"
+        path.write_text(scenario, encoding="utf-8")
+        return load_world(name, path)
+
+
+def replayed(recording: Recording) -> Json:
+    """Frames are not stored, so they are played again. A note says where today's rules disagree with the file."""
+    world = world_of(recording.world, recording.scenario)
+    episode = Episode(world, recording.seed, world.difficulties[0] if recording.scenario else recording.difficulty)
+    frames, moves, rescored, notes = [episode.frame()], [], [], []
+    for number, stored in enumerate(recording.moves[:MOST_STEPS], 1):
+        if episode.ending:
+            break
+        move = episode.move(read_action(world, stored["action"]))
+        if not isclose(move["reward"], stored.get("reward", move["reward"]), abs_tol=1e-6):
+            rescored.append(number)
+        moves.append(move | stored)
+        frames.append(episode.frame())
+    if len(moves) == MOST_STEPS < len(recording.moves):
+        notes.append(f"Only the first {MOST_STEPS} of its {len(recording.moves)} steps are shown.")
+    elif (
+        len(moves) < len(recording.moves) or not episode.ending or recording.ending not in (None, frames[-1]["ending"])
+    ):
+        notes.append("This does not replay to its saved ending: it was edited, or played under other rules.")
+    if rescored:
+        notes.append(f"Today's rubrics give other rewards, first at step {rescored[0]}. The log shows the saved ones.")
+    about = {key: getattr(recording, key) for key in ("world", "policy", "seed", "difficulty")}
+    return about | {"frames": frames, "moves": moves, "notes": notes}

@@ -1,0 +1,161 @@
+"""The viewer's HTTP routes."""
+
+import json
+from argparse import Namespace
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import ExitStack, asynccontextmanager, closing
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+
+from pyre_rl.viewer.limits import EPISODES_A_PAGE, MOST_BODY_BYTES
+from pyre_rl.viewer.live import History, played
+from pyre_rl.viewer.recording import replayed
+from pyre_rl.viewer.shelf import Missing, Shelf
+from pyre_rl.viewer.watched import Watched
+from pyre_sim.errors import RunError, UsageError
+from pyre_sim.world import World
+
+PAGE = Path(__file__).parent / "page"
+# Not from `mimetypes`, which on some systems gives scripts a type that browsers refuse.
+MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+HEADERS = {
+    # A Space shows its server in a frame.
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'self' https://huggingface.co; "
+    "require-trusted-types-for 'script'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+def _json(content: Any, status: int = 200) -> Response:
+    try:
+        text = json.dumps(content, allow_nan=False)
+    except ValueError:
+        # Python writes NaN and Infinity, which a browser cannot read.
+        text = json.dumps(json.loads(json.dumps(content), parse_constant=lambda name: None))
+    return Response(text, status, HEADERS, "application/json")
+
+
+class _Route(APIRoute):
+    """Answers our own errors with their message, whichever app the router is in."""
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+
+        async def answer(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except UsageError as error:
+                return _json({"detail": str(error)}, 404 if isinstance(error, Missing) else 422)
+            except RunError as error:
+                return _json({"detail": str(error)}, 502)
+
+        return answer
+
+
+async def _history(request: Request) -> History:
+    # Another site can post only other types unasked, so it cannot spend a model's time.
+    if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
+        raise HTTPException(415, "send the body as application/json")
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > MOST_BODY_BYTES:
+            raise HTTPException(413, f"the body is larger than the limit of {MOST_BODY_BYTES // 1024} KiB")
+    try:
+        return History.model_validate_json(body)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise UsageError(f"{'.'.join(map(str, problem['loc']))[:80] or 'body'}: {problem['msg']}") from None
+
+
+def _add_page(router: APIRouter) -> None:
+    files = {path.relative_to(PAGE).as_posix(): path for path in PAGE.rglob("*") if path.suffix in MEDIA_TYPES}
+
+    @router.get("/viewer/{name:path}")
+    def page_file(name: str) -> Response:
+        if name not in files:
+            raise Missing("the viewer has no such file")
+        return Response(files[name].read_bytes(), headers=HEADERS, media_type=MEDIA_TYPES[files[name].suffix])
+
+    @router.get("/")
+    def page() -> Response:
+        return page_file("index.html")
+
+
+def _add_live(router: APIRouter, world: World, policies: list[Watched]) -> None:
+    @router.get("/viewer/api/setup")
+    def setup() -> Response:
+        usual = world.reported_difficulties[len(world.reported_difficulties) // 2]
+        about = {"world": world.name, "difficulties": world.difficulties, "difficulty": usual}
+        idle = world.action_text(world.idle_action)
+        return _json(about | {"idle_action": idle, "policies": [policy.listing for policy in policies]})
+
+    @router.post("/viewer/api/play")
+    def play(history: Annotated[History, Depends(_history)]) -> Response:
+        return _json(played(world, history))
+
+    @router.post("/viewer/api/policies/{number}")
+    async def decide(number: int, history: Annotated[History, Depends(_history)]) -> Response:
+        if not 0 <= number < len(policies):
+            raise Missing(f"there is no policy {number}: the server was started with {len(policies)}")
+        return _json(await policies[number].decide(history))
+
+
+def _add_saved(router: APIRouter, shelf: Shelf) -> None:
+    @router.get("/viewer/api/saved")
+    def files() -> Response:
+        return _json(shelf.listing())
+
+    @router.get("/viewer/api/saved/{key}")
+    def episodes(
+        key: str,
+        start: Annotated[int, Query(ge=0)] = 0,
+        difficulty: str | None = None,
+        ending: str | None = None,
+        seed: int | None = None,
+    ) -> Response:
+        with shelf.opened(key) as entries:
+            found = [
+                (number, entry)
+                for number, entry in enumerate(entries)
+                if difficulty in (None, entry.difficulty)
+                and ending in (None, entry.ending)
+                and seed in (None, entry.seed)
+            ]
+        page = [
+            {"number": number} | {name: value for name, value in entry._asdict().items() if name != "load"}
+            for number, entry in found[start : start + EPISODES_A_PAGE]
+        ]
+        difficulties = list(dict.fromkeys(entry.difficulty for entry in entries))
+        return _json({"total": len(found), "size": EPISODES_A_PAGE, "difficulties": difficulties, "episodes": page})
+
+    @router.get("/viewer/api/saved/{key}/{number}")
+    def episode(key: str, number: int) -> Response:
+        with shelf.opened(key) as entries:
+            if not 0 <= number < len(entries):
+                raise Missing(f"there is no episode {number}: the file has {len(entries)}")
+            return _json(replayed(entries[number].load()))
+
+
+def build_router(world: World, arguments: Namespace) -> APIRouter:
+    shelf = Shelf(arguments.replay)
+    with ExitStack() as loading:
+        names = dict.fromkeys(arguments.policy)
+        policies = [loading.enter_context(closing(Watched(world, name, arguments))) for name in names]
+        loaded = loading.pop_all()
+
+    @asynccontextmanager
+    async def lifespan(app: object) -> AsyncIterator[None]:
+        with loaded:
+            yield
+
+    router = APIRouter(route_class=_Route, lifespan=lifespan, include_in_schema=False)
+    _add_live(router, world, policies)
+    _add_saved(router, shelf)
+    _add_page(router)
+    return router

@@ -1,0 +1,42 @@
+"""The episodes of a file from `eval --save`."""
+
+from functools import partial
+from pathlib import Path
+
+from pyre_rl.viewer.recording import Entry, Recording, world_of
+from rollout.saved_episodes import Place, read_episode, read_episodes
+
+_MOVE_KEYS = {"action", "reward", "rubrics"}
+
+
+def holds_episodes(path: Path) -> bool:
+    """Tells saved episodes from a run's other JSON lines, without reading the file."""
+    with path.open("rb") as file:
+        return b'"format_version"' in file.readline(4096)
+
+
+def file_entries(path: Path) -> list[Entry]:
+    return [
+        Entry(
+            saved.seed,
+            saved.difficulty,
+            saved.ending,
+            len(saved.steps),
+            sum(step.reward for step in saved.steps),
+            partial(_load, place),
+        )
+        for place, saved in read_episodes(path)
+    ]
+
+
+def _load(place: Place) -> Recording:
+    saved = read_episode(place)
+    # The system message is not stored, since it is the same for every free answer.
+    prompt = saved.policy.get("prompt")
+    free = isinstance(prompt, dict) and prompt.get("answers") == "free"
+    system = {"system": world_of(saved.world, saved.scenario).goal} if free else {}
+    moves = [
+        step.model_dump(include=_MOVE_KEYS) | {"decision": system | step.model_dump(exclude=_MOVE_KEYS)}
+        for step in saved.steps
+    ]
+    return Recording(saved.world, saved.scenario, saved.policy, saved.seed, saved.difficulty, saved.ending, moves)
