@@ -14,6 +14,7 @@ from pyre_rl import (
     probe_command,
     push_command,
     rollout_command,
+    serve_command,
 )
 from pyre_sim.errors import exit_on_mistake
 from train import command as train_command
@@ -26,7 +27,8 @@ COMMANDS = {
     "compare": (compare_command, "play policies on the same episodes, and write a report"),
     "probe": (probe_command, "test whether a policy reasons or matches phrases"),
     "push": (push_command, "upload to the Hugging Face Hub"),
-    "bench": (bench_command, "time the simulator or the trainer beside its peer"),
+    "serve": (serve_command, "run the OpenEnv server and the viewer"),
+    "bench": (bench_command, "time the simulator, the trainer or the server beside its peer"),
 }
 
 
