@@ -3,13 +3,14 @@
 from argparse import ArgumentParser, Namespace
 
 from pyre_rl import options
+from pyre_rl.server.extra import load_openenv
 from rollout.display import print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("what", choices=("sim", "train"))
+    parser.add_argument("what", choices=("sim", "train", "serve"))
     parser.add_argument("--json", action="store_true", help="print JSON, and nothing else")
-    parser.add_argument("--rounds", type=options.positive, help="turns that each side takes (sim: 10, train: 3)")
+    parser.add_argument("--rounds", type=options.positive, help="turns that each side takes (sim: 10, others: 3)")
     parser.add_argument("--config", default="quickstart", help="train: the config to time (default: quickstart)")
     parser.add_argument("--set", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="train: overrides")
 
@@ -20,6 +21,11 @@ def run(arguments: Namespace) -> None:
             from pyre_rl.bench_sim import bench_sim
 
             figures = bench_sim(arguments.rounds or 10)
+        elif arguments.what == "serve":
+            load_openenv()
+            from pyre_rl.bench_serve import bench_serve
+
+            figures = bench_serve(arguments.rounds or 3)
         else:
             from pyre_rl.bench_train import bench_train
 

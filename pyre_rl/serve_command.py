@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from math import inf
+from typing import TYPE_CHECKING
 
 from pyre_rl import options
 from pyre_rl.server.extra import load_openenv
@@ -10,6 +11,9 @@ from pyre_rl.viewer import add_viewer_options, viewer_router
 from pyre_sim import UsageError
 from pyre_sim.registry import DEFAULT_WORLD
 from pyre_sim.world import SEED_LIMIT
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
 DEFAULT_PORT = 8000
 LAST_PORT = 65535
@@ -53,14 +57,19 @@ def _settings(arguments: Namespace) -> ServerSettings:
     return ServerSettings(first_seed, arguments.max_sessions, arguments.idle_seconds)
 
 
-def run(arguments: Namespace) -> None:
-    port, settings = _port(arguments), _settings(arguments)
+def application(arguments: Namespace) -> "FastAPI":
+    settings = _settings(arguments)
     load_openenv()
     from pyre_rl.server.app import create_app
     from pyre_rl.server.batches import batch_router
     from pyre_rl.server.dialect import load_dialect
-    from pyre_rl.server.listening import serve
 
     world = load_dialect(DEFAULT_WORLD).load_world()
-    routers = [viewer_router(world, arguments), batch_router(world, settings.idle_seconds)]
-    serve(create_app(world, settings, routers), arguments.host, port)
+    return create_app(world, settings, [viewer_router(world, arguments), batch_router(world, settings.idle_seconds)])
+
+
+def run(arguments: Namespace) -> None:
+    port, app = _port(arguments), application(arguments)
+    from pyre_rl.server.listening import serve
+
+    serve(app, arguments.host, port)

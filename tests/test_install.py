@@ -31,6 +31,7 @@ def test_a_wheel_and_a_git_url_install_alike_and_train(tiny_model, tmp_path):
     python("-m", "pip", "install", *OFFLINE, "--target", tmp_path / "git", f"git+{source.as_uri()}")
     shutil.rmtree(source)
     assert installed_files(tmp_path / "wheel") == installed_files(tmp_path / "git")
+    assert (tmp_path / "wheel" / "pyre_rl" / "viewer" / "page" / "index.html").is_file()
 
     away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "wheel")}}
     found = python("-c", "from train.config_file import find_config; print(find_config('quickstart'))", **away)

@@ -19,16 +19,16 @@ def read_json(raw: str | bytes) -> Any:
         content = from_json(raw, allow_inf_nan=False)
     except ValueError as error:
         raise UsageError(_TOO_DEEP if "recursion limit" in str(error) else f"not valid JSON: {error}") from None
-    level = [content]
-    for _ in range(MAX_NESTING):
-        level = [inner for outer in level for inner in _members(outer)]
-    if any(isinstance(value, dict | list) for value in level):
+    if _deeper_than(MAX_NESTING, content):
         raise UsageError(_TOO_DEEP)
     return content
 
 
-def _members(value: Any) -> Iterable[Any]:
-    return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+def _deeper_than(levels: int, value: Any) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    members = value.values() if isinstance(value, dict) else value
+    return not levels or any(_deeper_than(levels - 1, member) for member in members)
 
 
 def read_object(raw: str | bytes) -> dict[str, Any]:
