@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any
 
 from pyre_rl import options
-from pyre_sim import load_world
 from pyre_sim.world import World
 from rollout.display import print_table, progress, rate_with_interval
 from rollout.evaluation import play_out, summarise
+from rollout.loading import open_world
 from rollout.policy import Policy
 from rollout.saved_episodes import Source, saving
 from rollout.seeds import Stream, episode_seeds
@@ -29,7 +29,7 @@ def _saving(arguments: Namespace, world: World, policy: Policy) -> AbstractConte
 
 
 def _results(arguments: Namespace) -> list[dict[str, Any]]:
-    world = load_world(arguments.world, arguments.scenario)
+    world = open_world(arguments.world, arguments.scenario, arguments.server)
     difficulties = options.chosen_difficulties(arguments, world)
     stream = Stream.VALIDATION if arguments.validation else Stream.EVALUATION
     seeds = episode_seeds(stream, arguments.seed, range(arguments.episodes))

@@ -45,6 +45,7 @@ def add_world_options(parser: ArgumentParser, difficulty_help: str) -> None:
 def add_episode_options(parser: ArgumentParser) -> None:
     parser.add_argument("--policy", required=True, help=POLICY_HELP)
     add_held_out_options(parser, "easy,medium,hard")
+    parser.add_argument("--server", metavar="URL", help="play the episodes in a running 'pyre-rl serve'")
 
 
 def add_held_out_options(parser: ArgumentParser, usual_difficulties: str) -> None:

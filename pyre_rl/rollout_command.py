@@ -13,7 +13,7 @@ from pyre_sim import UsageError, load_world
 from pyre_sim.errors import RunError
 from pyre_sim.user_files import read_text, validated
 from rollout.display import print_table, progress
-from rollout.loading import identify
+from rollout.loading import identify, open_world
 from rollout.text_policy import NarratedPolicy, TextPolicy
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _policy(arguments: Namespace) -> TextPolicy:
-    return options.chosen_text_policy(arguments, load_world(arguments.world, arguments.scenario))
+    return options.chosen_text_policy(arguments, open_world(arguments.world, arguments.scenario, arguments.server))
 
 
 def _job(arguments: Namespace, policy: TextPolicy | None) -> "Job":

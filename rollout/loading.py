@@ -9,6 +9,7 @@ from typing import Any
 from huggingface_hub import try_to_load_from_cache
 
 from pyre_sim.errors import UsageError, one_of, suggest
+from pyre_sim.registry import load_world
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
 from rollout.endpoint import ENDPOINT_PROMPT, Endpoint, EndpointPolicy
@@ -56,6 +57,17 @@ def load_policy(
     from rollout.saved_model import load_model_policy
 
     return load_model_policy(source, world, prompt or {}, temperature, precision, sampler, vllm_server)
+
+
+def open_world(name: str, scenario: str | Path | None, server: str | None) -> World:
+    """With `server`, the world's episodes are played there."""
+    if server is None:
+        return load_world(name, scenario)
+    if scenario is not None:
+        raise UsageError("a server plays its own buildings: give a scenario or --server, not both")
+    from rollout.remote import RemoteWorld
+
+    return RemoteWorld(load_world(name), server)
 
 
 def _names_an_endpoint(name: str | Path) -> bool:

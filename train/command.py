@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--out", type=Path, metavar="DIR", help="the run's folder (default: runs/ and the config's name)"
     )
     parser.add_argument("--set", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="override settings")
+    parser.add_argument("--server", metavar="URL", help="for PPO: play the episodes in a running 'pyre-rl serve'")
     existing = parser.add_mutually_exclusive_group()
     existing.add_argument("--resume", action="store_true", help="go on from the last whole checkpoint in DIR")
     existing.add_argument("--overwrite", action="store_true", help="replace the run in DIR")
@@ -32,12 +33,14 @@ def run(arguments: Namespace) -> None:
             raise UsageError(f"{folder.path} holds no run to resume. Name a config as well to start one there")
         name = folder.config_file
     config = load_config(name, arguments.set)
+    if arguments.server is not None and config.algorithm != "ppo":
+        raise UsageError(f"--server is for PPO, and this config's algorithm is {config.algorithm}")
 
     # Imported here, so that a mistake above is reported without waiting for torch.
     if config.algorithm == "ppo":
         from train.ppo.run import run_ppo
 
-        run_ppo(config, folder.path, resume=arguments.resume, overwrite=arguments.overwrite)
+        run_ppo(config, folder.path, resume=arguments.resume, overwrite=arguments.overwrite, server=arguments.server)
         return print_summary(folder)
 
     from train.run import run_training

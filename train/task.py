@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pyre_sim import load_world
 from pyre_sim.errors import one_of
 from pyre_sim.world import World
 from reward import Scorer
+from rollout.loading import open_world
 from train.config import Config
 from train.curriculum import Curriculum
 
@@ -21,8 +21,8 @@ class Task:
     evaluated_difficulties: list[str]
 
 
-def make_task(config: Config) -> Task:
-    world = load_world(config.world, config.scenario)
+def make_task(config: Config, server: str | None = None) -> Task:
+    world = open_world(config.world, config.scenario, server)
     scorer = Scorer(world, config.reward.weights, config.reward.custom)
     curriculum = Curriculum(config.curriculum, world)
     evaluated = [

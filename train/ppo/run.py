@@ -34,7 +34,9 @@ from train.task import Task, make_task
 from train.tracking import Tracker, split_reporters
 
 
-def run_ppo(config: Config, out: Path, *, resume: bool = False, overwrite: bool = False) -> None:
+def run_ppo(
+    config: Config, out: Path, *, resume: bool = False, overwrite: bool = False, server: str | None = None
+) -> None:
     """Trains into `out`. Nothing there is touched until every setting has been checked and the network built."""
     folder, options = RunFolder(out), ppo_options(config)
     resume = lifecycle.resumes(folder, config, resume, overwrite)
@@ -42,7 +44,7 @@ def run_ppo(config: Config, out: Path, *, resume: bool = False, overwrite: bool 
     if others:
         raise UsageError(f"trainer.report_to asks for {', '.join(others)}, but PPO reports to wandb only")
     lifecycle.check_push(options.model_dump())
-    task = make_task(config)
+    task = make_task(config, server)
     encoding = task.world.encoding(config.ppo.encoding)
     if config.ppo.shaping and not encoding.notes:
         raise UsageError(f"ppo.shaping is on, but the encoding {encoding.name!r} has no shaping")

@@ -1,0 +1,160 @@
+"""`/batch`: the world interface over a WebSocket, for `--server`. `rollout/remote.py` is the other end."""
+
+import asyncio
+import json
+from contextlib import suppress
+from itertools import count
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from pyre_sim.errors import UsageError, one_of
+from pyre_sim.world import Episodes, Memory, Style, World
+from rollout.remote import PROTOCOL, ROUTE, packed
+
+MOST_CONNECTIONS = 32
+MOST_ROWS = 16_384
+"""In one request."""
+MOST_EPISODES = 32_768
+"""Held for one connection."""
+MOST_BATCHES = 256
+MOST_NUMBERS = 2**24
+"""In one encoded reply."""
+TRY_AGAIN_LATER = 1013
+
+Numbers = Annotated[list[Annotated[int, Field(ge=-(2**63), lt=2**63)]], Field(max_length=MOST_ROWS)]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    call: Literal[
+        "describe", "reset", "step", "fork", "put", "views", "encode", "shaping", "scripted", "observation", "picture"
+    ]
+    dropped: Numbers = []
+    seeds: Numbers = []
+    difficulty: str | list[str] = ""
+    batch: int = -1
+    rows: Numbers = []
+    actions: Numbers = []
+    futures: Numbers | None = None
+    others: int = -1
+    style: Style = "narrative"
+    memory: Memory = "none"
+    labelled: bool = False
+    name: str = ""
+    """Of an encoding or a scripted policy."""
+    notes: list[Numbers] = []
+
+
+class Batches:
+    """The episodes of one connection."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self._numbers = world, count()
+        self._held: dict[int, Episodes] = {}
+
+    def reply(self, message: str | bytes) -> str:
+        try:
+            return json.dumps({"result": self._answer(Request.model_validate_json(message))})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            return json.dumps({"error": f"{'.'.join(map(str, problem['loc']))[:80]}: {problem['msg']}"})
+        except UsageError as error:
+            return json.dumps({"error": str(error)})
+
+    def _answer(self, request: Request) -> Any:
+        world = self._world
+        for batch in request.dropped:
+            self._held.pop(batch, None)
+        if request.call == "describe":
+            return {"protocol": PROTOCOL, "world": world.name, "difficulties": world.difficulties}
+        if request.call == "reset":
+            self._make_room(len(request.seeds))
+            if isinstance(request.difficulty, list):
+                _check_one_each("difficulty", request.difficulty, request.seeds)
+            return self._hold(world.reset(request.seeds, request.difficulty))
+        return self._ask_episodes(self._find(request.batch), request)
+
+    def _ask_episodes(self, episodes: Episodes, request: Request) -> Any:
+        rows = np.array(request.rows, np.int64)
+        if not all(0 <= row < len(episodes) for row in request.rows):
+            raise UsageError(f"rows must be positions from 0 to {len(episodes) - 1}")
+        match request.call:
+            case "step":
+                return packed(episodes.step(rows, np.array(request.actions, np.int64)))
+            case "fork":
+                self._make_room(len(rows))
+                if request.futures is None:
+                    return self._hold(episodes.fork(rows))
+                _check_one_each("futures", request.futures, request.rows)
+                return self._hold(episodes.fork(rows, np.array(request.futures, np.int64)))
+            case "put":
+                episodes.put(rows, self._find(request.others))
+                return None
+            case "views":
+                return episodes.views(rows, request.style, request.memory, request.labelled)
+            case "scripted":
+                return packed(episodes.scripted(one_of(request.name, self._world.scripted_policies, "policy"), rows))
+            case "encode" | "shaping":
+                return self._encoded(episodes, request)
+        if len(rows) != 1:
+            raise UsageError(f"{request.call} takes one row")
+        return (episodes.picture if request.call == "picture" else episodes.observation)(request.rows[0])
+
+    def _encoded(self, episodes: Episodes, request: Request) -> list[str]:
+        rows, encoding = np.array(request.rows, np.int64), self._world.encoding(request.name)
+        if request.call == "encode":
+            if len(rows) * encoding.size > MOST_NUMBERS:
+                raise UsageError(f"at most {MOST_NUMBERS // encoding.size} episodes fit one {encoding.name} reply")
+            return list(map(packed, episodes.encode(encoding.name, rows)))
+        _check_one_each("notes", request.notes, request.rows)
+        if any(len(notes) != encoding.notes for notes in request.notes):
+            raise UsageError(f"the encoding {encoding.name!r} keeps {encoding.notes} notes a row")
+        kept = np.array(request.notes, np.int64).reshape(len(rows), encoding.notes)
+        return [packed(episodes.shaping(encoding.name, rows, kept)), packed(kept)]
+
+    def _find(self, batch: int) -> Episodes:
+        if batch not in self._held:
+            raise UsageError(f"this connection holds no batch {batch}")
+        return self._held[batch]
+
+    def _make_room(self, episodes: int) -> None:
+        if len(self._held) >= MOST_BATCHES or episodes + sum(map(len, self._held.values())) > MOST_EPISODES:
+            raise UsageError(f"a connection may hold {MOST_EPISODES:,} episodes, in {MOST_BATCHES} batches")
+
+    def _hold(self, episodes: Episodes) -> dict[str, Any]:
+        batch = next(self._numbers)
+        self._held[batch] = episodes
+        return {"batch": batch, "clocks": list(map(packed, (episodes.seeds, episodes.steps, episodes.endings)))}
+
+
+def _check_one_each(name: str, values: list[Any], episodes: list[int]) -> None:
+    if len(values) != len(episodes):
+        raise UsageError(f"{name} needs one entry for each of the {len(episodes)} episodes, not {len(values)}")
+
+
+def batch_router(world: World, idle_seconds: float) -> APIRouter:
+    router = APIRouter()
+    connected: set[Batches] = set()
+
+    @router.websocket(ROUTE)
+    async def serve_batches(socket: WebSocket) -> None:
+        await socket.accept()
+        if len(connected) >= MOST_CONNECTIONS:
+            return await socket.close(TRY_AGAIN_LATER, f"the server has its limit of {MOST_CONNECTIONS} connections")
+        connected.add(batches := Batches(world))
+        try:
+            with suppress(WebSocketDisconnect):
+                while (sent := await asyncio.wait_for(socket.receive(), idle_seconds))["type"] == "websocket.receive":
+                    message = sent.get("text") or sent.get("bytes") or ""
+                    await socket.send_text(await run_in_threadpool(batches.reply, message))
+        except TimeoutError:
+            await socket.close(reason=f"idle for {idle_seconds:g} seconds")
+        finally:
+            connected.remove(batches)
+
+    return router
