@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -29,12 +30,20 @@ def chromium():
         browser.close()
 
 
-@pytest.fixture
-def page(chromium):
-    """A fresh page. An error in its scripts or its console fails the test."""
-    page, errors = chromium.new_page(viewport={"width": 1400, "height": 900}), []
+@contextmanager
+def checked_page(chromium, allowed_errors=(), **options):
+    """A fresh page. An error in its scripts or its console fails the test, unless it holds an allowed text."""
+    page, errors = chromium.new_page(viewport={"width": 1400, "height": 900}, **options), []
     page.on("pageerror", lambda error: errors.append(str(error)))
     page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
-    yield page
-    page.close()
-    assert not errors
+    try:
+        yield page
+    finally:
+        page.close()
+    assert not [error for error in errors if not any(text in error for text in allowed_errors)]
+
+
+@pytest.fixture
+def page(chromium):
+    with checked_page(chromium) as page:
+        yield page

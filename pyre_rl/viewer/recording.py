@@ -56,7 +56,7 @@ def replayed(recording: Recording) -> Json:
         if episode.ending:
             break
         move = episode.move(read_action(world, stored["action"]))
-        if not isclose(move["reward"], stored.get("reward", move["reward"]), abs_tol=1e-6):
+        if "reward" in stored and not isclose(move["reward"], stored["reward"], abs_tol=1e-6):
             rescored.append(number)
         moves.append(move | stored)
         frames.append(episode.frame())

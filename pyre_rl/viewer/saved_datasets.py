@@ -43,8 +43,8 @@ def dataset_entries(folder: Path, parts: Sequence[Path]) -> list[Entry]:
             episodes = _steps_summary(part) if job.format == "steps" else _groups_summary(job, part)
         entries += [
             Entry(
-                *(episode[key] for key in ("seed", "difficulty", "ending", "steps", "reward")),
-                partial(_load, job, part, episode["episode"]),
+                **{key: episode[key] for key in ("seed", "difficulty", "ending", "steps", "reward")},
+                load=partial(_load, job, part, episode["episode"]),
             )
             for episode in sorted(episodes, key=lambda episode: episode["episode"])
         ]

@@ -21,7 +21,7 @@ class Watched:
         self._thread, self._waiting = ThreadPoolExecutor(1, "policy"), 0
         described = self._policy.describe()
         decoding = described.get("decoding", {})
-        # An endpoint goes by its model, since its address is no business of the browser's.
+        # An endpoint's model says more than its address.
         self.listing = {"name": decoding.get("model", name), "policy": described}
 
     async def decide(self, history: History) -> Json:

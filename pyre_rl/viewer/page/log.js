@@ -1,0 +1,41 @@
+// A line for each move, with the rubrics that paid or charged for it.
+
+import { element, signed, tone } from "./dom.js";
+
+export class Log {
+  root = element("ol");
+  #episode = null;
+
+  constructor(world, seek) {
+    this.world = world;
+    this.seek = seek;
+  }
+
+  #line(move, index) {
+    const paid = Object.entries(move.rubrics).filter(([, value]) => value !== 0);
+    const heading = [
+      element("span.count", String(index + 1)),
+      element("span.action", { title: move.action }, this.world.shortName(move.action)),
+      element(`b.${tone(move.reward)}`, signed(move.reward)),
+    ];
+    const rubrics = element("span.rubrics", paid.map(([name, value]) => element(`span.chip.${tone(value)}`, `${name} ${signed(value)}`)));
+    const line = this.seek ? element("button.line", { onclick: () => this.seek(index) }) : element("div.line");
+    line.append(...heading, rubrics);
+    return element("li", line);
+  }
+
+  /** Marks the move made from frame `index`, or else the last. */
+  show(episode, index) {
+    const { root } = this;
+    if (episode !== this.#episode) root.replaceChildren();
+    this.#episode = episode;
+    for (let at = root.children.length; at < episode.moves.length; at++) root.append(this.#line(episode.moves[at], at));
+    root.querySelector(".current")?.classList.remove("current");
+    const current = root.children[index] ?? root.lastElementChild;
+    if (!current) return;
+    current.classList.add("current");
+    // Not scrollIntoView, which would drag the whole page along.
+    const bottom = current.offsetTop + current.offsetHeight - root.clientHeight;
+    root.scrollTop = Math.min(current.offsetTop, Math.max(root.scrollTop, bottom));
+  }
+}

@@ -1,0 +1,38 @@
+// Starts the page, and switches between its modes. A mode has `root`, `key(event)` and `leave()`, and may have `enter()`.
+
+import { get, reporting } from "./api.js";
+import { keyIsTaken } from "./dom.js";
+import { playMode } from "./play.js";
+import { replayMode } from "./replay.js";
+import { watchMode } from "./watch.js";
+
+const MODES = new Map([["#play", playMode], ["#watch", watchMode], ["#replay", replayMode]]);
+
+async function start() {
+  const setup = await get("setup");
+  const world = await import(`./worlds/${setup.world}/index.js`);
+  const made = new Map();
+  let mode;
+
+  const open = reporting(async () => {
+    const name = MODES.has(location.hash) ? location.hash : "#play";
+    mode?.leave();
+    if (!made.has(name)) made.set(name, MODES.get(name)(setup, world));
+    mode = made.get(name);
+    document.querySelector("main").replaceChildren(mode.root);
+    for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === name ? "page" : null;
+    await mode.enter?.();
+  });
+
+  addEventListener("hashchange", open);
+  addEventListener("keydown", (event) => {
+    if (!keyIsTaken(event) && mode.key(event)) event.preventDefault();
+  });
+  // After a mouse click, Space should reach the episode and not press the same control again.
+  addEventListener("click", (event) => {
+    if (event.detail) setTimeout(() => document.activeElement.matches("button, [type=checkbox]") && document.activeElement.blur());
+  });
+  await open();
+}
+
+reporting(start)();

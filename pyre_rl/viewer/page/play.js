@@ -1,0 +1,79 @@
+// Playing by hand.
+
+import { report, reporting } from "./api.js";
+import { element, toggle } from "./dom.js";
+import { LiveEpisode, startForm } from "./live.js";
+import { Stage } from "./stage.js";
+
+const AUTO_WAIT_MS = 700;
+const MOST_QUEUED = 16;
+
+export function playMode(setup, world) {
+  const controls = world.controls(act);
+  const stage = new Stage(world, false, controls.root);
+  let episode, timer;
+  let queue = Promise.resolve();
+  let [queued, autoWait] = [0, false];
+
+  /** Requests go one at a time, since each carries the actions before it. */
+  function enqueue(work) {
+    clearTimeout(timer);
+    queued += 1;
+    queue = queue.then(reporting(work)).then(() => {
+      queued -= 1;
+      schedule();
+    });
+  }
+
+  function schedule() {
+    clearTimeout(timer);
+    if (!autoWait || queued || !episode || episode.ended || !root.isConnected) return;
+    timer = setTimeout(() => (document.hidden ? schedule() : act(() => setup.idle_action)), AUTO_WAIT_MS);
+  }
+
+  function show() {
+    stage.show(episode, episode.moves.length);
+    controls.show(episode.frames.at(-1));
+  }
+
+  /** `choose` reads the frame on which its turn comes, so that a quick key finds the door that is then in reach. */
+  function act(choose) {
+    if (queued >= MOST_QUEUED) return report(new Error("The server is behind, so that key was dropped."));
+    enqueue(async () => {
+      const action = episode && !episode.ended && choose(episode.frames.at(-1));
+      if (!action) return;
+      await episode.play(action);
+      show();
+    });
+  }
+
+  const { form, shuffle } = startForm(setup, "Start", (start) =>
+    enqueue(async () => {
+      episode = await LiveEpisode.begin(start, { name: "You" });
+      show();
+    }),
+  );
+  const switches = element(
+    "div.group",
+    toggle("Auto-wait", autoWait, (on) => {
+      autoWait = on;
+      schedule();
+    }),
+    toggle("See all", false, (on) => stage.seeAll(on)),
+  );
+  const root = element("div", element("div.toolbar", form, switches), element("div.stages", stage.root));
+  const shortcuts = new Map([["r", () => form.requestSubmit()], ["n", shuffle]]);
+
+  return {
+    root,
+    enter: () => (episode ? (show(), schedule()) : form.requestSubmit()),
+    leave: () => clearTimeout(timer),
+    key(event) {
+      const choose = controls.key(event);
+      const work = choose ? () => act(choose) : shortcuts.get(event.key.toLowerCase());
+      // A held key must not pile up steps that go on after it is let go.
+      if (work && !(event.repeat && queued)) work();
+      return Boolean(work);
+    },
+  };
+}

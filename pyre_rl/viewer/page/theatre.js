@@ -1,0 +1,113 @@
+// One or two stages under one scrubber. An episode that has `reach` grows as it is watched.
+
+import { report } from "./api.js";
+import { element, fill, option, toggle } from "./dom.js";
+import { Stage } from "./stage.js";
+
+const STEPS_A_SECOND = [1, 3, 10, 30];
+
+export function emptyMode(title, command) {
+  const root = element("div.empty", element("h2", title), element("p", "Name them when you start the server:"), element("code", command));
+  return { root, key: () => false, leave() {} };
+}
+
+export class Theatre {
+  #episodes = [];
+  #index = 0;
+  #playing = false;
+  #turn = 0;
+  #timer;
+
+  constructor(world) {
+    this.stages = [0, 1].map(() => new Stage(world, true, null, (index) => this.#seek(index)));
+    const button = (text, title, onclick) => element("button", { title, ariaLabel: title, onclick }, text);
+    this.switch = element("button.primary.switch", { onclick: () => this.#toggle() });
+    this.scrubber = element("input.grow", { type: "range", min: 0, ariaLabel: "Step", oninput: () => this.#seek(this.scrubber.valueAsNumber) });
+    this.speed = element("select", { ariaLabel: "Speed" }, STEPS_A_SECOND.map((rate) => option(rate, `${rate} a second`)));
+    this.speed.value = STEPS_A_SECOND[1];
+    this.place = element("output");
+    this.transport = element(
+      "div.transport",
+      button("‹", "Step back", () => this.#seek(this.#index - 1)),
+      this.switch,
+      button("›", "Step forward", () => this.#seek(this.#index + 1)),
+      this.scrubber,
+      this.place,
+      this.speed,
+      toggle("See all", true, (on) => this.stages.forEach((stage) => stage.seeAll(on))),
+    );
+    this.shown = element("div.stages");
+    this.root = element("div", this.transport, this.shown);
+  }
+
+  say(text) {
+    this.transport.hidden = true;
+    fill(this.shown, element("p.empty", text));
+  }
+
+  async load(episodes, playing = false) {
+    this.pause();
+    [this.#episodes, this.#index, this.#playing] = [episodes, 0, playing && episodes.length > 0];
+    this.transport.hidden = !episodes.length;
+    fill(this.shown, this.stages.slice(0, episodes.length).map((stage) => stage.root));
+    this.show();
+    await this.#go(0);
+  }
+
+  get #last() {
+    return Math.max(0, ...this.#episodes.map((episode) => episode.moves.length));
+  }
+
+  get #over() {
+    return this.#index >= this.#last && this.#episodes.every((episode) => !episode.reach || episode.ended);
+  }
+
+  show() {
+    this.#episodes.forEach((episode, side) => this.stages[side].show(episode, Math.min(this.#index, episode.moves.length)));
+    this.scrubber.max = this.#last;
+    this.scrubber.value = this.#index;
+    this.place.textContent = `${this.#index} / ${this.#last}`;
+    this.switch.textContent = this.#playing ? "Pause" : "Play";
+  }
+
+  pause() {
+    clearTimeout(this.#timer);
+    this.#playing = false;
+    this.switch.textContent = "Play";
+  }
+
+  #toggle() {
+    if (this.#playing) return this.pause();
+    this.#playing = true;
+    this.switch.textContent = "Pause";
+    this.#go(this.#over ? 0 : this.#index + 1);
+  }
+
+  #seek(index) {
+    this.pause();
+    this.#go(index);
+  }
+
+  /** A frame is shown with the decision made on it, so a live policy is asked first. */
+  async #go(wanted) {
+    const [turn, began, index] = [++this.#turn, performance.now(), Math.max(0, Math.min(wanted, this.#last))];
+    this.transport.ariaBusy = "true";
+    const failure = await Promise.all(this.#episodes.map((episode) => episode.reach?.(index))).then(() => null, (error) => error);
+    if (turn !== this.#turn) return;
+    this.transport.ariaBusy = "false";
+    if (this.#episodes.some((episode) => episode.reach)) report(failure);
+    if (!failure) this.#index = index;
+    if (failure || this.#over) this.pause();
+    this.show();
+    if (!this.#playing) return;
+    this.#timer = setTimeout(() => this.#go(index + 1), 1000 / this.speed.value - (performance.now() - began));
+  }
+
+  key(event) {
+    const places = { ArrowLeft: this.#index - 1, ArrowRight: this.#index + 1, Home: 0, End: this.#last };
+    if (!this.#episodes.length || !(event.key === " " || event.key in places)) return false;
+    if (event.key === " ") this.#toggle();
+    else this.#seek(places[event.key]);
+    return true;
+  }
+}

@@ -1,0 +1,27 @@
+// Watching the server's policies, one or two on the same episode.
+
+import { reporting } from "./api.js";
+import { element, field, option } from "./dom.js";
+import { LiveEpisode, startForm } from "./live.js";
+import { Theatre, emptyMode } from "./theatre.js";
+
+export function watchMode(setup, world) {
+  if (!setup.policies.length) return emptyMode("No policies to watch", "pyre-rl serve --policy explorer --policy runs/quickstart");
+  const theatre = new Theatre(world);
+  const choices = () => setup.policies.map((policy, number) => option(number, policy.name));
+  const first = element("select", { name: "policy" }, choices());
+  const second = element("select", { name: "beside" }, option("", "nothing"), choices());
+  let latest;
+
+  const begin = reporting(async (start) => {
+    latest = start;
+    theatre.pause();
+    const numbers = [first.value, second.value].filter((value) => value !== "");
+    const begun = await Promise.all(numbers.map((number) => LiveEpisode.begin(start, { number, ...setup.policies[number] })));
+    if (latest === start) await theatre.load(begun, root.isConnected);
+  });
+  const { form } = startForm(setup, "Watch", begin, field("Policy", first), field("Beside", second));
+  const root = element("div", element("div.toolbar", form), theatre.root);
+  theatre.say("Pick a policy and press Watch.");
+  return { root, enter: () => theatre.show(), leave: () => theatre.pause(), key: (event) => theatre.key(event) };
+}

@@ -1,0 +1,58 @@
+// Puts the layers together. `prepare` runs once a step, and `draw` once a frame; `seconds` is null for a still picture.
+
+import { drawAgent, drawIntent, drawTrail } from "./agent.js";
+import { drawBuilding, drawExits } from "./building.js";
+import { drawFire, drawSmoke } from "./fire.js";
+import { drawFog } from "./fog.js";
+import { survey } from "./survey.js";
+
+const MARGIN = 0.45;
+const STRIDE_SECONDS = 0.14;
+
+export function painter() {
+  const ground = new OffscreenCanvas(1, 1);
+  let view, move, fit, shown, strodeAt;
+
+  function prepare({ width, height }, episode, index, seesAll, seconds) {
+    view = survey(episode.frames, index, seesAll);
+    move = episode.moves[index];
+    if (shown?.episode !== episode || shown.index !== index) {
+      strodeAt = shown?.episode === episode && shown.index === index - 1 ? seconds : null;
+    }
+    shown = { episode, index };
+
+    // With all in view, the solid ground around a generated building is cropped away.
+    const span = (axis, whole) => {
+      const places = view.cells.map((cell) => cell[axis]);
+      return seesAll ? [Math.min(...places), Math.max(...places) + 1] : [0, whole];
+    };
+    const [[left, right], [top, bottom]] = [span("x", view.width), span("y", view.height)];
+    const scale = Math.max(1, Math.floor(Math.min(width / (right - left + 2 * MARGIN), height / (bottom - top + 2 * MARGIN))));
+    fit = [scale, 0, 0, scale, Math.round((width - scale * (left + right)) / 2), Math.round((height - scale * (top + bottom)) / 2)];
+
+    Object.assign(ground, { width, height });
+    const pen = ground.getContext("2d");
+    pen.reset();
+    pen.setTransform(...fit);
+    drawBuilding(pen, view);
+    drawFog(pen, view, seesAll);
+    drawExits(pen, view);
+  }
+
+  function draw(pen, seconds) {
+    const time = seconds ?? 0;
+    const [from, to] = [view.trail.at(-2) ?? view.trail[0], view.trail.at(-1)];
+    const behind = seconds === null || strodeAt === null ? 0 : Math.max(0, 1 - (seconds - strodeAt) / STRIDE_SECONDS) ** 2;
+    const at = { x: to.x + (from.x - to.x) * behind, y: to.y + (from.y - to.y) * behind };
+    pen.reset();
+    pen.drawImage(ground, 0, 0);
+    pen.setTransform(...fit);
+    drawSmoke(pen, view, time);
+    drawTrail(pen, view.trail, at);
+    drawFire(pen, view, time);
+    if (move) drawIntent(pen, at, move);
+    drawAgent(pen, at, view.health, time);
+  }
+
+  return { prepare, draw };
+}
