@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from rollout.dataset.job import DatasetFolder, Job
 
 FORK_OPTIONS = ("continuation", "horizon", "discount", "futures")
+WORKERS_A_SERVER = 4
 EPISODES_WORTH_A_WORKER = 2000
 """A worker takes a second or two to start, in which one process would have played about this many."""
 
@@ -76,6 +77,9 @@ def _workers(arguments: Namespace, policy: TextPolicy, episodes: int) -> int:
     if arguments.workers:
         return arguments.workers
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if arguments.server:
+        # A server plays on one core, and has few connections to give.
+        cores = min(cores, WORKERS_A_SERVER)
     return min(cores, episodes // EPISODES_WORTH_A_WORKER) if isinstance(policy, NarratedPolicy) else 1
 
 

@@ -63,11 +63,10 @@ def open_world(name: str, scenario: str | Path | None, server: str | None) -> Wo
     """With `server`, the world's episodes are played there."""
     if server is None:
         return load_world(name, scenario)
-    if scenario is not None:
-        raise UsageError("a server plays its own buildings: give a scenario or --server, not both")
     from rollout.remote import RemoteWorld
 
-    return RemoteWorld(load_world(name), server)
+    world = RemoteWorld(load_world(name), server)
+    return world if scenario is None else world.with_scenario(Path(scenario))
 
 
 def _names_an_endpoint(name: str | Path) -> bool:

@@ -3,10 +3,13 @@
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
+from threading import Event, Thread
 from typing import Any, Self
 from urllib.parse import urlsplit
+from weakref import finalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +23,7 @@ from rollout.display import say
 ROUTE = "/batch"
 PROTOCOL = 1
 SECONDS_TO_ANSWER = 300
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def packed(array: NDArray[Any]) -> str:
@@ -42,7 +46,8 @@ class _Line:
             scheme = {"http": "ws", "https": "wss", "ws": "ws", "wss": "wss"}[parts.scheme]
             address = f"{scheme}://{parts.netloc}{parts.path.rstrip('/')}{ROUTE}"
             # Pings would go unanswered while a model holds the interpreter.
-            self._socket = connect(address, max_size=None, compression=None, ping_interval=None).__enter__()
+            options: dict[str, Any] = {"max_size": None, "compression": None, "ping_interval": None}
+            self._socket = connect(address, proxy=None if parts.hostname in LOOPBACK else True, **options).__enter__()
         except (KeyError, ValueError, InvalidURI):
             raise UsageError(f"--server takes a URL such as http://127.0.0.1:8000, not {url!r}") from None
         except (OSError, InvalidHandshake) as error:
@@ -55,13 +60,22 @@ class _Line:
             self._socket.send(json.dumps(request, default=lambda array: array.tolist(), separators=(",", ":")))
             reply = json.loads(self._socket.recv(SECONDS_TO_ANSWER))
         except (OSError, WebSocketException) as error:
-            raise RunError(f"lost the server at {self.url}: {error or 'it gave no answer'}") from error
+            raise RunError(f"lost the server at {self.url}: {str(error) or 'it gave no answer'}") from error
         if "error" in reply:
             raise UsageError(f"the server at {self.url} refused: {reply['error']}")
         return reply["result"]
 
-    def close(self) -> None:
-        self._socket.close()
+    def keep_open(self, seconds_apart: float) -> None:
+        """A slow policy may take longer over one step than the server waits. The socket closes with this object."""
+        forgotten, socket = Event(), self._socket
+
+        def beat() -> None:
+            with suppress(OSError, WebSocketException), socket:
+                while not forgotten.wait(seconds_apart):
+                    socket.send("")
+
+        finalize(self, forgotten.set)
+        Thread(target=beat, daemon=True).start()
 
 
 class RemoteEpisodes(Episodes):
@@ -131,6 +145,7 @@ class RemoteWorld(World):
             setattr(self, name, getattr(local, name))
         served = self._line.ask("describe")
         wanted = {"protocol": PROTOCOL, "world": local.name, "difficulties": list(local.difficulties)}
+        self._line.keep_open(served.pop("idle_seconds") / 4)
         if served != wanted:
             raise UsageError(f"the server at {url} offers {served}, but {wanted} is needed")
         if others := [name for name in local.difficulties if self._start(self, name) != self._start(local, name)]:
@@ -143,15 +158,12 @@ class RemoteWorld(World):
     def _start(world: World, difficulty: str) -> str:
         return json.dumps(world.reset([0], difficulty).observation(0))
 
-    def close(self) -> None:
-        self._line.close()
-
     def reset(self, seeds: Sequence[int] | NDArray[np.int64], difficulty: str | Sequence[str]) -> RemoteEpisodes:
         names = difficulty if isinstance(difficulty, str) else list(difficulty)
         return RemoteEpisodes(self._line, self._line.ask("reset", seeds=list(seeds), difficulty=names))
 
     def with_scenario(self, path: Path) -> World:
-        raise UsageError("a server plays its own buildings: give a scenario or --server, not both")
+        raise UsageError("a server plays its own scenarios: give a scenario or --server, not both")
 
     def parse_action(self, text: str) -> int | None:
         return self._local.parse_action(text)

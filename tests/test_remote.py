@@ -9,11 +9,13 @@ import pytest
 from served import served
 from test_ppo import small, untimed
 from tiny import free_port
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from pyre_rl.server import batches
 from pyre_sim import UsageError, load_world
 from pyre_sim.errors import RunError
+from pyre_sim.pyre.world import PyreEpisodes
 from rollout.loading import open_world
 
 WORLD = load_world()
@@ -42,23 +44,27 @@ def test_every_call_of_the_interface_gives_the_local_answer(url):
     assert here.endings.any()
 
 
-def test_eval_reports_the_same(cli, url):
+def test_eval_reports_the_same(cli, url, monkeypatch):
     command = ["eval", "--policy", "hinted", "--episodes", 5, "--json"]
-    local, remote = cli(*command), cli(*command, "--server", url)
-    assert remote == local
+    local = cli(*command)
+    monkeypatch.setattr(PyreEpisodes, "step", None)
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("no_proxy", "")
+    assert cli(*command, "--server", url)[:2] == local[:2]
     assert len(local[1].splitlines()) == 3
 
 
-def test_a_dataset_of_groups_is_the_same(cli, url, tmp_path):
+def test_a_dataset_of_groups_is_the_same(cli, url, tmp_path, monkeypatch):
     command = ["rollout", "--policy", "explorer", "--difficulty", "hard", "--episodes", 3, "--format", "groups"]
     assert cli(*command, "--out", tmp_path / "here")[0] == 0
+    monkeypatch.setattr(PyreEpisodes, "step", None)
     assert cli(*command, "--out", tmp_path / "there", "--server", url)[0] == 0
     assert pq.read_table(tmp_path / "here" / "data") == pq.read_table(tmp_path / "there" / "data")
 
 
 def test_ppo_learns_the_same_weights(cli, url, tmp_path, monkeypatch):
     assert cli(*small(tmp_path / "here", "trainer.max_steps=2"))[0] == 0
-    monkeypatch.setattr(type(WORLD.reset([0], "easy")), "step", None)
+    monkeypatch.setattr(PyreEpisodes, "step", None)
     assert cli(*small(tmp_path / "there", "trainer.max_steps=2"), "--server", url)[0] == 0
     assert untimed(tmp_path / "here") == untimed(tmp_path / "there")
     assert len({(tmp_path / run / "policy" / "network.safetensors").read_bytes() for run in ("here", "there")}) == 1
@@ -97,7 +103,7 @@ def test_mistakes_are_named(cli, url, tmp_path):
     ],
 )
 def test_a_bad_request_is_refused_and_changes_nothing(url, sent, cause):
-    with connect(url.replace("http", "ws") + "/batch") as socket:
+    with connect(url.replace("http", "ws") + "/batch", proxy=None) as socket:
 
         def ask(request):
             socket.send(json.dumps(request))
@@ -117,10 +123,21 @@ def test_batches_are_limited_and_freed_once_forgotten(url):
     assert len(world.reset([0], "easy")) == 1
 
 
-def test_other_rules_are_warned_of_and_an_idle_client_is_dropped(capsys):
-    with served("--idle-seconds", 1, PYRE_MAX_STEPS=9) as address:
+def test_connections_share_one_limit_on_episodes(monkeypatch):
+    monkeypatch.setattr(batches, "MOST_EPISODES", 3)
+    connected, reset = set(), json.dumps({"call": "reset", "seeds": [0, 1], "difficulty": "easy"})
+    connected.update(batches.Batches(WORLD, 1, connected) for _ in range(2))
+    assert [list(json.loads(each.reply(reset))) for each in list(connected)] == [["result"], ["error"]]
+
+
+def test_a_slow_client_stays_a_silent_one_goes_and_a_lost_server_is_named(capsys):
+    with served("--idle-seconds", 2, PYRE_MAX_STEPS=9) as address:
         episodes = open_world("pyre", None, address).reset([0], "easy")
         assert "plays medium under other settings" in capsys.readouterr().err
-        time.sleep(2)
-        with pytest.raises(RunError, match="idle"):
-            episodes.observation(0)
+        route = address.replace("http", "ws") + "/batch"
+        with connect(route, proxy=None) as silent, pytest.raises(ConnectionClosed, match="idle"):
+            silent.recv(30)
+        time.sleep(0.5)
+        assert episodes.observation(0)["elapsed_steps"] == 0
+    with pytest.raises(RunError, match="lost the server"):
+        episodes.observation(0)

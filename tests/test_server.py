@@ -3,6 +3,7 @@
 import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from openenv.cli.__main__ import app as openenv_command
 from openenv.core.generic_client import GenericEnvClient
 from served import served
 from typer.testing import CliRunner
-from websockets.exceptions import ConnectionClosed
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from pyre_rl.client import PyreAction, PyreEnv, PyreState
@@ -219,6 +220,42 @@ def test_a_mistake_is_named_and_changes_nothing(url, socket, kind, fields, cause
     assert ask(socket, {"type": "state"})["data"].items() >= before.items()
 
 
+def test_case_and_empty_fields_change_no_action(url):
+    answers = []
+    plain, untidy = {"action": "look", "direction": "east"}, {"action": "Look", "direction": "EAST", "target_id": ""}
+    for sent in (plain, untidy | {"metadata": None}, {"action": plain, "metadata": {}}):
+        requests.post(f"{url}/reset", json={"seed": 3})
+        answers.append(requests.post(f"{url}/step", json=sent).json())
+    assert "I looked east" in answers[0]["observation"]["narrative"]
+    assert answers == answers[:1] * 3
+
+
+def test_a_reset_takes_a_blank_body_but_no_options_in_its_url(url):
+    assert [requests.post(f"{url}/reset", body).status_code for body in ("\n", "null\n")] == [200, 200]
+    assert "JSON body" in requests.post(f"{url}/reset?seed=3").json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("headers", "let_in"),
+    [
+        ({"Origin": "https://other.example"}, False),
+        ({"Origin": "null"}, False),
+        ({"Origin": "http://["}, False),
+        ({"Origin": "http://localhost:5173"}, True),
+        ({"Origin": "https://ours.example", "X-Forwarded-Host": "ours.example"}, True),
+    ],
+)
+def test_another_sites_page_is_kept_out(url, headers, let_in):
+    assert requests.post(f"{url}/reset", headers=headers).status_code == (200 if let_in else 403)
+    outcome = nullcontext() if let_in else pytest.raises(InvalidStatus, match="403")
+    with outcome, connect(url.replace("http", "ws") + "/ws", additional_headers=headers, proxy=None) as socket:
+        assert ask(socket, {"type": "reset"})["type"] == "observation"
+
+
+def test_the_viewer_is_behind_the_limit_on_bodies(url):
+    assert requests.post(f"{url}/viewer/api/play", json={"actions": ["x" * MAX_BODY_BYTES]}).status_code == 413
+
+
 def nested(levels):
     return '{"action": "wait", "metadata": {"a": ' + "[" * (levels - 2) + "]" * (levels - 2) + "}}"
 
@@ -229,6 +266,7 @@ def nested(levels):
         ('{"action": ', 422, "not valid JSON"),
         ('{"action": NaN}', 422, "not valid JSON"),
         ('{"action": "\\ud800"}', 422, "not valid JSON"),
+        ('{"action": [1e999]}', 422, "too large"),
         ('["wait"]', 422, "expected a JSON object"),
         (nested(MAX_NESTING + 1), 422, "limit of 16 levels"),
         (nested(20_000), 422, "limit of 16 levels"),

@@ -203,6 +203,12 @@ def test_before_and_after_share_a_scrubber_and_an_episode(tab, folder):
         page.locator(".log li button").nth(1).click()
         expect_step(1)
 
+        page.locator("select[name=difficulty]").last.dispatch_event("pointerdown")
+        page.locator("select[name=difficulty]").last.focus()
+        page.locator("select[name=difficulty]").last.select_option("easy")
+        expect(page.locator(".note")).to_have_text("This is not the episode on the left.")
+        assert page.evaluate("document.activeElement.tagName") != "SELECT"
+
 
 def test_a_group_shows_each_forks_reward_and_advantage(tab, folder):
     row = pq.read_table(folder / "groups" / "data").to_pylist()[1]

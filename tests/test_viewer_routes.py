@@ -1,6 +1,5 @@
 """The viewer's routes, without a browser."""
 
-import json
 import shutil
 import threading
 import time
@@ -16,7 +15,7 @@ from fastapi.testclient import TestClient
 from viewer_files import ROW, WORLD, read_lines, run, save_network, write_lines
 
 from pyre_rl.viewer import add_viewer_options, viewer_router
-from pyre_rl.viewer.limits import EPISODES_A_PAGE, MOST_BODY_BYTES, MOST_STEPS, MOST_WAITING
+from pyre_rl.viewer.limits import EPISODES_A_PAGE, MOST_STEPS, MOST_WAITING
 from pyre_sim.errors import RunError, UsageError
 from rollout import load_policy
 from rollout.policy import ScriptedPolicy
@@ -118,7 +117,6 @@ def test_a_slow_policy_holds_up_only_its_own_queue(monkeypatch):
         (PLAY, {"actions": ["dance()"]}, 422, "is not an action"),
         (PLAY, {"actions": ["wait()"] * 101}, 422, "has ended"),
         (PLAY, {"actions": ["wait()"] * (MOST_STEPS + 1)}, 422, str(MOST_STEPS)),
-        (PLAY, {"actions": ["x" * MOST_BODY_BYTES]}, 413, "limit"),
         (FIRST_POLICY, {"policy": "oracle"}, 422, "policy"),
         ("/viewer/api/policies/1", {}, 404, "no policy 1"),
         ("/viewer/api/policies/-1", {}, 404, "no policy -1"),
@@ -128,12 +126,6 @@ def test_a_bad_request_is_told_why(path, change, status, message):
     with viewer("--policy", "wait") as client:
         answer = client.post(path, json=START | change)
     assert answer.status_code == status and message in answer.json()["detail"]
-
-
-def test_a_form_from_another_site_cannot_ask_a_policy():
-    with viewer("--policy", "wait") as client:
-        answer = client.post(FIRST_POLICY, content=json.dumps(START), headers={"Content-Type": "text/plain"})
-    assert answer.status_code == 415
 
 
 def test_bad_options_are_mistakes(tmp_path):

@@ -10,6 +10,7 @@ from openenv.core.env_server import ConcurrencyConfig, HTTPEnvServer, ServerMode
 from pyre_rl.server.body_guard import BodyGuard
 from pyre_rl.server.dialect import load_dialect
 from pyre_rl.server.environment import WorldEnvironment, default_seeds
+from pyre_rl.server.origin_guard import OriginGuard
 from pyre_rl.server.session_guard import SessionGuard
 from pyre_rl.server.settings import ServerSettings
 from pyre_rl.server.shared_episode import shared_episode_router
@@ -49,6 +50,7 @@ def create_app(world: World, settings: ServerSettings, routers: Iterable[APIRout
     openenv.register_routes(app, ServerMode.PRODUCTION)
     app.add_middleware(BodyGuard, settings=settings)
     app.add_middleware(SessionGuard, settings=settings)
+    app.add_middleware(OriginGuard)
     return app
 
 

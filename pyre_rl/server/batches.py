@@ -11,6 +11,7 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from pyre_rl.server.bodies import describe
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.world import Episodes, Memory, Style, World
 from rollout.remote import PROTOCOL, ROUTE, packed
@@ -18,9 +19,10 @@ from rollout.remote import PROTOCOL, ROUTE, packed
 MOST_CONNECTIONS = 32
 MOST_ROWS = 16_384
 """In one request."""
-MOST_EPISODES = 32_768
-"""Held for one connection."""
+MOST_EPISODES = 65_536
+"""Held for all connections together: about 650 MB."""
 MOST_BATCHES = 256
+"""Held for one connection."""
 MOST_NUMBERS = 2**24
 """In one encoded reply."""
 TRY_AGAIN_LATER = 1013
@@ -53,16 +55,19 @@ class Request(BaseModel):
 class Batches:
     """The episodes of one connection."""
 
-    def __init__(self, world: World) -> None:
-        self._world, self._numbers = world, count()
+    def __init__(self, world: World, idle_seconds: float, connected: set["Batches"]) -> None:
+        self._world, self._idle_seconds, self._connected = world, idle_seconds, connected
+        self._numbers = count()
         self._held: dict[int, Episodes] = {}
+
+    def __len__(self) -> int:
+        return sum(map(len, list(self._held.values())))
 
     def reply(self, message: str | bytes) -> str:
         try:
             return json.dumps({"result": self._answer(Request.model_validate_json(message))})
         except ValidationError as error:
-            problem = error.errors()[0]
-            return json.dumps({"error": f"{'.'.join(map(str, problem['loc']))[:80]}: {problem['msg']}"})
+            return json.dumps({"error": describe(error.errors())})
         except UsageError as error:
             return json.dumps({"error": str(error)})
 
@@ -71,7 +76,8 @@ class Batches:
         for batch in request.dropped:
             self._held.pop(batch, None)
         if request.call == "describe":
-            return {"protocol": PROTOCOL, "world": world.name, "difficulties": world.difficulties}
+            offer = {"protocol": PROTOCOL, "world": world.name, "difficulties": world.difficulties}
+            return offer | {"idle_seconds": self._idle_seconds}
         if request.call == "reset":
             self._make_room(len(request.seeds))
             if isinstance(request.difficulty, list):
@@ -123,8 +129,8 @@ class Batches:
         return self._held[batch]
 
     def _make_room(self, episodes: int) -> None:
-        if len(self._held) >= MOST_BATCHES or episodes + sum(map(len, self._held.values())) > MOST_EPISODES:
-            raise UsageError(f"a connection may hold {MOST_EPISODES:,} episodes, in {MOST_BATCHES} batches")
+        if len(self._held) >= MOST_BATCHES or episodes + sum(map(len, list(self._connected))) > MOST_EPISODES:
+            raise UsageError(f"the server may hold {MOST_EPISODES:,} episodes, and a connection {MOST_BATCHES} batches")
 
     def _hold(self, episodes: Episodes) -> dict[str, Any]:
         batch = next(self._numbers)
@@ -146,12 +152,13 @@ def batch_router(world: World, idle_seconds: float) -> APIRouter:
         await socket.accept()
         if len(connected) >= MOST_CONNECTIONS:
             return await socket.close(TRY_AGAIN_LATER, f"the server has its limit of {MOST_CONNECTIONS} connections")
-        connected.add(batches := Batches(world))
+        connected.add(batches := Batches(world, idle_seconds, connected))
         try:
             with suppress(WebSocketDisconnect):
                 while (sent := await asyncio.wait_for(socket.receive(), idle_seconds))["type"] == "websocket.receive":
-                    message = sent.get("text") or sent.get("bytes") or ""
-                    await socket.send_text(await run_in_threadpool(batches.reply, message))
+                    # An empty message only says that the client is still there.
+                    if message := sent.get("text") or sent.get("bytes"):
+                        await socket.send_text(await run_in_threadpool(batches.reply, message))
         except TimeoutError:
             await socket.close(reason=f"idle for {idle_seconds:g} seconds")
         finally:

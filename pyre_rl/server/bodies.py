@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import islice
+from math import isfinite
 from typing import Any
 
 from pydantic_core import from_json
@@ -19,16 +20,18 @@ def read_json(raw: str | bytes) -> Any:
         content = from_json(raw, allow_inf_nan=False)
     except ValueError as error:
         raise UsageError(_TOO_DEEP if "recursion limit" in str(error) else f"not valid JSON: {error}") from None
-    if _deeper_than(MAX_NESTING, content):
-        raise UsageError(_TOO_DEEP)
+    _check(content, MAX_NESTING)
     return content
 
 
-def _deeper_than(levels: int, value: Any) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    members = value.values() if isinstance(value, dict) else value
-    return not levels or any(_deeper_than(levels - 1, member) for member in members)
+def _check(value: Any, levels: int) -> None:
+    if isinstance(value, float) and not isfinite(value):
+        raise UsageError("not valid JSON: a number is too large")
+    if isinstance(value, dict | list):
+        if not levels:
+            raise UsageError(_TOO_DEEP)
+        for member in value.values() if isinstance(value, dict) else value:
+            _check(member, levels - 1)
 
 
 def read_object(raw: str | bytes) -> dict[str, Any]:

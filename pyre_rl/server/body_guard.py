@@ -51,6 +51,6 @@ async def _checked_body(request: Request) -> bytes:
         body += chunk
         if len(body) > MAX_BODY_BYTES:
             raise TooLarge
-    if body:
+    if body.strip():
         read_json(bytes(body))
     return bytes(body)

@@ -11,6 +11,7 @@ from openenv.core.env_server.types import EnvironmentMetadata
 from pydantic import BaseModel, ConfigDict, Field
 
 from pyre_rl.server.dialect import Dialect
+from pyre_rl.server.settings import usual_difficulty
 from pyre_sim import Ending, UsageError
 from pyre_sim.errors import one_of
 from pyre_sim.world import SEED_LIMIT, Episodes, World
@@ -57,8 +58,7 @@ class WorldEnvironment(Environment):
 
     def reset(self, seed: int | None = None, episode_id: str | None = None, **kwargs: Any) -> Observation:
         options = ResetOptions.model_validate({"seed": seed, "episode_id": episode_id, **kwargs})
-        usual = self._world.reported_difficulties[len(self._world.reported_difficulties) // 2]
-        asked = usual if options.difficulty is None else options.difficulty
+        asked = usual_difficulty(self._world) if options.difficulty is None else options.difficulty
         # Checked first, so that a refused reset uses up no seed.
         difficulty = one_of(asked, self._world.difficulties, "difficulty")
         self._episodes = self._world.reset([next(self._seeds) if seed is None else seed], difficulty)

@@ -20,6 +20,8 @@ def serve(app: ASGIApp, host: str, port: int) -> None:
         ws_max_size=MAX_MESSAGE_BYTES,
         # Messages are small and many, and one thread would compress them all.
         ws_per_message_deflate=False,
+        # A client that is busy with a model answers no pings. The idle limit frees a dead one's place.
+        ws_ping_timeout=None,
         timeout_graceful_shutdown=SECONDS_TO_FINISH,
     )
     with _listener(host, port) as listener:

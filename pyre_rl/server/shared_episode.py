@@ -24,6 +24,7 @@ class NestedStep(StepRequest):
     """An argument left beside the nested action is a mistake, which OpenEnv's model would drop."""
 
     model_config = ConfigDict(extra="forbid")
+    metadata: dict[str, Any] | None = None
 
 
 def shared_episode_router(environment: WorldEnvironment, dialect: Dialect) -> APIRouter:
@@ -32,8 +33,10 @@ def shared_episode_router(environment: WorldEnvironment, dialect: Dialect) -> AP
     # Bodies are read here, not by FastAPI, since scripts send JSON under any content type.
     @router.post("/reset", openapi_extra=_takes(ResetOptions, required=False))
     async def reset(request: Request) -> Response:
-        body = await request.body()
+        body = (await request.body()).strip()
         with _refusing():
+            if request.query_params.keys() & ResetOptions.model_fields:
+                raise UsageError("a reset takes its options as a JSON body, not in the URL")
             options = ResetOptions.model_validate(read_object(body) if body not in (b"", b"null") else {})
             return _result(environment.reset(**options.model_dump()))
 

@@ -1,6 +1,5 @@
 """What one request to the viewer may ask for."""
 
-MOST_BODY_BYTES = 128 * 1024
 MOST_STEPS = 2000
 """Of an episode. Each request of a live one replays it, and a saved one is sent whole."""
 MOST_WAITING = 8

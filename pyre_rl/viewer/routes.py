@@ -7,11 +7,13 @@ from contextlib import ExitStack, asynccontextmanager, closing
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
 
-from pyre_rl.viewer.limits import EPISODES_A_PAGE, MOST_BODY_BYTES
+from pyre_rl.server.bodies import describe
+from pyre_rl.server.settings import usual_difficulty
+from pyre_rl.viewer.limits import EPISODES_A_PAGE
 from pyre_rl.viewer.live import History, played
 from pyre_rl.viewer.recording import replayed
 from pyre_rl.viewer.shelf import Missing, Shelf
@@ -59,18 +61,11 @@ class _Route(APIRoute):
 
 
 async def _history(request: Request) -> History:
-    # Another site can post only other types unasked, so it cannot spend a model's time.
-    if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
-        raise HTTPException(415, "send the body as application/json")
-    body = b""
-    async for chunk in request.stream():
-        if len(body := body + chunk) > MOST_BODY_BYTES:
-            raise HTTPException(413, f"the body is larger than the limit of {MOST_BODY_BYTES // 1024} KiB")
+    """The server's guards have already held the body to their limits."""
     try:
-        return History.model_validate_json(body)
+        return History.model_validate_json(await request.body())
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise UsageError(f"{'.'.join(map(str, problem['loc']))[:80] or 'body'}: {problem['msg']}") from None
+        raise UsageError(describe(error.errors())) from None
 
 
 def _add_page(router: APIRouter) -> None:
@@ -82,7 +77,7 @@ def _add_page(router: APIRouter) -> None:
             raise Missing("the viewer has no such file")
         return Response(files[name].read_bytes(), headers=HEADERS, media_type=MEDIA_TYPES[files[name].suffix])
 
-    @router.get("/")
+    @router.api_route("/", methods=["GET", "HEAD"])
     def page() -> Response:
         return page_file("index.html")
 
@@ -90,8 +85,7 @@ def _add_page(router: APIRouter) -> None:
 def _add_live(router: APIRouter, world: World, policies: list[Watched]) -> None:
     @router.get("/viewer/api/setup")
     def setup() -> Response:
-        usual = world.reported_difficulties[len(world.reported_difficulties) // 2]
-        about = {"world": world.name, "difficulties": world.difficulties, "difficulty": usual}
+        about = {"world": world.name, "difficulties": world.difficulties, "difficulty": usual_difficulty(world)}
         idle = world.action_text(world.idle_action)
         return _json(about | {"idle_action": idle, "policies": [policy.listing for policy in policies]})
 

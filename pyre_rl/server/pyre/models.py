@@ -1,6 +1,6 @@
 """Pyre's action, observation and state, as the server and the typed client both know them."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from openenv.core.env_server import Action, Observation, State
 from pydantic import BaseModel, Field, model_validator
@@ -16,6 +16,18 @@ class PyreAction(Action):
     direction: Literal["north", "south", "east", "west"] | None = None
     target_id: str | None = Field(default=None, pattern=r"^door_[1-9][0-9]{0,5}$")
     door_state: Literal["open", "close"] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_forms_and_models_write_it(cls, given: Any) -> Any:
+        """Letter case means nothing, and an empty field is an absent one."""
+        if not isinstance(given, dict):
+            return given
+        return {
+            name: value.lower() if isinstance(value, str) else value
+            for name, value in given.items()
+            if name not in cls.model_fields or value not in ("", None)
+        }
 
     @model_validator(mode="after")
     def _has_its_own_arguments(self) -> Self:

@@ -32,6 +32,11 @@ async function start() {
   addEventListener("click", (event) => {
     if (event.detail) setTimeout(() => document.activeElement.matches("button, [type=checkbox]") && document.activeElement.blur());
   });
+  // Likewise the arrows, after a choice from a list. Someone who reached the list by keyboard keeps it.
+  let pointing = false;
+  addEventListener("pointerdown", () => (pointing = true));
+  addEventListener("keydown", (event) => event.key === "Tab" && (pointing = false));
+  addEventListener("change", (event) => pointing && event.target.matches("select") && event.target.blur());
   await open();
 }
 

@@ -70,9 +70,6 @@ export class Picker {
         this.#showPage(start, page, same?.episodes[0]);
       }
       if (this.list.value) episode = { ...(await get(`${path}/${this.list.value}`)), name: this.file.selectedOptions[0].text };
-      if (episode && other && (episode.seed !== other.seed || episode.difficulty !== other.difficulty)) {
-        episode.notes.push("This file does not have the episode on the left, so this is another.");
-      }
     } finally {
       if (turn === this.#turn) [this.episode, this.root.ariaBusy] = [episode, "false"];
     }

@@ -11,6 +11,10 @@ export function replayMode(setup, world) {
 
   async function show() {
     const episodes = [left.episode, right.episode].filter(Boolean);
+    const [first, second] = episodes;
+    if (second && (first.seed !== second.seed || first.difficulty !== second.difficulty)) {
+      episodes[1] = { ...second, notes: [...second.notes, "This is not the episode on the left."] };
+    }
     const stranger = episodes.find((episode) => episode.world !== setup.world);
     await theatre.load(stranger ? [] : episodes);
     if (stranger) throw new Error(`That episode is from the world ${stranger.world}, and this server shows ${setup.world}.`);
