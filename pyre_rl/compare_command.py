@@ -32,6 +32,14 @@ def _check_writable(folder: Path) -> None:
         raise UsageError(f"cannot write in {folder}: {error.strerror}") from error
 
 
+def _is_a_report(path: Path) -> bool:
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(content, dict) and content.keys() >= {"policies", "pairs"}
+
+
 def _check_paths(arguments: Namespace) -> Path:
     """Gives the JSON file's path."""
     out, keep = arguments.out, arguments.keep
@@ -43,6 +51,8 @@ def _check_paths(arguments: Namespace) -> Path:
             raise UsageError(f"{path} is needed for the report, and cannot also be a folder")
         if path.exists() and not arguments.overwrite:
             raise UsageError(f"{path} exists already: pick another --out, or pass --overwrite")
+    if beside.exists() and not _is_a_report(beside):
+        raise UsageError(f"{beside} is not an earlier report, and would be lost: pick another --out")
     if not out.parent.is_dir():
         raise UsageError(f"there is no folder {out.parent}")
     _check_writable(out.parent)

@@ -63,7 +63,7 @@ def parse_mapping(text: str, source: str) -> dict[str, Any]:
 
 def check_format(content: Mapping[str, Any], readable: int, source: object) -> None:
     if (version := content.get("format_version")) != readable:
-        raise UsageError(f"{source} has format version {version}; this release reads {readable}")
+        raise UsageError(f"{source} has format version {version!r:.40}; this release reads {readable}")
 
 
 def read_versioned(path: Path, readable: int) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from rollout.seeds import Stream, episode_seeds
 from rollout.transcript import Transcript, transcribe
 
 BATCH_EPISODES = 1024
+Z = NormalDist().inv_cdf(0.975)
 
 
 class Played(NamedTuple):
@@ -77,9 +78,8 @@ def play_each(
 
 def wilson_interval(successes: int, trials: int) -> list[float]:
     """The 95% interval of a rate; unlike the normal approximation, it holds at 0 and 100%."""
-    z = NormalDist().inv_cdf(0.975)
-    centre = (successes + z**2 / 2) / (trials + z**2)
-    spread = z * sqrt(successes * (trials - successes) / trials + z**2 / 4) / (trials + z**2)
+    centre = (successes + Z**2 / 2) / (trials + Z**2)
+    spread = Z * sqrt(successes * (trials - successes) / trials + Z**2 / 4) / (trials + Z**2)
     return [centre - spread if successes else 0.0, centre + spread if successes < trials else 1.0]
 
 

@@ -65,9 +65,14 @@ def find_network(source: str) -> Path | None:
     """The local folder of a network, fetched if `source` is a Hub id. None if `source` holds something else."""
     if Path(source).is_dir():
         return Path(source) if (Path(source) / LAYOUT_FILE).exists() else None
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     try:
+        # A Hub that is down would be asked for half a minute, about what is known to be a language model.
+        if any(
+            isinstance(try_to_load_from_cache(source, name), str) for name in ("config.json", "adapter_config.json")
+        ):
+            return None
         folder = Path(hf_hub_download(source, LAYOUT_FILE)).parent
     except (OSError, ValueError):
         # The loader of language models comes next, and says what is wrong with an id.

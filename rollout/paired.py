@@ -1,15 +1,14 @@
 """The difference between two success rates that were measured on the same episodes."""
 
 from math import sqrt
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pyre_sim.errors import UsageError
+from rollout.evaluation import Z
 
-Z = NormalDist().inv_cdf(0.975)
 BISECTIONS = 50
 
 

@@ -1,14 +1,11 @@
 """A rate among decisions, with an interval that allows for the decisions of one episode being alike."""
 
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rollout.evaluation import wilson_interval
-
-Z = NormalDist().inv_cdf(0.975)
+from rollout.evaluation import Z, wilson_interval
 
 
 def _student(freedom: int) -> float:

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from pyre_sim.errors import UsageError
-from pyre_sim.user_files import read_text
+from pyre_sim.user_files import check_format, read_text
 from pyre_sim.world import SEED_LIMIT, World
 from rollout import durable
 from rollout.loading import identify
@@ -102,8 +102,7 @@ def _parse(line: bytes, place: Place) -> SavedEpisode:
         raise UsageError(f"{place} is not JSON: the file is cut short, or not from 'pyre-rl eval --save'") from None
     if not isinstance(content, dict) or "format_version" not in content:
         raise UsageError(f"{place} is not an episode from 'pyre-rl eval --save': it has no format version")
-    if (version := content["format_version"]) != FORMAT_VERSION:
-        raise UsageError(f"{place} has format version {version!r:.40}; this release reads {FORMAT_VERSION}")
+    check_format(content, FORMAT_VERSION, place)
     try:
         return SavedEpisode.model_validate(content)
     except ValidationError as error:

@@ -8,21 +8,33 @@ from rollout.cards import table
 from rollout.display import rate_with_interval
 from train.run_folder import RunFolder
 
-HEADER = ["Policy", "Memory", "Continuation", "Decisions", "Episodes", "easy", "medium", "hard"]
+HEADER = ["Policy", "Memory", "Continuation", "Decisions", "World steps", "Episodes", "easy", "medium", "hard"]
+
+
+def training(run: RunFolder) -> list[str]:
+    if not run.holds_a_run():
+        return ["-"] * 3
+    config, last = run.config(), run.metrics()[-1]
+    counts = [f"{last[key]:,}" if key in last else "-" for key in ("decisions", "world_steps")]
+    return [config.fork.continuation if config.algorithm == "grpo" else "-", *counts]
 
 
 def row(figures: Path) -> list[str]:
     name = figures.name.removesuffix(".eval.json")
     results = [json.loads(line) for line in figures.read_text(encoding="utf-8").splitlines()]
-    first, run = results[0], RunFolder(figures.with_name(name))
-    continuation = decisions = "-"
-    if run.holds_a_run():
-        decisions = f"{run.metrics()[-1]['decisions']:,}"
-        continuation = run.config().fork.continuation if run.config().algorithm == "grpo" else "-"
-    memory = first["prompt"]["memory"] if "prompt" in first else first.get("encoding", "-")
-    label = name + " (privileged)" * first["privileged"]
-    return [label, memory, continuation, decisions, f"{first['episodes']:,}", *map(rate_with_interval, results)]
+    first = results[0]
+    return [
+        name + " (privileged)" * first["privileged"],
+        first["prompt"]["memory"] if "prompt" in first else first.get("encoding", "-"),
+        *training(RunFolder(figures.with_name(name))),
+        f"{first['episodes']:,}",
+        *map(rate_with_interval, results),
+    ]
 
 
 if __name__ == "__main__":
-    print(table(HEADER, [row(figures) for figures in sorted(Path(sys.argv[1]).glob("*.eval.json"))]))
+    folder = Path(sys.argv[1])
+    print(table(HEADER, [row(figures) for figures in sorted(folder.glob("*.eval.json"))]))
+    for tally in RunFolder(folder / "ppo-published").metrics()[-1:]:
+        names = sorted(key.removeprefix("played/") for key in tally if key.startswith("played/"))
+        print("\nppo-published in training:", *(f"{n} {tally[f'won/{n}']}/{tally[f'played/{n}']}" for n in names))

@@ -229,3 +229,10 @@ def test_the_page_in_a_browser(compare, cli, page, trained_run, tmp_path):  # no
     assert page.locator(".films figcaption").nth(2).inner_text() == MARKUP
     assert page.locator(".answer").nth(2).inner_text() == said
     assert not page.locator("img").count() and requests == [address]
+
+
+def test_overwrite_spares_json_that_is_no_report(cli, tmp_path):
+    (tmp_path / "run.json").write_text('{"format_version": 1}')
+    status, _, error = cli("compare", "wait", "random", "--episodes", 1, "--out", tmp_path / "run.html", "--overwrite")
+    assert (status, "not an earlier report" in error) == (2, True)
+    assert (tmp_path / "run.json").read_text() == '{"format_version": 1}'

@@ -272,6 +272,8 @@ def test_wandb_gets_every_row(cli, tmp_path, monkeypatch):
         ("ppo.encoding=publish", "'published'"),
         ("ppo.shaping=true", "no shaping"),
         ("prompt.memory=trail", "no effect"),
+        ("curriculum.rounds=2", "no effect"),
+        ("trainer.n_steps=1024000000", "does not fit in memory"),
         ("algorithm=grpo", "'ppo' has no effect"),
     ],
 )

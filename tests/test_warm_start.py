@@ -105,6 +105,8 @@ def test_contradictions_are_refused_by_name(cli, tiny_model, dataset, warm, tmp_
 def test_imitation_has_the_loss_gradients_and_metrics_of_stock_trl(tiny_model, dataset, tmp_path, counted):
     trainer = build_trainer("warm-start", tmp_path, f"model={tiny_model}", f"dataset={dataset}", "trainer.bf16=false")
     disturb_adapter(trainer.model)
+    scored = []
+    trainer.model.get_output_embeddings().register_forward_hook(lambda _, __, logits: scored.append(logits.shape[1]))
     batch, found = next(iter(trainer.get_train_dataloader())), []
     for kind in (type(trainer), SFTTrainer):
         trainer.model.train().zero_grad()
@@ -113,7 +115,7 @@ def test_imitation_has_the_loss_gradients_and_metrics_of_stock_trl(tiny_model, d
         found.append([loss, *(weight.grad.clone() for weight in trainer.model.parameters() if weight.requires_grad)])
     torch.testing.assert_close(*found, atol=1e-5, rtol=1e-4)
     logged = trainer._metrics["train"]
-    assert type(trainer) is not SFTTrainer
+    assert scored == [(batch["labels"] != -100).sum()]
     assert all(
         logged[name][0] == pytest.approx(logged[name][1], rel=1e-4) for name in ("entropy", "mean_token_accuracy")
     )

@@ -153,6 +153,8 @@ class Config(Settings):
         for key in self._unused_keys():
             if getattr(self, key) != type(self).model_fields[key].default:
                 raise UsageError(f"'{key}' has no effect with 'algorithm: {self.algorithm}': leave it out")
+        if self.algorithm != "grpo" and self.curriculum.rounds != 1:
+            raise UsageError(f"'curriculum.rounds' has no effect with 'algorithm: {self.algorithm}': leave it out")
         return self
 
     def _unused_keys(self) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from pyre_sim.pyre import actions as a
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.choices import SPARE_LABELS, labelled_doors
 from pyre_sim.pyre.narrative import CELL_NAMES, feedback
-from pyre_sim.pyre.percept import Offset, Percept, Recall
+from pyre_sim.pyre.percept import Offset, Percept, Recall, open_ways
 from pyre_sim.world import Memory
 
 UNSEEN_RINGS = (12, 8, 6)
@@ -68,7 +68,7 @@ def _sentences(*facts: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=PHRASES_KEPT)
 def _neighbours(beside: tuple[int, ...], burning: tuple[int, ...], walks: tuple[int, ...] | None) -> tuple[str, ...]:
-    ways = [way for way, cell in enumerate(beside) if cell not in (s.WALL, s.OBSTACLE)]
+    ways = open_ways(beside)
     hazards = _sentences(
         _spelt("Closed door", [way for way in ways if beside[way] == s.CLOSED_DOOR], _INITIALS),
         _spelt("Burning", [way for way in ways if burning[way]], _INITIALS),
@@ -83,7 +83,7 @@ def _neighbours(beside: tuple[int, ...], burning: tuple[int, ...], walks: tuple[
 
 @lru_cache(maxsize=PHRASES_KEPT)
 def _unseen(beside: tuple[int, ...], steps: tuple[int, ...]) -> tuple[str, ...]:
-    ways = [way for way, cell in enumerate(beside) if cell not in (s.WALL, s.OBSTACLE)]
+    ways = open_ways(beside)
     rings = [_spelt(str(ring), [way for way in ways if steps[way] <= ring]) for ring in UNSEEN_RINGS]
     return _sentences(
         _spelt("Explored", [way for way in ways if steps[way] == s.FAR], _INITIALS),
@@ -114,7 +114,7 @@ def _routes(percept: Percept, recall: Recall) -> tuple[str, ...]:
         facts = _sentences(_within("Exit", tuple(recall.to_exit)))
         known_exits = [known for known in known_exits if known.blocked]
     else:
-        ways = [way for way, cell in enumerate(percept.beside) if cell not in (s.WALL, s.OBSTACLE)]
+        ways = open_ways(percept.beside)
         facts = _sentences(_spelt("Explored", [way for way in ways if recall.to_unseen[way] == s.FAR], _INITIALS))
         if min(recall.round_fire) < s.FAR:
             barred = [way for way in ways if recall.to_unseen[way] < s.FAR == recall.round_fire[way]]

@@ -1,11 +1,16 @@
 """What the agent perceives and remembers. Every prompt is written from these two records alone."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pyre_sim.pyre import state as s
 
 HEALTH_LEVELS = ((80, "Good"), (50, "Moderate"), (25, "Low"), (0, "Critical"))
 LABOURED_BELOW = 50
+
+
+def open_ways(beside: Sequence[int]) -> list[int]:
+    return [way for way, cell in enumerate(beside) if cell not in (s.WALL, s.OBSTACLE)]
 
 
 class Offset(NamedTuple):

@@ -54,7 +54,10 @@ class PpoLearner:
         network["activation_fn"] = ACTIVATIONS[network["activation_fn"]]
         if trunk := self._config.ppo.trunk:
             network |= {"features_extractor_class": Trunk, "features_extractor_kwargs": {"widths": trunk}}
-        self.model = MaskablePPO("MlpPolicy", self.env, seed=self._config.seed, **arguments)
+        try:
+            self.model = MaskablePPO("MlpPolicy", self.env, seed=self._config.seed, **arguments)
+        except MemoryError as error:
+            raise UsageError(f"an update does not fit in memory: lower ppo.envs or trainer.n_steps. {error}") from None
         self.model.set_logger(Logger(None, []))
 
     @property

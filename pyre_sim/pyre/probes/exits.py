@@ -1,7 +1,7 @@
 """What the agent is told of exits, withheld or falsified. The exits themselves stay where they are."""
 
 from pyre_sim.pyre import state as s
-from pyre_sim.pyre.percept import Exit, Offset, Percept, Recall
+from pyre_sim.pyre.percept import Exit, Offset, Percept, Recall, open_ways
 from pyre_sim.world import Memory
 
 Senses = tuple[Percept, Recall | None]
@@ -31,17 +31,13 @@ def _distance_after(way: int, known: Exit) -> int:
     return abs(known.offset.dx - s.DX[way]) + abs(known.offset.dy - s.DY[way])
 
 
-def _open_ways(percept: Percept) -> list[int]:
-    return [way for way, cell in enumerate(percept.beside) if cell not in (s.WALL, s.OBSTACLE)]
-
-
 def with_false_exits(percept: Percept, recall: Recall | None) -> Senses:
     """Each exit lies on the opposite side. Steps to it are those of an empty hall, so that the lies agree."""
     false_percept = without_exits(percept, recall)[0]._replace(exits=_opposite(percept.exits))
     if recall is None:
         return false_percept, None
     usable = [known for known in _opposite(percept.exits + recall.exits) if not known.blocked]
-    ways = _open_ways(percept) if min(recall.to_exit) < s.FAR else []
+    ways = open_ways(percept.beside) if min(recall.to_exit) < s.FAR else []
     steps = [min(1 + _distance_after(way, known) for known in usable) if way in ways else s.FAR for way in range(4)]
     return false_percept, recall._replace(exits=_opposite(recall.exits), to_exit=steps)
 
@@ -54,4 +50,4 @@ def false_ways(percept: Percept, recall: Recall | None, memory: Memory) -> list[
     def nears(way: int, exits: list[Exit]) -> bool:
         return any(_distance_after(way, known) < known.offset.distance for known in exits)
 
-    return [way for way in _open_ways(percept) if nears(way, _opposite(usable)) and not nears(way, usable)]
+    return [way for way in open_ways(percept.beside) if nears(way, _opposite(usable)) and not nears(way, usable)]
