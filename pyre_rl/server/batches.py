@@ -116,7 +116,8 @@ class Batches:
         if request.call == "encode":
             if len(rows) * encoding.size > MOST_NUMBERS:
                 raise UsageError(f"at most {MOST_NUMBERS // encoding.size} episodes fit one {encoding.name} reply")
-            return list(map(packed, episodes.encode(encoding.name, rows)))
+            seen = episodes.encode(encoding.name, rows)
+            return [packed(seen.observations), packed(seen.actions), packed(seen.masks)]
         _check_one_each("notes", request.notes, request.rows)
         if any(len(notes) != encoding.notes for notes in request.notes):
             raise UsageError(f"the encoding {encoding.name!r} keeps {encoding.notes} notes a row")
@@ -135,7 +136,7 @@ class Batches:
     def _hold(self, episodes: Episodes) -> dict[str, Any]:
         batch = next(self._numbers)
         self._held[batch] = episodes
-        return {"batch": batch, "clocks": list(map(packed, (episodes.seeds, episodes.steps, episodes.endings)))}
+        return {"batch": batch, "clocks": [packed(episodes.seeds), packed(episodes.steps), packed(episodes.endings)]}
 
 
 def _check_one_each(name: str, values: list[Any], episodes: list[int]) -> None:
