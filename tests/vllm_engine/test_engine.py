@@ -92,7 +92,7 @@ def server(tiny_model, tmp_path_factory):
 def after_each_rollout(act):
     real = Pool.advance
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Pool, "advance", lambda pool, actions: (real(pool, actions), act()))
+        patch.setattr(Pool, "advance", lambda pool, *given: (real(pool, *given), act()))
         yield
 
 
