@@ -7,7 +7,7 @@ from typing import Any
 
 from pyre_rl import options
 from pyre_sim.world import World
-from rollout.display import print_table, progress, rate_with_interval
+from rollout.display import print_table, progress, rate_with_interval, results_title
 from rollout.evaluation import play_out, summarise
 from rollout.loading import open_world
 from rollout.policy import Policy
@@ -51,11 +51,9 @@ def run(arguments: Namespace) -> None:
             emit(result)
         return
     first = results[0]
-    notes = [f"{arguments.episodes} {first['stream']} episodes each"] + ["privileged"] * first["privileged"]
-    if "decoding" in first:
-        notes.append(f"temperature {first['decoding']['temperature']:g}")
+    title = results_title(f"{arguments.episodes} {first['stream']} episodes each", first)
     print_table(
-        f"{arguments.policy}: {', '.join(notes)}",
+        title,
         ["difficulty", "success (95%)", "death", "timeout", "steps", "return"],
         [
             [

@@ -8,7 +8,7 @@ from typing import Any
 from pyre_rl import options
 from pyre_sim import load_world
 from pyre_sim.errors import one_of
-from rollout.display import print_table, progress, rate_with_interval
+from rollout.display import print_table, progress, rate_with_interval, results_title
 from rollout.probing import Probing
 from rollout.seeds import Stream, episode_seeds
 
@@ -84,11 +84,9 @@ def run(arguments: Namespace) -> None:
             emit(result)
         return
     first = results[0]
-    notes = [f"{arguments.episodes} {first['difficulty']} episodes a probe"] + ["privileged"] * first["privileged"]
-    if "temperature" in first.get("decoding", {}):
-        notes.append(f"temperature {first['decoding']['temperature']:g}")
+    title = results_title(f"{arguments.episodes} {first['difficulty']} episodes a probe", first)
     header = ["probe", "success (95%)", "change", "chance", "explorer"]
-    print_table(f"{arguments.policy}: {', '.join(notes)}", header, list(map(_episode_row, results)))
+    print_table(title, header, list(map(_episode_row, results)))
     _print_decisions(results, "same_action", "Decisions that repeat the unaltered episode's, turned with the building")
     _print_decisions(results, "follows_false_exit", "Decisions that go toward the false exit")
     for reason in dict.fromkeys(result["reason"] for result in results if not result["applicable"]):

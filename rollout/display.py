@@ -51,6 +51,14 @@ def rate_with_interval(result: Mapping[str, Any]) -> str:
     return f"{result['success_rate']:.1%} ({low * 100:.0f}-{high * 100:.0f})"
 
 
+def results_title(played: str, result: Mapping[str, Any]) -> str:
+    """The policy, what it `played`, and what a reader must know to trust the figures."""
+    notes = [played] + ["privileged"] * result["privileged"]
+    if "temperature" in result.get("decoding", {}):
+        notes.append(f"temperature {result['decoding']['temperature']:g}")
+    return f"{result['policy']}: {', '.join(notes)}"
+
+
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     # Text keeps a name with brackets in it from being read as markup.
     table = Table(
