@@ -1,21 +1,21 @@
 """The world interface: all that playing and learning know of a world."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pyre_sim.errors import UsageError, one_of
 
 Rows = NDArray[np.int64]
 """Positions in a batch of episodes."""
 
-Actions = NDArray[np.int64]
-"""Action codes, which only their world can read."""
+Actions = NDArray[Any]
+"""Action codes: whole numbers from 0, of any size, which only their world can read. See `as_actions`."""
 
 Facts = NDArray[Any]
 """What happened in a step: a structured array with a row an episode, and always an `ending` field."""
@@ -25,6 +25,16 @@ Memory = Literal["none", "trail", "map", "routes"]
 
 SEED_LIMIT = 2**53
 """Seeds stay below this, so that they survive JSON."""
+
+
+def as_actions(codes: ArrayLike) -> Actions:
+    """As int64 if all fit, else as Python's own integers. Left to itself, NumPy would round some of them to floats."""
+    if isinstance(codes, np.ndarray) and codes.dtype == np.int64:
+        return codes
+    exact = np.array(codes, object)
+    if not all(isinstance(code, int | np.integer) and not isinstance(code, bool) for code in exact.flat):
+        raise UsageError("an action code must be a whole number")
+    return exact.astype(np.int64) if all(abs(int(code)) < 2**63 for code in exact.flat) else exact
 
 
 class Ending(IntEnum):
@@ -133,6 +143,10 @@ class Episodes(ABC):
     def scripted(self, policy: str, rows: Rows) -> Actions:
         """The actions of one of the world's `scripted_policies`."""
 
+    def grades(self, rows: Rows) -> NDArray[np.float64]:
+        """The grader's score of each episode so far, from 0 to 1. NaN unless the world is `graded`."""
+        return np.full(len(rows), np.nan)
+
     @abstractmethod
     def observation(self, row: int) -> dict[str, Any]:
         """The narrative and its fields, beside the hidden state that renderers need. Not for prompts."""
@@ -164,6 +178,11 @@ class World(ABC):
 
     idle_action: int
 
+    rubrics: Sequence[Callable[[Facts], ArrayLike]] = ()
+    """For a world in another package. Ours are in `reward`, in the module of their world's name."""
+    graded: bool = False
+    """Whether its episodes have `grades`."""
+
     encodings: Mapping[str, Encoding] = {}
     """By name. The first is the default."""
 
@@ -171,6 +190,10 @@ class World(ABC):
         if not self.encodings:
             raise UsageError(f"the world {self.name!r} has no numeric encoding")
         return self.encodings[next(iter(self.encodings)) if name is None else one_of(name, self.encodings, "encoding")]
+
+    def member(self, action: int) -> "World":
+        """The world whose words go with a view that offers `action`: this one, unless it is a mix."""
+        return self
 
     @abstractmethod
     def reset(self, seeds: Sequence[int] | NDArray[np.int64], difficulty: str | Sequence[str]) -> Episodes:

@@ -1,9 +1,10 @@
 """A world's rubrics, the outcome and a user's own rubrics, as the columns of one table."""
 
 import runpy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ class Scorer:
     def __init__(
         self, world: World, weights: Mapping[str, float] | None = None, custom: Mapping[str, str] | None = None
     ) -> None:
-        published: tuple[Rubric, ...] = import_module(f"reward.{world.name}").RUBRICS
+        published: Sequence[Any] = world.rubrics or import_module(f"reward.{world.name}").RUBRICS
         self._rubrics = {rubric.__name__: rubric for rubric in (*published, outcome)}
         self.published = tuple(self._rubrics)[: len(published)]
         """The first columns, whose plain sum is the world's own reward."""

@@ -27,6 +27,7 @@ class Played(NamedTuple):
     steps: NDArray[np.int32]
     scores: NDArray[np.float64]
     unreadable: NDArray[np.int64]
+    grades: NDArray[np.float64]
 
     @staticmethod
     def of(transcript: Transcript, difficulties: Sequence[str]) -> "Played":
@@ -34,7 +35,8 @@ class Played(NamedTuple):
         scores = np.array([steps.sum(axis=0) for steps in transcript.by_episode(transcript.scores)])
         unreadable = transcript.rows[[step for step, answer in enumerate(transcript.answers) if not answer.readable]]
         counts = np.bincount(unreadable, minlength=len(episodes))
-        return Played(np.array(difficulties), episodes.endings.copy(), episodes.steps.copy(), scores, counts)
+        grades = episodes.grades(np.arange(len(episodes)))
+        return Played(np.array(difficulties), episodes.endings.copy(), episodes.steps.copy(), scores, counts, grades)
 
     @staticmethod
     def joined(parts: Sequence["Played"]) -> "Played":
@@ -83,6 +85,11 @@ def wilson_interval(successes: int, trials: int) -> list[float]:
     return [centre - spread if successes else 0.0, centre + spread if successes < trials else 1.0]
 
 
+def student(freedom: int) -> float:
+    """The 97.5% point of Student's t, by its expansion about the normal's."""
+    return Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)
+
+
 def figures(world: World, played: Played, difficulty: str) -> dict[str, Any]:
     played, scorer = played.at(difficulty), Scorer(world)
     episodes = len(played.endings)
@@ -100,7 +107,15 @@ def figures(world: World, played: Played, difficulty: str) -> dict[str, Any]:
         "mean_return": sum(rubrics.values()),
         "rubrics": rubrics,
         "unreadable_share": float(played.unreadable.sum() / played.steps.sum()),
-    }
+    } | _grading(played.grades)
+
+
+def _grading(grades: NDArray[np.float64]) -> dict[str, Any]:
+    if np.isnan(grades).any():
+        return {}
+    mean = float(grades.mean())
+    spread = student(len(grades) - 1) * float(grades.std(ddof=1)) / sqrt(len(grades)) if len(grades) > 1 else 1.0
+    return {"mean_score": mean, "score_ci95": [max(0.0, mean - spread), min(1.0, mean + spread)]}
 
 
 def summarise(world: World, policy: Policy, played: Played, difficulty: str) -> dict[str, Any]:

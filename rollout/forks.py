@@ -39,13 +39,14 @@ def fork_returns(
 ) -> NDArray[np.float64]:
     """Discounted sums as `[decision, sample, rubric]`, for `actions` as `[decision, sample]`."""
     decisions, samples = actions.shape
-    pairs = np.stack([np.repeat(np.arange(decisions), samples), actions.ravel()], axis=1)
+    codes, ranks = np.unique(actions.ravel(), return_inverse=True)
+    pairs = np.stack([np.repeat(np.arange(decisions), samples), ranks], axis=1)
     distinct, pair_of_sample = np.unique(pairs, axis=0, return_inverse=True)
     rows, opening = np.repeat(distinct, settings.futures, axis=0).T
     forks = episodes.fork(rows, futures=np.tile(np.arange(settings.futures), len(distinct)))
     horizon = 1 if settings.continuation == "none" else settings.horizon
     returns = np.zeros((len(forks), len(scorer.names)))
-    for delay, step in enumerate(play(forks, continuation, scorer, horizon, opening)):
+    for delay, step in enumerate(play(forks, continuation, scorer, horizon, codes[opening])):
         returns[step.rows] += settings.discount**delay * step.scores
         on_stepped(len(step.rows))
     mean_returns = returns.reshape(len(distinct), settings.futures, -1).mean(axis=1)

@@ -5,12 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rollout.evaluation import Z, wilson_interval
-
-
-def _student(freedom: int) -> float:
-    """The 97.5% point of Student's t, by its expansion about the normal's."""
-    return Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)
+from rollout.evaluation import Z, student, wilson_interval
 
 
 def clustered_rate(hits: NDArray[np.int64], decisions: NDArray[np.int64]) -> dict[str, Any]:
@@ -24,6 +19,6 @@ def clustered_rate(hits: NDArray[np.int64], decisions: NDArray[np.int64]) -> dic
     rate, worth = float(hits.sum() / total), float(episodes)
     if (spread := float(np.sum((hits - rate * decisions) ** 2))) > 1e-9:
         variance = spread / total**2 * episodes / (episodes - 1)
-        worth = min(total, rate * (1 - rate) / variance) * (Z / _student(episodes - 1)) ** 2
+        worth = min(total, rate * (1 - rate) / variance) * (Z / student(episodes - 1)) ** 2
     trials = max(1, int(worth))
     return {"rate": rate, "ci95": wilson_interval(round(rate * trials), trials)}

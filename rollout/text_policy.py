@@ -3,9 +3,7 @@
 from abc import abstractmethod
 from typing import Any
 
-import numpy as np
-
-from pyre_sim.world import Episodes, Rows
+from pyre_sim.world import Episodes, Rows, as_actions
 from rollout.policy import Answer, Policy, Turn
 from rollout.seeds import hashed
 from rollout.wording import Wording
@@ -26,7 +24,7 @@ class TextPolicy(Policy):
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
         answers = [group[0] for group in self.answers(episodes, rows, 1)]
         weighed = [answer.probabilities for answer in answers if answer.probabilities]
-        return Turn(np.array([answer.action for answer in answers]), answers, weighed)
+        return Turn(as_actions([answer.action for answer in answers]), answers, weighed)
 
     def forget(self) -> None:
         """Drops what was remembered of earlier prompts, whose rounding depended on their batch."""

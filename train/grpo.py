@@ -20,6 +20,7 @@ import numpy as np
 from accelerate.utils import gather_object
 from numpy.typing import NDArray
 
+from pyre_sim.world import as_actions
 from rollout.forks import continuation_of, fork_returns
 from rollout.model_policy import Group, ModelPolicy
 from train.learner import Learner
@@ -64,7 +65,7 @@ class DecisionRollout(Learner):
         fork_steps: list[int] = []
         with together():
             groups = self.policy.groups(episodes, episodes.running(), samples)
-            actions = np.array([[answer.action for answer in group.answers] for group in groups])
+            actions = as_actions([[answer.action for answer in group.answers] for group in groups])
             returns = fork_returns(
                 episodes, actions, self._continuation, plan.scorer, plan.config.fork, fork_steps.append
             )

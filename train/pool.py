@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from accelerate.utils import gather_object
 
-from pyre_sim.world import Actions, Ending, Episodes, Facts, World
+from pyre_sim.world import Actions, Ending, Episodes, Facts, World, as_actions
 from rollout.seeds import Stream, episode_seeds
 from train.curriculum import Curriculum
 
@@ -86,7 +86,7 @@ class Pool:
         self.difficulties = list(state["difficulties"])
         self.episodes = self._world.reset(state["seeds"], self.difficulties)
         for row, texts in enumerate(state["actions"]):
-            actions = np.array([self._world.parse_action(text) for text in texts], np.int64)
+            actions = as_actions([self._world.parse_action(text) for text in texts])
             for action in actions:
-                self.episodes.step(np.array([row]), np.array([action]))
+                self.episodes.step(np.array([row]), as_actions([action]))
             self._histories[row] = actions.tolist()

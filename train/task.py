@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from pyre_sim.errors import one_of
-from pyre_sim.world import World
+from pyre_sim.world import World, as_actions
 from reward import Scorer
 from rollout.loading import open_world
 from train.config import Config
@@ -32,5 +30,5 @@ def make_task(config: Config, server: str | None = None) -> Task:
     if config.reward.custom:
         # A broken rubric is better found now than after the first evaluation.
         trial = world.reset([0, 1], world.stages[0])
-        scorer(trial.step(trial.running(), np.full(2, world.idle_action)))
+        scorer(trial.step(trial.running(), as_actions([world.idle_action] * 2)))
     return Task(config, world, scorer, curriculum, list(dict.fromkeys(evaluated)))

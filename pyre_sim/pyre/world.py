@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pyre_sim.errors import UsageError, one_of
+from pyre_sim.errors import UsageError
 from pyre_sim.pyre import action_text, choices
 from pyre_sim.pyre.actions import MOVE, WAIT
 from pyre_sim.pyre.brief import brief
@@ -23,69 +23,28 @@ from pyre_sim.pyre.senses import perceive, recall
 from pyre_sim.pyre.start import start_all
 from pyre_sim.pyre.state import FACTS, GENERATED, scratch_type, state_type
 from pyre_sim.pyre.step import change_futures, step_all
-from pyre_sim.world import SEED_LIMIT, Actions, Encoded, Episodes, Facts, Memory, Rows, Style, Tile, View, World
+from pyre_sim.records import RecordEpisodes, by_difficulty, copies, seeded
+from pyre_sim.world import Actions, Encoded, Facts, Memory, Rows, Style, Tile, View, World
 
 
-def _as_bytes(states: NDArray[Any]) -> NDArray[np.uint8]:
-    """NumPy copies records a field at a time, but rows of bytes in one move."""
-    return states.view(np.uint8).reshape(len(states), states.itemsize)
-
-
-def _whole_numbers_below(limit: int, numbers: NDArray[Any]) -> bool:
-    """A cast would quietly turn a fraction, or a mask, into other numbers."""
-    if numbers.ndim != 1:
-        return False
-    return not len(numbers) or (numbers.dtype.kind in "iu" and 0 <= numbers.min() <= numbers.max() < limit)
-
-
-class PyreEpisodes(Episodes):
+class PyreEpisodes(RecordEpisodes):
     def __init__(self, world: "PyreWorld", states: NDArray[Any]) -> None:
         self._world = world
         self.states = states
         self.scratch = np.zeros(1, scratch_type(world.capacity))
 
-    @property
-    def seeds(self) -> NDArray[np.int64]:
-        return self.states["seed"]
-
-    @property
-    def steps(self) -> NDArray[np.int32]:
-        return self.states["steps"]
-
-    @property
-    def endings(self) -> NDArray[np.uint8]:
-        return self.states["ending"]
-
-    def _checked(self, rows: Rows) -> Rows:
-        """Kernels check no bounds."""
-        rows = np.asarray(rows)
-        if not _whole_numbers_below(len(self.states), rows):
-            raise UsageError(f"rows must be a list of positions from 0 to {len(self.states) - 1}")
-        return np.ascontiguousarray(rows, np.int64)
-
     def step(self, rows: Rows, actions: Actions) -> Facts:
         rows, actions = self._checked(rows), np.ascontiguousarray(actions, np.int64)
-        if actions.shape != rows.shape or actions.min(initial=0) < 0:
-            raise UsageError(f"a step takes one action code for each of its {len(rows)} rows")
-        if np.bincount(rows).max(initial=0) > 1:
-            raise UsageError("a step may name each row only once")
-        if self.endings[rows].any():
-            raise UsageError("the episode has ended: reset it before the next step")
+        self._check_step(rows, actions)
         facts = np.empty(len(rows), FACTS)
         step_all(self.states, self.scratch, rows, actions, facts)
         return facts
 
     def fork(self, rows: Rows, futures: NDArray[np.int64] | None = None) -> Self:
-        states = _as_bytes(self.states).take(self._checked(rows), axis=0).reshape(-1).view(self.states.dtype)
+        states = copies(self.states, self._checked(rows))
         if futures is not None:
             change_futures(states, np.broadcast_to(futures, len(states)).astype(np.int64))
         return type(self)(self._world, states)
-
-    def put(self, rows: Rows, others: Self) -> None:
-        rows = self._checked(rows)
-        if len(rows) != len(others):
-            raise UsageError(f"put takes one episode for each of its {len(rows)} rows, not {len(others)}")
-        _as_bytes(self.states)[rows] = _as_bytes(others.states)
 
     def views(self, rows: Rows, style: Style, memory: Memory, labelled: bool = False) -> list[View]:
         rows = self._checked(rows)
@@ -156,14 +115,8 @@ class PyreWorld(World):
         self.difficulties = tuple(levels)
 
     def reset(self, seeds: Sequence[int] | NDArray[np.int64], difficulty: str | Sequence[str]) -> PyreEpisodes:
-        if not _whole_numbers_below(SEED_LIMIT, np.asarray(seeds)):
-            raise UsageError(f"a seed must be a whole number from 0 to {SEED_LIMIT - 1}")
-        episodes = PyreEpisodes(self, np.zeros(len(seeds), state_type(self.capacity)))
-        episodes.states["seed"] = seeds
-        wanted = np.broadcast_to(difficulty, len(seeds))
-        for spelling in np.unique(difficulty).tolist():
-            name = one_of(spelling, self.difficulties, "difficulty")
-            rows = np.flatnonzero(wanted == spelling)
+        episodes = PyreEpisodes(self, seeded(seeds, state_type(self.capacity)))
+        for name, rows in by_difficulty(difficulty, len(seeds), self.difficulties):
             episodes.states["level"][rows] = self.difficulties.index(name)
             start_all(episodes.states, episodes.scratch, rows, self._levels[name], self._layouts)
         return episodes
