@@ -1,0 +1,1 @@
+"""An epidemic in a line of districts. docs/worlds/epidemic.md states the rules."""

@@ -1,0 +1,44 @@
+"""The true state as a bar chart: for each district, its infection and then its hospital's capacity."""
+
+from typing import Any
+
+from pyre_sim.epidemic.actions import INITIALS, Verb
+from pyre_sim.epidemic.city import BREACH, CRITICAL, SAFE
+from pyre_sim.world import Tile
+
+ROWS = 20
+_BACKGROUND = "#121212"
+_BLANK = Tile("  ", "#8a8a8a", _BACKGROUND)
+_THRESHOLD = Tile("--", "#6c6c6c", _BACKGROUND)
+_CONTAINED, _SPREADING = Tile("..", "#005f00", "#00af5f"), Tile("::", "#875f00", "#d7af00")
+_CRITICAL = Tile("##", "#ffaf87", "#d73a00")
+_HOSPITAL, _COLLAPSED = Tile(" +", "#ffffff", "#005faf"), Tile(" X", "#ffffff", "#870000")
+_RESTRICTED = Tile("==", "#000000", "#af87ff")
+_MARKS = {Verb.ALLOCATE: " ^", Verb.TEST: " ?"}
+_THRESHOLD_ROWS = (round(SAFE * ROWS), round(CRITICAL * ROWS))
+
+
+def picture(state: Any) -> list[list[Tile]]:
+    gap = [*_bar(0, _BLANK), _BLANK, _BLANK]
+    columns = [gap]
+    for district in range(state["districts"]):
+        infection, capacity = state["infection"][district], state["capacity"][district]
+        tile = _CRITICAL if infection > CRITICAL else _CONTAINED if infection < SAFE else _SPREADING
+        bar = _bar(infection, tile)
+        hospital = _bar(capacity, _HOSPITAL) if capacity > BREACH else _bar(BREACH, _COLLAPSED)
+        base = _RESTRICTED if state["restricted"][district] else _BLANK
+        acted = district == state["last_target"] and not state["refused"]
+        mark = _MARKS.get(state["last_verb"], "  ") if acted else "  "
+        columns += [
+            [*bar, base, Tile(f" {INITIALS[district]}", "#ffffff", _BACKGROUND)],
+            [*bar, base, Tile(mark, "#5fd7ff", _BACKGROUND)],
+            [*hospital, base, _BLANK],
+            gap,
+        ]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _bar(share: float, tile: Tile) -> list[Tile]:
+    """From the top down."""
+    height = round(share * ROWS)
+    return [tile if row <= height else _THRESHOLD if row in _THRESHOLD_ROWS else _BLANK for row in range(ROWS, 0, -1)]

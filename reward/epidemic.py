@@ -1,0 +1,50 @@
+"""The epidemic's rubrics. The first five are Cascade Containment's, and their sum is its reward."""
+
+from pyre_sim.world import Facts
+from reward.rubric import Rubric, Scores, succeeded
+
+
+def infection_penalty(facts: Facts) -> Scores:
+    return -0.5 * (facts["relative_density"].clip(0.5, 2) * facts["critical"]).sum(axis=1)
+
+
+def breach_penalty(facts: Facts) -> Scores:
+    return -1.0 * facts["breached"]
+
+
+def early_containment_bonus(facts: Facts) -> Scores:
+    return 0.5 * facts["time_left"] * facts["contained"]
+
+
+def needless_restriction_penalty(facts: Facts) -> Scores:
+    return -0.2 * facts["restricted_contained"]
+
+
+def prioritisation_bonus(facts: Facts) -> Scores:
+    return 0.3 * facts["allocated_to_worst"]
+
+
+def invalid_action_penalty(facts: Facts) -> Scores:
+    return -0.5 * facts["refused"]
+
+
+def days_saved_bonus(facts: Facts) -> Scores:
+    """More for each day left than playing it could earn, so that putting off success never pays."""
+    return (1 + 0.5 * facts["districts"]) * facts["steps_left"] * succeeded(facts)
+
+
+def grade_gain(facts: Facts) -> Scores:
+    """An episode's gains add up to 20 times its grade."""
+    return 20.0 * facts["grade_change"]
+
+
+RUBRICS: tuple[Rubric, ...] = (
+    infection_penalty,
+    breach_penalty,
+    early_containment_bonus,
+    needless_restriction_penalty,
+    prioritisation_bonus,
+    invalid_action_penalty,
+    days_saved_bonus,
+    grade_gain,
+)
