@@ -33,7 +33,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = ArgumentParser(prog="pyre-rl", description="Teach a language model to escape a burning building.")
+    parser = ArgumentParser(prog="pyre-rl", description="Teach a language model to act in simulated emergencies.")
     parser.add_argument("--version", action="version", version=version("pyre-rl"))
     commands = parser.add_subparsers(dest="command", required=True)
     for name, (module, summary) in COMMANDS.items():

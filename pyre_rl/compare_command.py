@@ -12,7 +12,7 @@ from pyre_sim import load_world
 from pyre_sim.errors import RunError, UsageError
 from pyre_sim.world import World
 from rollout import durable
-from rollout.display import print_table, rate_with_interval
+from rollout.display import print_table, rate_and_score
 from rollout.seeds import Stream, episode_seeds
 
 
@@ -74,7 +74,7 @@ def _write_report(arguments: Namespace, beside: Path) -> dict[str, Any]:
     from pyre_rl.report.films import film_examples
     from pyre_rl.report.page import render
 
-    world = load_world(arguments.world, arguments.scenario)
+    world = load_world(options.chosen_world(arguments), arguments.scenario)
     difficulties = _difficulties(arguments, world)
     seeds = episode_seeds(Stream.EVALUATION, arguments.seed, range(arguments.episodes)).tolist()
     entrants = check_entrants(arguments, world)
@@ -93,7 +93,7 @@ def _write_report(arguments: Namespace, beside: Path) -> dict[str, Any]:
 
 def _row(policy: Mapping[str, Any]) -> list[str]:
     label = policy["label"] + " (privileged)" * policy["description"]["privileged"]
-    return [label, *map(rate_with_interval, policy["results"].values())]
+    return [label, *map(rate_and_score, policy["results"].values())]
 
 
 def run(arguments: Namespace) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pyre_rl import options
 from pyre_sim.world import World
-from rollout.display import print_table, progress, rate_with_interval, results_title
+from rollout.display import print_table, progress, rate_and_score, results_title
 from rollout.evaluation import play_out, summarise
 from rollout.loading import open_world
 from rollout.policy import Policy
@@ -29,7 +29,7 @@ def _saving(arguments: Namespace, world: World, policy: Policy) -> AbstractConte
 
 
 def _results(arguments: Namespace) -> list[dict[str, Any]]:
-    world = open_world(arguments.world, arguments.scenario, arguments.server)
+    world = open_world(options.chosen_world(arguments), arguments.scenario, arguments.server)
     difficulties = options.chosen_difficulties(arguments, world)
     stream = Stream.VALIDATION if arguments.validation else Stream.EVALUATION
     seeds = episode_seeds(stream, arguments.seed, range(arguments.episodes))
@@ -58,7 +58,7 @@ def run(arguments: Namespace) -> None:
         [
             [
                 result["difficulty"],
-                rate_with_interval(result),
+                rate_and_score(result),
                 f"{result['death_rate']:.1%}",
                 f"{result['timeout_rate']:.1%}",
                 f"{result['mean_steps']:.1f}",

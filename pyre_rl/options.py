@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pyre_sim.errors import UsageError, one_of
-from pyre_sim.registry import DEFAULT_WORLD
+from pyre_sim.registry import DEFAULT_WORLD, WORLDS, load_world
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
 from rollout import Endpoint, load_policy
@@ -19,6 +19,7 @@ from rollout.policy import Policy
 from rollout.prompts import PromptSettings
 from rollout.text_policy import NarratedPolicy, TextPolicy
 from rollout.wording import Wording
+from train.run_folder import trained_world
 
 POLICY_HELP = (
     "wait, random, hinted, explorer, oracle; a run's folder; a model or adapter (folder or Hub id); "
@@ -34,10 +35,12 @@ def positive(text: str) -> int:
 
 
 def add_world_options(parser: ArgumentParser, difficulty_help: str) -> None:
-    parser.add_argument("--world", default=DEFAULT_WORLD)
-    building = parser.add_mutually_exclusive_group()
-    building.add_argument("--difficulty", help=difficulty_help)
-    building.add_argument("--scenario", type=Path, metavar="FILE", help="a building of your own")
+    parser.add_argument(
+        "--world", help=f"{', '.join(WORLDS)} (default: that of a run given as policy, or {DEFAULT_WORLD})"
+    )
+    level = parser.add_mutually_exclusive_group()
+    level.add_argument("--difficulty", help=difficulty_help)
+    level.add_argument("--scenario", type=Path, metavar="FILE", help="a level of your own")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--json", action="store_true", help="print JSON lines, and nothing else")
 
@@ -79,6 +82,18 @@ def add_model_options(parser: ArgumentParser) -> None:
     group.add_argument("--concurrency", type=positive, default=usual.concurrency, help="requests at once (%(default)s)")
     group.add_argument("--retries", type=int, default=usual.retries, help="on 429, 5xx or no answer (%(default)s)")
     group.add_argument("--timeout", type=float, default=usual.timeout, help="seconds for a request (%(default)g)")
+
+
+def chosen_world(arguments: Namespace) -> str:
+    if arguments.world is not None:
+        return arguments.world
+    names = getattr(arguments, "policies", None) or [arguments.policy]
+    # A scripted policy's name wins over a folder's, and only the world knows those names.
+    worlds = {name: world for name in filter(None, names) if (world := trained_world(Path(name).expanduser()))}
+    found = {world for name, world in worlds.items() if name.lower() not in load_world(world).scripted_policies}
+    if len(found) > 1:
+        raise UsageError(f"these runs were trained in {' and '.join(sorted(found))}: choose one with --world")
+    return found.pop() if found else DEFAULT_WORLD
 
 
 def chosen_difficulties(arguments: Namespace, world: World) -> list[str]:

@@ -16,7 +16,7 @@ from rich.text import Text
 from pyre_rl import options
 from pyre_sim import Ending, UsageError, load_world
 from pyre_sim.user_files import read_text
-from pyre_sim.world import Episodes, Rows, World
+from pyre_sim.world import Episodes, Rows, World, as_actions
 from reward import Scorer
 from rollout import durable
 from rollout.animation import frame, write_gif
@@ -48,7 +48,7 @@ class Replay(Policy):
             raise UsageError(f"{path} holds no actions. {world.call_guide}")
 
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
-        return Turn(np.array([self.actions[episodes.steps[0]]]))
+        return Turn(as_actions([self.actions[episodes.steps[0]]]))
 
 
 class Keyboard(Policy):
@@ -63,9 +63,10 @@ class Keyboard(Policy):
             typed = input().strip()
             if typed.lower() in ("q", "quit"):
                 raise EOFError
-            action = labelled.get(typed, labelled.get(typed.lower(), self._world.parse_action(typed)))
+            called = self._world.member(view.choices[0].action).parse_action(typed)
+            action = labelled.get(typed, labelled.get(typed.lower(), called))
             if action is not None:
-                return Turn(np.array([action]))
+                return Turn(as_actions([action]))
             say(f"That is not an action that can be read. {self._world.call_guide}")
 
 
@@ -83,11 +84,16 @@ def _steps(world: World, episodes: Episodes, policy: Policy) -> Iterator[dict[st
                 "done": bool(episodes.endings[0]),
                 "ending": Ending(episodes.endings[0]).name.lower(),
                 "narrative": episodes.observation(0)["narrative"],
-            }
+            } | _score(episodes)
     except EOFError:
         return
     if given and given > episodes.steps[0]:
         say(f"The episode ended after {episodes.steps[0]} of the {given} actions.")
+
+
+def _score(episodes: Episodes) -> dict[str, float]:
+    [grade] = episodes.grades(np.array([0])).tolist()
+    return {} if np.isnan(grade) else {"score": grade}
 
 
 def _draw(console: Console, episodes: Episodes, heading: str) -> None:
@@ -103,7 +109,7 @@ def _draw(console: Console, episodes: Episodes, heading: str) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    world = load_world(arguments.world, arguments.scenario)
+    world = load_world(options.chosen_world(arguments), arguments.scenario)
     usual = world.reported_difficulties[len(world.reported_difficulties) // 2]
     episodes = world.reset([arguments.seed], usual if arguments.difficulty is None else arguments.difficulty)
     with options.json_lines() as emit:
@@ -143,4 +149,5 @@ def _show(episodes: Episodes, steps: Iterator[dict[str, Any]], paced: bool) -> N
         total += step["reward"]
         _draw(console, episodes, _heading(step))
     ending = Ending(episodes.endings[0])
-    print(f"{ending.name.capitalize() if ending else 'Stopped'} after {episodes.steps[0]} steps; return {total:.2f}.")
+    figures = "; ".join(f"{name} {value:.2f}" for name, value in {"return": total, **_score(episodes)}.items())
+    print(f"{ending.name.capitalize() if ending else 'Stopped'} after {episodes.steps[0]} steps; {figures}.")

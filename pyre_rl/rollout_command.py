@@ -48,14 +48,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _policy(arguments: Namespace) -> TextPolicy:
-    return options.chosen_text_policy(arguments, open_world(arguments.world, arguments.scenario, arguments.server))
+    return options.chosen_text_policy(
+        arguments, open_world(options.chosen_world(arguments), arguments.scenario, arguments.server)
+    )
 
 
 def _job(arguments: Namespace, policy: TextPolicy | None) -> "Job":
     """Without a policy, a job that only proves the options sound."""
     from rollout.dataset.job import Job, part_size
 
-    world = load_world(arguments.world, arguments.scenario)
+    world = load_world(options.chosen_world(arguments), arguments.scenario)
     difficulties, described = options.chosen_difficulties(arguments, world), policy.describe() if policy else {}
     settings = {
         **{

@@ -2,6 +2,7 @@
 
 import runpy
 from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyre_sim.errors import UsageError, one_of
+from pyre_sim.mix import MixedWorld
 from pyre_sim.world import Facts, World
 from reward.rubric import Rubric, outcome
 
@@ -22,9 +24,9 @@ class Scorer:
     def __init__(
         self, world: World, weights: Mapping[str, float] | None = None, custom: Mapping[str, str] | None = None
     ) -> None:
-        published: Sequence[Any] = world.rubrics or import_module(f"reward.{world.name}").RUBRICS
-        self._rubrics = {rubric.__name__: rubric for rubric in (*published, outcome)}
-        self.published = tuple(self._rubrics)[: len(published)]
+        published = _published(world)
+        self._rubrics = published | {outcome.__name__: outcome}
+        self.published = tuple(published)
         """The first columns, whose plain sum is the world's own reward."""
         for name, target in (custom or {}).items():
             if name.lower() in map(str.lower, self._rubrics):
@@ -41,6 +43,26 @@ class Scorer:
             scores[column] = rubric(facts)
         # Adding zero turns the -0.0 of an idle penalty into 0.0.
         return scores.T + 0.0
+
+
+def _published(world: World) -> dict[str, Rubric]:
+    if isinstance(world, MixedWorld):
+        return {
+            f"{member.name}-{name}": partial(_of_member, index, rubric)
+            for index, member in enumerate(world.members)
+            for name, rubric in _published(member).items()
+        }
+    rubrics: Sequence[Any] = world.rubrics or import_module(f"reward.{world.name}").RUBRICS
+    named = {rubric.__name__: rubric for rubric in rubrics}
+    if len(named) < len(rubrics) or outcome.__name__ in named:
+        raise UsageError(f"each rubric of the world {world.name!r} needs a name of its own, other than 'outcome'")
+    return named
+
+
+def _of_member(index: int, rubric: Rubric, facts: Facts) -> NDArray[np.float64]:
+    scores, own = np.zeros(len(facts)), facts["member"] == index
+    scores[own] = rubric(facts[str(index)][own])
+    return scores
 
 
 def _load_custom(name: str, target: str) -> Rubric:

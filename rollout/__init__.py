@@ -11,7 +11,7 @@ __all__ = ["Endpoint", "evaluate", "load_policy"]
 
 for _world in WORLDS:
     gymnasium.register(
-        f"{_world.title().replace('_', '')}-v0",
+        f"{''.join(filter(str.isalnum, _world.title()))}-v0",
         entry_point="rollout.gym_env:WorldEnv",
         vector_entry_point="rollout.gym_env:WorldVectorEnv",
         kwargs={"world": _world},

@@ -51,6 +51,16 @@ def rate_with_interval(result: Mapping[str, Any]) -> str:
     return f"{result['success_rate']:.1%} ({low * 100:.0f}-{high * 100:.0f})"
 
 
+def score_with_interval(result: Mapping[str, Any]) -> str:
+    low, high = result["score_ci95"]
+    return f"{result['mean_score']:.3f} ({low:.3f}-{high:.3f})"
+
+
+def rate_and_score(result: Mapping[str, Any]) -> str:
+    """The success rate and, where the world has a grader, the mean score."""
+    return rate_with_interval(result) + (f", score {score_with_interval(result)}" if "mean_score" in result else "")
+
+
 def results_title(played: str, result: Mapping[str, Any]) -> str:
     """The policy, what it `played`, and what a reader must know to trust the figures."""
     notes = [played] + ["privileged"] * result["privileged"]

@@ -1,7 +1,7 @@
 """Held-out episodes, and the figures that summarise them."""
 
 from collections.abc import Callable, Sequence
-from math import sqrt
+from math import inf, sqrt
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -90,6 +90,11 @@ def student(freedom: int) -> float:
     return Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)
 
 
+def margin(values: NDArray[np.float64]) -> float:
+    """Half the 95% interval of their mean. One value says nothing of the spread."""
+    return student(len(values) - 1) * float(values.std(ddof=1)) / sqrt(len(values)) if len(values) > 1 else inf
+
+
 def figures(world: World, played: Played, difficulty: str) -> dict[str, Any]:
     played, scorer = played.at(difficulty), Scorer(world)
     episodes = len(played.endings)
@@ -114,8 +119,7 @@ def _grading(grades: NDArray[np.float64]) -> dict[str, Any]:
     if np.isnan(grades).any():
         return {}
     mean = float(grades.mean())
-    spread = student(len(grades) - 1) * float(grades.std(ddof=1)) / sqrt(len(grades)) if len(grades) > 1 else 1.0
-    return {"mean_score": mean, "score_ci95": [max(0.0, mean - spread), min(1.0, mean + spread)]}
+    return {"mean_score": mean, "score_ci95": [max(0.0, mean - margin(grades)), min(1.0, mean + margin(grades))]}
 
 
 def summarise(world: World, policy: Policy, played: Played, difficulty: str) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from pyre_sim import Ending, UsageError, load_world
 from pyre_sim.errors import one_of, suggest
 from pyre_sim.registry import DEFAULT_WORLD
 from pyre_sim.user_files import validated
-from pyre_sim.world import SEED_LIMIT, Actions
+from pyre_sim.world import SEED_LIMIT, Actions, as_actions
 from reward import Scorer
 from rollout.frames import FrameStack
 from rollout.prompts import PromptSettings
@@ -119,7 +119,7 @@ class WorldVectorEnv(VectorEnv):
         if isinstance(actions, list | tuple) and all(isinstance(action, str) for action in actions):
             if len(actions) == self.num_envs:
                 parsed = map(self.world.parse_action, actions)
-                return np.array([self.world.idle_action if action is None else action for action in parsed])
+                return as_actions([self.world.idle_action if action is None else action for action in parsed])
         else:
             slots = np.asarray(actions)
             fits = slots.shape == (self.num_envs,) and slots.dtype.kind in "iu"
@@ -141,6 +141,8 @@ class WorldVectorEnv(VectorEnv):
             "is_success": self.episodes.endings == Ending.SUCCESS.value,
             "rubrics": self._for_all(dict(zip(self._scorer.published, rubrics.T, strict=True))),
         }
+        if self.world.graded:
+            info["score"] = self.episodes.grades(self._rows)
         return observations, self._for_all(info)
 
     def _for_all(self, info: dict[str, Any]) -> dict[str, Any]:

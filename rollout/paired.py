@@ -1,4 +1,4 @@
-"""The difference between two success rates that were measured on the same episodes."""
+"""The difference between two success rates, or mean scores, that were measured on the same episodes."""
 
 from math import sqrt
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyre_sim.errors import UsageError
-from rollout.evaluation import Z
+from rollout.evaluation import Z, margin
 
 BISECTIONS = 50
 
@@ -46,3 +46,10 @@ def paired_difference(first: ArrayLike, second: ArrayLike) -> dict[str, Any]:
         "difference": (wins - losses) / pairs,
         "ci95": [-_upper_limit(losses, wins, pairs), _upper_limit(wins, losses, pairs)],
     }
+
+
+def paired_mean_difference(first: ArrayLike, second: ArrayLike) -> dict[str, Any]:
+    """`first`'s mean score minus `second`'s, with Student's 95% interval."""
+    gaps = np.asarray(first) - np.asarray(second)
+    mean = float(gaps.mean())
+    return {"difference": mean, "ci95": [max(-1.0, mean - margin(gaps)), min(1.0, mean + margin(gaps))]}

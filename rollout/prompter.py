@@ -3,6 +3,7 @@
 from typing import Any
 
 from pyre_sim.errors import UsageError
+from pyre_sim.mix import members_of
 from pyre_sim.world import View, World
 from rollout.policy import Answer
 from rollout.prompts import PromptSettings
@@ -15,7 +16,11 @@ class Prompter(Wording):
         super().__init__(world, settings)
         self.tokenizer = tokenizer
         if self.chooses:
-            self._label_ids = {label: self._label_id(label) for label in world.labels}
+            self._label_ids = {
+                label: self._label_id(member.choice_cue, label)
+                for member in members_of(world)
+                for label in member.labels
+            }
             if len(set(self._label_ids.values())) < len(world.labels):
                 raise UsageError("this tokenizer gives two labels the same token; set prompt.answers to free")
         elif not tokenizer.chat_template:
@@ -25,9 +30,9 @@ class Prompter(Wording):
             last_line = self._templated("").rstrip().rpartition("\n")[2]
             self._opening = last_line if "think" in last_line else ""
 
-    def _label_id(self, label: str) -> int:
-        stem = self.tokenizer.encode(self.world.choice_cue, add_special_tokens=False)
-        ids = self.tokenizer.encode(f"{self.world.choice_cue} {label}", add_special_tokens=False)
+    def _label_id(self, cue: str, label: str) -> int:
+        stem = self.tokenizer.encode(cue, add_special_tokens=False)
+        ids = self.tokenizer.encode(f"{cue} {label}", add_special_tokens=False)
         if ids[:-1] != stem:
             raise UsageError(f"this tokenizer has no single token for {label!r}; set prompt.answers to free")
         return ids[-1]

@@ -22,19 +22,26 @@ CHAT_TEMPLATE = (
 )
 
 
-def save_tiny_model(folder):
-    world = load_world()
+def _texts(world):
     episodes = world.reset(range(60), "hard")
     texts = [world.goal, world.label_guide, world.call_guide, *(f"{world.choice_cue} {x}" for x in world.labels)] * 50
+    wanderer = "hinted" if "hinted" in world.scripted_policies else "random"
     for _ in range(10):
         rows = episodes.running()
         texts += [view.text for style in ("brief", "narrative") for view in episodes.views(rows, style, "map", True)]
-        episodes.step(rows, episodes.scripted("hinted", rows))
+        episodes.step(rows, episodes.scripted(wanderer, rows))
+    return texts
+
+
+def save_tiny_model(folder, worlds=None):
+    """Its tokenizer knows the words of `worlds`, or of Pyre."""
+    worlds = worlds or [load_world()]
+    texts = [text for world in worlds for text in _texts(world)]
     bpe = Tokenizer(models.BPE())
     bpe.pre_tokenizer, bpe.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     options = {"initial_alphabet": alphabet, "special_tokens": ["<|end|>", "<|start|>"], "show_progress": False}
-    bpe.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=1024, **options))
+    bpe.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=1024 * len(worlds), **options))
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=bpe, eos_token="<|end|>", chat_template=CHAT_TEMPLATE)
     tokenizer.save_pretrained(folder)
     torch.manual_seed(0)

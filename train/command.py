@@ -1,23 +1,26 @@
 """The `train` command, shared by `pyre-rl train` and `python -m train`."""
 
+import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from shlex import quote
 
 from pyre_sim.errors import UsageError
+from pyre_sim.registry import DEFAULT_WORLD, WORLDS
 from rollout.display import print_table
-from train.config_file import find_config, load_config
+from train.config_file import find_config, load_config, shipped_configs
 from train.model_card import comparison
 from train.run_folder import RunFolder, read_json
 
-DEFAULT_CONFIG = "quickstart"
+DEFAULT_CONFIG, ANY_WORLD_CONFIG = "quickstart", "any-world"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("config", nargs="?", help=f"a YAML file or a shipped name (default: {DEFAULT_CONFIG})")
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="the run's folder (default: runs/ and the config's name)"
+        "--out", type=Path, metavar="DIR", help="the run's folder (default: runs/, the config's name and any --world)"
     )
+    parser.add_argument("--world", help="in place of the config's; with no config, the world's own is used")
     parser.add_argument("--set", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="override settings")
     parser.add_argument("--server", metavar="URL", help="for PPO: play the episodes in a running 'pyre-rl serve'")
     existing = parser.add_mutually_exclusive_group()
@@ -25,14 +28,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     existing.add_argument("--overwrite", action="store_true", help="replace the run in DIR")
 
 
+def _usual_config(world: str | None) -> str | Path:
+    name = DEFAULT_WORLD if world is None else world.strip().lower()
+    if name == DEFAULT_WORLD:
+        return DEFAULT_CONFIG
+    return shipped_configs()[name if name in WORLDS and name in shipped_configs() else ANY_WORLD_CONFIG]
+
+
 def run(arguments: Namespace) -> None:
-    name = arguments.config or DEFAULT_CONFIG
-    folder = RunFolder(arguments.out or Path("runs") / find_config(name).stem)
+    name = arguments.config or _usual_config(arguments.world)
+    in_world = [] if arguments.world is None else [f"world={json.dumps(arguments.world)}"]
+    title = "-".join(dict.fromkeys(filter(None, [find_config(name).stem, (arguments.world or "").strip().lower()])))
+    folder = RunFolder(arguments.out or Path("runs") / title)
     if arguments.resume and not arguments.config:
         if not folder.holds_a_run():
             raise UsageError(f"{folder.path} holds no run to resume. Name a config as well to start one there")
         name = folder.config_file
-    config = load_config(name, arguments.set)
+    config = load_config(name, [*arguments.set, *in_world])
     if arguments.server is not None and config.algorithm != "ppo":
         raise UsageError(f"--server is for PPO, and this config's algorithm is {config.algorithm}")
 

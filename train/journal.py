@@ -69,7 +69,12 @@ class Journal:
         if to_beat is None or score > to_beat:
             notes = {"format_version": FORMAT_VERSION, "step": step, "score": score, "results": results}
             save({VALIDATION_FILE: json.dumps(notes, indent=1)})
-        return {f"validation/success/{result['difficulty']}": result["success_rate"] for result in results}
+        return {
+            f"validation/{name}/{result['difficulty']}": result[key]
+            for name, key in (("success", "success_rate"), ("score", "mean_score"))
+            for result in results
+            if key in result
+        }
 
     def log(self, row: Mapping[str, Any]) -> None:
         with together():

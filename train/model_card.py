@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from huggingface_hub import ModelCardData
 
 from rollout.cards import code, plain, table
-from rollout.display import rate_with_interval
+from rollout.display import rate_and_score
 from rollout.network import LAYOUT_FILE, WEIGHTS_FILE
 from train.config import Config
 from train.run_folder import RunFolder, read_json
@@ -33,7 +33,7 @@ model = PeftModel.from_pretrained(base, {repo_id!r})
 def comparison(results: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     """The header and rows of a run's before-and-after table."""
     header = ["policy", *(result["difficulty"] for result in results["trained"])]
-    return header, [[name, *map(rate_with_interval, results[name])] for name in COMPARED if name in results]
+    return header, [[name, *map(rate_and_score, results[name])] for name in COMPARED if name in results]
 
 
 def _results(folder: RunFolder) -> str:

@@ -148,6 +148,12 @@ def _is_larger(new: object, old: object) -> bool:
     return isinstance(new, int | float) and isinstance(old, int | float) and new > old > 0
 
 
+def trained_world(policy: Path) -> str | None:
+    """The world of a run, if `policy` is its folder or one of the policies in it."""
+    runs = [run for run in map(RunFolder, (policy, policy.parent)) if policy.is_dir() and run.holds_a_run()]
+    return runs[0].config().world if runs else None
+
+
 def read_json(path: Path) -> dict[str, Any]:
     try:
         return json.loads(path.read_text(encoding="utf-8"))

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from pyre_sim.errors import one_of
+from pyre_sim.errors import UsageError, one_of
+from pyre_sim.mix import MixedWorld
 from pyre_sim.world import World, as_actions
 from reward import Scorer
 from rollout.loading import open_world
@@ -22,6 +23,8 @@ class Task:
 def make_task(config: Config, server: str | None = None) -> Task:
     world = open_world(config.world, config.scenario, server)
     scorer = Scorer(world, config.reward.weights, config.reward.custom)
+    if isinstance(world, MixedWorld) and config.curriculum.kind == "patience" and not config.curriculum.stages:
+        raise UsageError("'patience' would teach a mix one world at a time: set curriculum.kind to mix or adaptive")
     curriculum = Curriculum(config.curriculum, world)
     evaluated = [
         one_of(name, world.difficulties, "difficulty")

@@ -96,6 +96,8 @@ class Tracker:
         self._run.summary.update(
             {f"evaluation/{name}/{result['difficulty']}": result["success_rate"] for result in results}
         )
+        graded = [result for result in results if "mean_score" in result]
+        self._run.summary.update({f"score/{name}/{result['difficulty']}": result["mean_score"] for result in graded})
 
     def __enter__(self) -> Self:
         return self

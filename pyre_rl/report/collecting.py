@@ -16,7 +16,7 @@ import numpy as np
 
 from pyre_rl.report.entrants import Entrant, loaded
 from pyre_sim.errors import RunError, UsageError
-from pyre_sim.world import Actions, Ending, Episodes, Rows, World
+from pyre_sim.world import Ending, Episodes, Rows, World, as_actions
 from reward import Scorer
 from rollout.display import progress, say
 from rollout.evaluation import BATCH_EPISODES, Played, play_each
@@ -44,9 +44,8 @@ class Replay(Policy):
     """Takes the given actions, a list for each row, and then idles."""
 
     def __init__(self, world: World, actions: Sequence[Sequence[int]]) -> None:
-        self._actions: Actions = np.full((len(actions), max(map(len, actions)) + 1), world.idle_action)
-        for row, taken in enumerate(actions):
-            self._actions[row, : len(taken)] = taken
+        width = max(map(len, actions)) + 1
+        self._actions = as_actions([[*taken, *[world.idle_action] * (width - len(taken))] for taken in actions])
 
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
         return Turn(self._actions[rows, np.minimum(episodes.steps[rows], self._actions.shape[1] - 1)])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pyre_rl.report.collecting import Collection
 from pyre_sim.world import Ending, World
 from rollout.evaluation import Played, figures
-from rollout.paired import paired_difference
+from rollout.paired import paired_difference, paired_mean_difference
 
 FORMAT_VERSION = 1
 EXAMPLE_RULE = "the first episode among those that split the policies most evenly into successes and failures"
@@ -37,7 +37,10 @@ def _policy(world: World, collection: Collection, played: Played, difficulties: 
     }
 
 
-def _pairs(labels: Sequence[str], difficulty: str, won: NDArray[np.bool_]) -> list[dict[str, Any]]:
+def _pairs(
+    labels: Sequence[str], difficulty: str, won: NDArray[np.bool_], grades: NDArray[np.float64]
+) -> list[dict[str, Any]]:
+    graded = not np.isnan(grades).any()
     return [
         {
             "difficulty": difficulty,
@@ -46,6 +49,7 @@ def _pairs(labels: Sequence[str], difficulty: str, won: NDArray[np.bool_]) -> li
             **paired_difference(won[first], won[second]),
             "only_first": int((won[first] & ~won[second]).sum()),
             "only_second": int((won[second] & ~won[first]).sum()),
+            **({"score": paired_mean_difference(grades[first], grades[second])} if graded else {}),
         }
         for first, second in combinations(range(len(labels)), 2)
     ]
@@ -59,7 +63,7 @@ def compare(
     pairs, examples = [], {}
     for difficulty in difficulties:
         won = np.array([episodes.at(difficulty).endings == Ending.SUCCESS for episodes in played])
-        pairs += _pairs(labels, difficulty, won)
+        pairs += _pairs(labels, difficulty, won, np.array([episodes.at(difficulty).grades for episodes in played]))
         examples[difficulty] = seeds[np.abs(2 * won.sum(axis=0) - len(won)).argmin()]
     return {
         "format_version": FORMAT_VERSION,

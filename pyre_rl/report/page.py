@@ -17,14 +17,17 @@ def _signed(value: float) -> str:
     return f"{round(value, 2) + 0.0:.2f}".replace("-", "\N{MINUS SIGN}")
 
 
+def _negated(gap: Mapping[str, Any]) -> dict[str, Any]:
+    return {"difference": -gap["difference"], "ci95": [-limit for limit in reversed(gap["ci95"])]}
+
+
 def _both_ways(report: Mapping[str, Any]) -> dict[tuple[str, str, str], dict[str, Any]]:
     cells = {}
     for pair in report["pairs"]:
-        low, high = pair["ci95"]
         cells[pair["difficulty"], pair["first"], pair["second"]] = pair
         cells[pair["difficulty"], pair["second"], pair["first"]] = {
-            "difference": -pair["difference"],
-            "ci95": [-high, -low],
+            **_negated(pair),
+            **({"score": _negated(pair["score"])} if "score" in pair else {}),
             "only_first": pair["only_second"],
             "only_second": pair["only_first"],
         }

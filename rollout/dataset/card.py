@@ -63,7 +63,7 @@ def dataset_card(job: Job, summaries: Mapping[int, Mapping[str, Any]]) -> str:
     files = [{"config_name": "default", "description": f"contents {contents}", "data_files": [split]}]
     data = DatasetCardData(configs=files, tags=["pyre-rl", "synthetic"], task_categories=["reinforcement-learning"])
     columns = columns_of(job, Scorer(load_world(job.world)))
-    building = "--scenario FILE" if job.scenario else "--difficulty DIFFICULTY"
+    level = "--scenario FILE" if job.scenario else "--difficulty DIFFICULTY"
     sections = [
         f"---\n{data.to_yaml()}\n---",
         "# Rollouts from pyre-rl",
@@ -78,7 +78,7 @@ def dataset_card(job: Job, summaries: Mapping[int, Mapping[str, Any]]) -> str:
         "An episode's seed, difficulty and actions (one a line) replay it exactly:",
         code(
             "sh",
-            f"pyre-rl play {building} --seed SEED --actions FILE",
+            f"pyre-rl play --world {job.world} {level} --seed SEED --actions FILE",
         ),
         *(["The scenario:", code("yaml", job.scenario)] if job.scenario else []),
     ]

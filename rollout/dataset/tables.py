@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pyre_sim.world import Ending, Episodes, Rows
+from pyre_sim.world import Ending, Episodes, Rows, as_actions
 from reward import Scorer
 from rollout.dataset.job import Job
 from rollout.forks import continuation_of, fork_returns
@@ -42,7 +42,7 @@ class GroupScoring(Policy):
         groups = self._policy.answers(episodes, rows, self._job.group_size)
         width = max(map(len, groups))
         # Short groups are filled with their first action, which costs no further fork.
-        actions = np.array([[a.action for a in group] + [group[0].action] * (width - len(group)) for group in groups])
+        actions = as_actions([[a.action for a in group] + [group[0].action] * (width - len(group)) for group in groups])
         returns = fork_returns(episodes.fork(rows), actions, self._continuation, self._scorer, self._job.fork)
         for row, group, scored in zip(rows.tolist(), groups, returns, strict=True):
             self.groups[row, int(episodes.steps[row])] = ScoredGroup(group, scored[: len(group)])
@@ -133,7 +133,7 @@ class PartTable:
 
     def _asked(self, kept: list[int]) -> dict[str, Any]:
         prompts = [self._transcript.answers[step].prompt for step in kept]
-        return {"system": [self._wording.system] * len(kept), "prompt": prompts}
+        return {"system": list(map(self._wording.system_for, prompts)), "prompt": prompts}
 
     def _trl_prompts(self, kept: list[int]) -> list[Any]:
         prompts = self._asked(kept)["prompt"]
