@@ -1,0 +1,1 @@
+"""Flood response. docs/worlds/flood.md states the rules."""

@@ -1,0 +1,61 @@
+"""The orders that `choice` answers offer, and the explorer's pick among them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyre_sim.array_world import Percepts
+from pyre_sim.flood.orders import SHAPE, Orders
+from pyre_sim.flood.tasks import (
+    BARRIERS,
+    FOOD,
+    HELICOPTERS,
+    KITS,
+    MOST_CONTROL,
+    MOST_FLOOD,
+    OPEN,
+    SEATS,
+    TEAMS,
+    ZONES,
+    exposed,
+    present,
+    steps_left,
+)
+
+LABELS = (*ZONES, "evacuate", "treat", "feed", "build", "wait")
+_EVACUATE, _TREAT, _FEED, _BUILD, _WAIT = range(len(ZONES), len(LABELS))
+
+
+def menu(percepts: Percepts) -> tuple[Orders, NDArray[np.bool_]]:
+    """The order under each label as `[row, label, map, zone]`, and whether it is offered."""
+    orders = np.zeros((len(percepts), len(LABELS), *SHAPE), np.int64)
+    stocks, here = percepts["stocks"][:, :, None], present(percepts)
+    evacuees = np.minimum(exposed(percepts), stocks[:, SEATS])
+    care = stocks[:, [TEAMS, KITS]] * (percepts["injured"] > 0)[:, None]
+
+    for zone in range(len(ZONES)):
+        flight = orders[:, zone, :, zone]
+        flight[:, HELICOPTERS], flight[:, SEATS], flight[:, [TEAMS, KITS]] = 1, evacuees[:, zone], care[:, :, zone]
+        flight *= (flight.sum(axis=1) > 1)[:, None] & (stocks[:, HELICOPTERS] > 0)
+
+    # Only one zone of a task starts open and no road reopens, so these never share a stock between zones.
+    by_road = here & (percepts["access"] == OPEN)
+    orders[:, _EVACUATE, SEATS] = evacuees * by_road
+    orders[:, _TREAT, [TEAMS, KITS]] = care * by_road[:, None]
+    orders[:, _FEED, FOOD] = stocks[:, FOOD] * by_road
+
+    room = (MOST_CONTROL - percepts["control"]) * here
+    driest = np.where(room > 0, percepts["flood"], MOST_FLOOD + 1).argmin(axis=1)
+    orders[:, _BUILD, BARRIERS] = np.minimum(room, stocks[:, BARRIERS]) * (np.arange(len(ZONES)) == driest[:, None])
+
+    offered = orders.any(axis=(2, 3))
+    offered[:, _WAIT] = True
+    return orders, offered
+
+
+def explore(percepts: Percepts) -> Orders:
+    orders, offered = menu(percepts)
+    ranks = np.zeros(offered.shape)
+    ranks[:, _EVACUATE], ranks[:, _TREAT], ranks[:, _BUILD], ranks[:, _FEED] = 3, 2, 1, 0.5
+    ranks[:, :3] = np.where(percepts["access"] != OPEN, 4 + exposed(percepts) / 1e4, -1)
+    ranks[:, _BUILD] += 9 * ((percepts["control"].sum(axis=1) < 4) & (percepts["flood"][:, 0] < 9))
+    return orders[np.arange(len(orders)), np.where(offered, ranks, -np.inf).argmax(axis=1)]
