@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 LONGEST_CALL = 2000
 _VERB_KEYS = ("action", "action_type")
 # Each pattern stops at the next bracket that it cannot hold, so a search is linear in the text.
-_CALL = re.compile(r"\b(\w{1,40}+)[ \t]{0,4}\([^()]*+(\)|\Z)")
+_CALL = r"\b(?:{verbs})[ \t]{{0,4}}\([^()]*+\)?"
 _OBJECT = re.compile(r"\{(?:[^{}]++|\{[^{}]*+(?:\}|\Z))*+(\}|\Z)")
 _KEY = re.compile(r"""\b(\w{1,40}+)["']?\s{0,8}:""")
 _JSON_WORDS = {"null": None, "true": True, "false": False}
@@ -27,11 +27,11 @@ def read_call(text: str, signatures: Mapping[str, Sequence[str]]) -> Call | None
     it out if only one verb has parameters. Arguments that are null are dropped; the caller checks the others.
     """
     text, parameters = text.lower(), {name for names in signatures.values() for name in names}
-    attempts = [call for call in _CALL.finditer(text) if call[1] in signatures]
+    calls = re.compile(_CALL.format(verbs="|".join(map(re.escape, signatures))))
+    attempts = list(calls.finditer(text))
     for found in _OBJECT.finditer(text):
         # {"action": "wait()"} is a call, and was found as one.
-        holds_call = any(call[1] in signatures for call in _CALL.finditer(found[0]))
-        if not holds_call and {*_VERB_KEYS, *parameters} & set(_KEY.findall(found[0])):
+        if not calls.search(found[0]) and {*_VERB_KEYS, *parameters} & set(_KEY.findall(found[0])):
             attempts.append(found)
     if not attempts:
         return None

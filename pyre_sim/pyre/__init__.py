@@ -1,1 +1,1 @@
-"""The burning building. docs/world.md states the rules."""
+"""The burning building. docs/worlds/pyre.md states the rules."""

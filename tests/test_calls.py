@@ -1,0 +1,67 @@
+"""The reader of calls and JSON objects that the smaller worlds share."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pyre_sim.calls import LONGEST_CALL, Call, read_call
+
+SIGNATURES = {"water": ("x", "y"), "break": ("x", "y"), "wait": ()}
+WATER = Call("water", {"x": 1, "y": 2})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "water(1, 2)",
+        "I will wait() no more.\r\n```python\r\nWATER( y=2, X=1 )\r\n```",
+        'break(0, 0) or rather {"action": "water", "x": 1, "y": 2}',
+        "{'action_type': 'Water', 'x': 1, 'y': 2, 'reason': 'it is near'}",
+        '{"action": "water(1, y=2)"}',
+        'water(1, 2), as {"wind": "east"} suggests (I hope)',
+    ],
+)
+def test_the_last_attempt_is_read_however_it_is_dressed(text):
+    assert read_call(text, SIGNATURES) == WATER
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "water(1, 2, 3)",
+        "water(1, x=2)",
+        "water(x=1, x=2)",
+        "water(z=1)",
+        "water(1 + 1, 2)",
+        "water(**place)",
+        "water(int(1), 2)",
+        "water(1, 2",
+        '{"action": "water", "x": 1',
+        '{"action": "water", "x": 1, "X": 2}',
+        '{"action": "dance"}',
+        '{"action": "wait", "action_type": "water"}',
+        '{"x": 1, "y": 2}',
+        f"water(1, {'9' * LONGEST_CALL})",
+        f"water({'[' * 900}{']' * 900})",
+    ],
+)
+def test_an_earlier_call_never_stands_in_for_a_malformed_one(last):
+    assert read_call(f"wait() {last}", SIGNATURES) is None
+
+
+def test_null_is_no_argument_and_a_sole_verb_needs_no_name():
+    assert read_call('{"action": "wait", "x": null}', SIGNATURES) == Call("wait", {})
+    assert read_call('{"food": {"A": 3}}', {"send": ("food",), "wait": ()}) == Call("send", {"food": {"a": 3}})
+
+
+PIECES = st.sampled_from(["water", "wait", "break", "action", "x", "null", *"(){}[]\"':,=-1 \n\\\0"])
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(PIECES, max_size=20).map("".join), st.integers(), st.integers())
+def test_no_text_raises_and_a_whole_call_on_a_line_after_closed_brackets_wins(noise, x, y):
+    read_call(noise, SIGNATURES)
+    for call in (f"water({x}, {y})", json.dumps({"action": "water", "x": x, "y": y})):
+        assert read_call(f"{noise})}}}}\n{call}", SIGNATURES) == Call("water", {"x": x, "y": y})
