@@ -8,21 +8,24 @@ from pyre_sim.flood.orders import SHAPE, Orders
 from pyre_sim.flood.tasks import (
     BARRIERS,
     FOOD,
+    FULL_WALL,
     HELICOPTERS,
     KITS,
     MOST_CONTROL,
     MOST_FLOOD,
     OPEN,
+    RESUPPLIES,
     SEATS,
     TEAMS,
     ZONES,
     exposed,
     present,
-    steps_left,
 )
 
 LABELS = (*ZONES, "evacuate", "treat", "feed", "build", "wait")
 _EVACUATE, _TREAT, _FEED, _BUILD, _WAIT = range(len(ZONES), len(LABELS))
+_FLIGHT_RANK = 4.0
+_RANKS = np.array([{"evacuate": 6, "treat": 3, "build": 2, "feed": 1}.get(label, 0) for label in LABELS], float)
 
 
 def menu(percepts: Percepts) -> tuple[Orders, NDArray[np.bool_]]:
@@ -35,6 +38,7 @@ def menu(percepts: Percepts) -> tuple[Orders, NDArray[np.bool_]]:
     for zone in range(len(ZONES)):
         flight = orders[:, zone, :, zone]
         flight[:, HELICOPTERS], flight[:, SEATS], flight[:, [TEAMS, KITS]] = 1, evacuees[:, zone], care[:, :, zone]
+        # No helicopter flies empty.
         flight *= (flight.sum(axis=1) > 1)[:, None] & (stocks[:, HELICOPTERS] > 0)
 
     # Only one zone of a task starts open and no road reopens, so these never share a stock between zones.
@@ -53,9 +57,13 @@ def menu(percepts: Percepts) -> tuple[Orders, NDArray[np.bool_]]:
 
 
 def explore(percepts: Percepts) -> Orders:
+    """Walls in a zone that can still be kept dry, then empties the road, then flies, then tends whoever it can."""
     orders, offered = menu(percepts)
-    ranks = np.zeros(offered.shape)
-    ranks[:, _EVACUATE], ranks[:, _TREAT], ranks[:, _BUILD], ranks[:, _FEED] = 3, 2, 1, 0.5
-    ranks[:, :3] = np.where(percepts["access"] != OPEN, 4 + exposed(percepts) / 1e4, -1)
-    ranks[:, _BUILD] += 9 * ((percepts["control"].sum(axis=1) < 4) & (percepts["flood"][:, 0] < 9))
+    ranks = np.tile(_RANKS, (len(percepts), 1))
+    share_exposed = exposed(percepts) / np.maximum(percepts["population"], 1)
+    ranks[:, : len(ZONES)] = np.where(percepts["access"] == OPEN, -1, _FLIGHT_RANK + share_exposed)
+    savable = (percepts["flood"] < MOST_FLOOD) & (percepts["control"] < FULL_WALL)
+    # Without resupply the barriers never add up to a full wall.
+    resupplied = RESUPPLIES[percepts["level"], BARRIERS] > 0
+    ranks[resupplied & (savable & (orders[:, _BUILD, BARRIERS] > 0)).any(axis=1), _BUILD] = np.inf
     return orders[np.arange(len(orders)), np.where(offered, ranks, -np.inf).argmax(axis=1)]

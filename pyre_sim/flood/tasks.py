@@ -13,8 +13,13 @@ WEATHER_NAMES = ("clear", "heavy_rain", "storm")
 OPEN, ROAD_BLOCKED, AIR_ONLY = range(3)
 ACCESS_NAMES = ("open", "road_blocked", "air_only")
 MOST_FLOOD, MOST_CONTROL = 10, 5
+CONTROL_A_LEVEL = 2
+"""The control that holds back one level of each step's rise."""
+FULL_WALL = MOST_CONTROL - MOST_CONTROL % CONTROL_A_LEVEL
+"""More control than this holds back no more water."""
 
 # An order has a map for each stock. Evacuation draws on seats, which all come back after each step.
+# A task has seats for a seventh of its people, to the nearest 50.
 TEAMS, FOOD, KITS, HELICOPTERS, BARRIERS, SEATS = range(6)
 STOCK_NAMES = ("rescue_teams", "food_units", "medical_kits", "helicopters", "flood_barriers", "evacuation_seats")
 
@@ -36,7 +41,7 @@ TASKS = {
         target=0.75,
         weather=HEAVY_RAIN,
         zones=((1000, 150, 6, OPEN),),
-        stocks=((3, 1, 5), (40, 5, 60), (20, 3, 30), (1, 0, 1), (3, 1, 5), (200, 200, 200)),
+        stocks=((3, 1, 5), (40, 5, 60), (20, 3, 30), (1, 0, 1), (3, 1, 5), (150, 150, 150)),
     ),
     "medium": Task(
         steps=15,

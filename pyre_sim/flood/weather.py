@@ -7,7 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyre_sim.array_world import States, draws
-from pyre_sim.flood.tasks import AIR_ONLY, MOST_FLOOD, STEP_LIMITS, STORM, TASKS, ZONES, exposed, present
+from pyre_sim.flood.tasks import (
+    AIR_ONLY,
+    CONTROL_A_LEVEL,
+    MOST_FLOOD,
+    STEP_LIMITS,
+    STORM,
+    TASKS,
+    ZONES,
+    exposed,
+    present,
+)
 
 Luck = NDArray[np.float64]
 """A step's draws as `[row, draw]`: the weather, then a surge for each zone, then a loss of access for each."""
@@ -19,8 +29,6 @@ _RAIN = np.array([0, 1, 2])
 _SURGE_CHANCE = 0.20
 _LOSS_CHANCES = np.array([0.12, 0.15, 0.0])
 """By access."""
-CONTROL_A_LEVEL = 2
-"""The control that holds back one level of each step's rise."""
 _INJURY_RATES = np.array([0.0] * 8 + [0.012, 0.020, 0.030])
 """By flood level."""
 _STORM_FACTOR = 1.4
