@@ -1,0 +1,1 @@
+"""The rescue gridworld: find people behind locked doors, and lead them out before the fire reaches them."""

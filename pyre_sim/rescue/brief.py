@@ -1,0 +1,76 @@
+"""The narrative in few tokens, for training on a CPU.
+
+Distances are rings, farthest first, each with the ways that are within it: a small model counts words far sooner
+than it compares numbers. Chain numbers, counts and the clock go unsaid, so that equal prompts come up often.
+"""
+
+from pyre_sim.rescue import state as s
+from pyre_sim.rescue import words
+from pyre_sim.rescue.actions import VERBS
+from pyre_sim.world import Memory
+
+LONGEST_TALLY = 3
+MOST_SIGHTINGS = 5
+
+_GOALS = ("Person", "Untried", "Exit")
+_DEEDS = {
+    s.TAKE_KEY: "take key",
+    s.UNLOCK_CUPBOARD: "unlock cupboard",
+    s.TAKE_CARD: "take card",
+    s.UNLOCK_DOOR: "unlock",
+    s.TALK: "talk",
+    s.CHECK: "check",
+    s.OPEN: "open",
+}
+
+
+def _ahead(percept: s.State, remembers: bool) -> str:
+    tile = percept["known"][s.beside(percept)]
+    if percept["possible"][s.CHECK]:
+        return f"facing {words.READINGS[words.reading(percept, remembers)]} {words.NAMES[tile]}"
+    return f"facing {words.NAMES[tile]}" if tile in (s.EXIT, s.FIRE) else ""
+
+
+def _deeds(percept: s.State, labelled: bool) -> str:
+    deeds = [deed if labelled else VERBS[action] for action, deed in _DEEDS.items() if percept["possible"][action]]
+    return f"can {', '.join(deeds)}" if deeds else ""
+
+
+def _in_sight(percept: s.State) -> list[str]:
+    nearest: dict[int, str] = {}
+    for seen in words.sightings(percept):
+        if seen.tile != s.BARE_CUPBOARD:
+            nearest.setdefault(seen.tile, " ".join([words.NAMES[seen.tile], *(side for _, side in seen.sides)]))
+    wall = ["facing wall"] if percept["known"][s.beside(percept)] == s.WALL else []
+    return wall + list(nearest.values())[:MOST_SIGHTINGS]
+
+
+def _walked(percept: s.State) -> str:
+    tally = [side for side, times in words.walks(percept).items() for _ in range(min(times, LONGEST_TALLY))]
+    return " ".join(["walked", *tally]) if tally else ""
+
+
+def _rings(percept: s.State, goal: int) -> str:
+    if percept["arrived"][goal]:
+        return f"{_GOALS[goal]} here"
+    ways = words.ways(percept, goal)
+    rings = [
+        " ".join([str(ring), *(way for way, moves in ways.items() if moves <= ring)])
+        for ring in sorted(set(ways.values()), reverse=True)
+    ]
+    return f"{_GOALS[goal]} within {', '.join(rings)}" if rings else ""
+
+
+def _distances(percept: s.State, memory: Memory) -> list[str]:
+    goals = range(s.GOALS) if percept["missing"] else [s.TO_EXIT]
+    known = [rings for goal in goals if (rings := _rings(percept, goal))] or ["no way is known"]
+    # As tokens are the cost, `map` stops at the first kind to which a way is known.
+    return known if memory == "routes" else known[:1]
+
+
+def brief(percept: s.State, memory: Memory, labelled: bool) -> str:
+    facts = ["someone missing" if percept["missing"] else "nobody missing"]
+    facts += ["" if percept["worked"] else "that failed", _ahead(percept, memory != "none"), _deeds(percept, labelled)]
+    facts += _distances(percept, memory) if memory in ("map", "routes") else _in_sight(percept)
+    facts += [_walked(percept)] if memory == "trail" else []
+    return " ".join(f"{fact.capitalize()}." for fact in facts if fact)
