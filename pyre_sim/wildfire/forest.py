@@ -50,7 +50,7 @@ class Forests(NamedTuple):
         return places[..., None] + OFFSETS @ (1, self.stride)
 
     def exposed(self, places: Places) -> NDArray[np.bool_]:
-        """Which neighbours a fire at each place can light. It cannot slip between two firebreaks that share a corner."""
+        """Which neighbours a fire at each place can light. It cannot pass between firebreaks that share a corner."""
         neighbours = self.cells[self.around(places)]
         exposed, breaks = neighbours == FUEL, neighbours[..., ::2] == FIREBREAK
         exposed[..., 1::2] &= ~(breaks & np.roll(breaks, -1, axis=-1))
@@ -59,7 +59,7 @@ class Forests(NamedTuple):
     def flames_beside(self, places: Places) -> NDArray[np.int64]:
         return (self.cells[self.around(places)] == BURNING).sum(axis=-1)
 
-    def count(self, places: Places) -> NDArray[np.int64]:
+    def tally(self, places: Places) -> NDArray[np.int64]:
         """How many of `places` each forest has."""
         return np.bincount(places // self.area, minlength=len(self.cells) // self.area)
 

@@ -60,8 +60,8 @@ def advance(states: States, actions: Actions) -> dict[str, NDArray[Any]]:
     _age(forests, timers, np.flatnonzero(forests.cells == DAMP), DAMP_STEPS, FUEL)
     forests.cells[lit] = BURNING
     states["grid"], states["timers"] = (flat.reshape(states["grid"].shape) for flat in (forests.cells, timers))
-    ignited, new_ash = forests.count(lit), forests.count(burnt_out)
-    states["burning"] = forests.count(burning) + ignited - new_ash
+    ignited, new_ash = forests.tally(lit), forests.tally(burnt_out)
+    states["burning"] = forests.tally(burning) + ignited - new_ash
     states["ash"] += new_ash
     states["ending"] = _endings(states)
     change_weather(states)

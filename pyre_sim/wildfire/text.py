@@ -47,20 +47,20 @@ def _targets(percept: Any) -> tuple[list[Target], list[Target]]:
 
 def brief(percept: Any, labelled: bool) -> str:
     """With labels, a count is given by repeating the label, which a small model reads far better than a digit."""
-    stocks = f"water {percept['water']} breaks {percept['breaks']}"
-    lines = [f"wind {_WIND_WORDS[percept['wind']]}, {stocks} burning {percept['burning']}"]
+    status = f"wind {_WIND_WORDS[percept['wind']]}, water {percept['water']} breaks {percept['breaks']}"
     fronts, digs = _targets(percept)
     if labelled:
+        status += f" burning {percept['burning']}"
         lists = {
             "fuel beside": [front.label for front in fronts for _ in range(ceil(front.beside / FUEL_A_WORD))],
             "flames beside": [dig.label for dig in digs for _ in range(dig.beside)],
         }
     else:
         lists = {
-            "fire at": [f"{front.x},{front.y}" for front in fronts],
-            "fuel at": [f"{dig.x},{dig.y}" for dig in digs],
+            "fire": [f"{front.x},{front.y}" for front in fronts],
+            "fuel": [f"{dig.x},{dig.y}" for dig in digs],
         }
-    return "\n".join(lines + [f"{heading}: {' '.join(words)}" for heading, words in lists.items() if words])
+    return "\n".join([status] + [f"{heading}: {' '.join(words)}" for heading, words in lists.items() if words])
 
 
 def narrative(percept: Any, labelled: bool) -> str:
