@@ -1,7 +1,7 @@
 """The epidemic's rubrics. The first five are Cascade Containment's, and their sum is its reward."""
 
 from pyre_sim.world import Facts
-from reward.rubric import Rubric, Scores, succeeded
+from reward.rubric import Rubric, Scores, died, succeeded
 
 
 def infection_penalty(facts: Facts) -> Scores:
@@ -28,9 +28,18 @@ def invalid_action_penalty(facts: Facts) -> Scores:
     return -0.5 * facts["refused"]
 
 
+def _days_left_worth(facts: Facts) -> Scores:
+    return (1 + 0.5 * facts["districts"]) * facts["steps_left"]
+
+
 def days_saved_bonus(facts: Facts) -> Scores:
     """More for each day left than playing it could earn, so that putting off success never pays."""
-    return (1 + 0.5 * facts["districts"]) * facts["steps_left"] * succeeded(facts)
+    return _days_left_worth(facts) * succeeded(facts)
+
+
+def days_lost_penalty(facts: Facts) -> Scores:
+    """A collapse stops the infection penalty, and would otherwise be a way out of it."""
+    return -_days_left_worth(facts) * died(facts)
 
 
 def grade_gain(facts: Facts) -> Scores:
@@ -46,5 +55,6 @@ RUBRICS: tuple[Rubric, ...] = (
     prioritisation_bonus,
     invalid_action_penalty,
     days_saved_bonus,
+    days_lost_penalty,
     grade_gain,
 )
