@@ -7,7 +7,7 @@ app: pyre_rl.server.asgi:app
 port: 8000
 validation:
   reward:
-    # Of one step, under the default step limits: from a death in flames to an escape at once on easy.
+    # Of one step of Pyre, under the default step limits: from a death in flames to an escape at once on easy.
     range: [-11.0, 17.0]
     floor_margin: 0.1
   resources:

@@ -1,5 +1,6 @@
 """`pyre-rl serve`."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from math import inf
 from typing import TYPE_CHECKING
@@ -22,9 +23,10 @@ USUAL = ServerSettings()
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = (
-        "PYRE_MAX_STEPS sets the step limit of medium. "
+        "PYRE_MAX_STEPS sets the step limit of Pyre's medium, and the WILDFIRE_ variables set up the wildfire. "
         f"Episodes without a seed start from PYRE_SEED (default: {USUAL.first_seed})."
     )
+    parser.add_argument("--world", help=f"default: PYRE_WORLD, or {DEFAULT_WORLD}")
     parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s, which only this machine can reach")
     parser.add_argument("--port", metavar="N", help=f"default: PORT, or {DEFAULT_PORT}; 0 takes a free one")
     parser.add_argument(
@@ -50,6 +52,11 @@ def _port(arguments: Namespace) -> int:
     return whole_number(arguments.port, "--port", 0, LAST_PORT)
 
 
+def _world_name(arguments: Namespace) -> str:
+    given = getattr(arguments, "world", None)
+    return (os.environ.get("PYRE_WORLD") or DEFAULT_WORLD) if given is None else given
+
+
 def _settings(arguments: Namespace) -> ServerSettings:
     if not 0 < arguments.idle_seconds < inf:
         raise UsageError(f"--idle-seconds must be a number above 0, not {arguments.idle_seconds:g}")
@@ -64,7 +71,7 @@ def application(arguments: Namespace) -> "FastAPI":
     from pyre_rl.server.batches import batch_router
     from pyre_rl.server.dialect import load_dialect
 
-    world = load_dialect(DEFAULT_WORLD).load_world()
+    world = load_dialect(_world_name(arguments)).load_world()
     return create_app(world, settings, [viewer_router(world, arguments), batch_router(world, settings.idle_seconds)])
 
 

@@ -17,23 +17,29 @@ from websockets.exceptions import InvalidHandshake, InvalidURI, WebSocketExcepti
 from websockets.sync.client import connect
 
 from pyre_sim.errors import RunError, UsageError
-from pyre_sim.world import Actions, Choice, Encoded, Episodes, Facts, Memory, Rows, Style, Tile, View, World
+from pyre_sim.world import Actions, Choice, Encoded, Episodes, Facts, Memory, Rows, Style, Tile, View, World, as_actions
 from rollout.display import say
 
 ROUTE = "/batch"
 PROTOCOL = 1
 SECONDS_TO_ANSWER = 300
+MOST_CODE_BITS = 2048
+LARGE_CODES_A_MESSAGE = 1024
+"""That many of the largest codes stay under the server's limit on a message."""
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-def packed(array: NDArray[Any]) -> str:
+def packed(array: NDArray[Any]) -> str | list[Any]:
+    if array.dtype == object:
+        # NumPy would pickle large action codes, and Python's JSON keeps them exact.
+        return array.tolist()
     file = BytesIO()
     np.save(file, array, allow_pickle=False)
     return b64encode(file.getvalue()).decode()
 
 
-def _unpacked(text: str) -> NDArray[Any]:
-    return np.load(BytesIO(b64decode(text)), allow_pickle=False)
+def _unpacked(sent: str | list[Any]) -> NDArray[Any]:
+    return as_actions(sent) if isinstance(sent, list) else np.load(BytesIO(b64decode(sent)), allow_pickle=False)
 
 
 class _Line:
@@ -79,8 +85,8 @@ class _Line:
 
 
 class RemoteEpisodes(Episodes):
-    def __init__(self, line: _Line, made: dict[str, Any]) -> None:
-        self._line, self._batch = line, made["batch"]
+    def __init__(self, line: _Line, made: dict[str, Any], graded: bool = False) -> None:
+        self._line, self._batch, self._graded = line, made["batch"], graded
         self._seeds, self._steps, self._endings = map(_unpacked, made["clocks"])
 
     def __del__(self) -> None:
@@ -102,6 +108,11 @@ class RemoteEpisodes(Episodes):
         return self._endings
 
     def step(self, rows: Rows, actions: Actions) -> Facts:
+        actions, most = as_actions(actions), LARGE_CODES_A_MESSAGE
+        if actions.dtype == object and len(rows) == len(actions) > most:
+            return np.concatenate(
+                [self.step(rows[at : at + most], actions[at : at + most]) for at in range(0, len(rows), most)]
+            )
         facts = _unpacked(self._ask("step", rows, actions=actions))
         self._steps[rows] += 1
         self._endings[rows] = facts["ending"]
@@ -109,7 +120,7 @@ class RemoteEpisodes(Episodes):
 
     def fork(self, rows: Rows, futures: NDArray[np.int64] | None = None) -> Self:
         spread = None if futures is None else np.broadcast_to(futures, len(rows))
-        return type(self)(self._line, self._ask("fork", rows, futures=spread))
+        return type(self)(self._line, self._ask("fork", rows, futures=spread), self._graded)
 
     def put(self, rows: Rows, others: Self) -> None:
         self._ask("put", rows, others=others._batch)
@@ -128,6 +139,10 @@ class RemoteEpisodes(Episodes):
 
     def scripted(self, policy: str, rows: Rows) -> Actions:
         return _unpacked(self._ask("scripted", rows, name=policy))
+
+    def grades(self, rows: Rows) -> NDArray[np.float64]:
+        # A server from before there were grades would refuse the call.
+        return _unpacked(self._ask("grades", rows)) if self._graded else super().grades(rows)
 
     def observation(self, row: int) -> dict[str, Any]:
         return self._ask("observation", np.array([row]))
@@ -160,7 +175,7 @@ class RemoteWorld(World):
 
     def reset(self, seeds: Sequence[int] | NDArray[np.int64], difficulty: str | Sequence[str]) -> RemoteEpisodes:
         names = difficulty if isinstance(difficulty, str) else list(difficulty)
-        return RemoteEpisodes(self._line, self._line.ask("reset", seeds=list(seeds), difficulty=names))
+        return RemoteEpisodes(self._line, self._line.ask("reset", seeds=list(seeds), difficulty=names), self.graded)
 
     def with_scenario(self, path: Path) -> World:
         raise UsageError("a server plays its own scenarios: give a scenario or --server, not both")

@@ -17,6 +17,7 @@ from pyre_sim import UsageError, load_world
 from pyre_sim.errors import RunError
 from pyre_sim.pyre.world import PyreEpisodes
 from rollout.loading import open_world
+from rollout.remote import MOST_CODE_BITS, _Line
 
 WORLD = load_world()
 
@@ -46,8 +47,10 @@ def test_every_call_of_the_interface_gives_the_local_answer(url):
 
 def test_eval_reports_the_same(cli, url, monkeypatch):
     command = ["eval", "--policy", "hinted", "--episodes", 5, "--json"]
-    local = cli(*command)
+    local, ask = cli(*command), _Line.ask
     monkeypatch.setattr(PyreEpisodes, "step", None)
+    # The first release's server has no such call.
+    monkeypatch.setattr(_Line, "ask", lambda line, call, **given: call != "grades" and ask(line, call, **given))
     monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("no_proxy", "")
     assert cli(*command, "--server", url)[:2] == local[:2]
@@ -89,7 +92,9 @@ def test_mistakes_are_named(cli, url, tmp_path):
         ({"call": "step", "batch": 7}, "no batch 7"),
         ({"call": "step", "batch": 0, "rows": [2], "actions": [0]}, "from 0 to 1"),
         ({"call": "step", "batch": 0, "rows": [0, 1], "actions": [0]}, "one action code"),
-        ({"call": "step", "batch": 0, "rows": [0], "actions": [2**63]}, "actions.0"),
+        ({"call": "step", "batch": 0, "rows": [0], "actions": [2**63]}, "too large for this world"),
+        ({"call": "step", "batch": 0, "rows": [0], "actions": [2**MOST_CODE_BITS]}, f"at most {MOST_CODE_BITS} bits"),
+        ({"call": "step", "batch": 0, "rows": [0], "actions": [1.0]}, "actions.0"),
         ({"call": "fork", "batch": 0, "rows": [0], "futures": [1, 2]}, "futures"),
         ({"call": "scripted", "batch": 0, "rows": [0], "name": "wizard"}, "wizard"),
         ({"call": "shaping", "batch": 0, "rows": [0], "name": "published", "notes": [[1]]}, "notes a row"),

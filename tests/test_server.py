@@ -296,6 +296,7 @@ def test_a_binary_message_is_refused_and_a_huge_one_ends_the_session(socket):
 
 def test_openenv_validates_the_running_server(url):
     assert requests.get(f"{url}/health").json() == {"status": "healthy"}
+    assert requests.head(f"{url}/health").status_code == 200
     done = CliRunner().invoke(openenv_command, ["validate", "--url", url, "--json"])
     assert done.exit_code == 0, done.output
     assert json.loads(done.stdout).items() >= {"mode": "simulation", "standard_profile": "openenv-http/1.x"}.items()

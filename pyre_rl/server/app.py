@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from functools import partial
 
-import numpy as np
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, FastAPI, Response
 from openenv.core.env_server import ConcurrencyConfig, HTTPEnvServer, ServerMode
 
 from pyre_rl.server.body_guard import BodyGuard
 from pyre_rl.server.dialect import load_dialect
 from pyre_rl.server.environment import WorldEnvironment, default_seeds
+from pyre_rl.server.generic import ROW
 from pyre_rl.server.origin_guard import OriginGuard
 from pyre_rl.server.session_guard import SessionGuard
 from pyre_rl.server.settings import ServerSettings
 from pyre_rl.server.shared_episode import shared_episode_router
-from pyre_sim.world import World
+from pyre_sim.world import World, as_actions
 
 OPENENV_API_VERSION = "1.0.0"
 """`openenv validate` reads the standard's version from the application's."""
@@ -23,7 +23,7 @@ OPENENV_API_VERSION = "1.0.0"
 def create_app(world: World, settings: ServerSettings, routers: Iterable[APIRouter] = ()) -> FastAPI:
     _compile_kernels(world)
     dialect = load_dialect(world.name)
-    new_environment = partial(WorldEnvironment, world, dialect, default_seeds(settings.first_seed))
+    new_environment = partial(WorldEnvironment, world, dialect, default_seeds(dialect.first_seed(settings.first_seed)))
     app = FastAPI(
         title=f"pyre-rl: {world.name}",
         version=OPENENV_API_VERSION,
@@ -33,8 +33,10 @@ def create_app(world: World, settings: ServerSettings, routers: Iterable[APIRout
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
     # Before OpenEnv's routes, some of which match any first segment.
-    for router in (shared_episode_router(new_environment(), dialect), *routers):
+    for router in (shared_episode_router(new_environment(), dialect), dialect.router(world), *routers):
         app.include_router(router)
+    # Uptime monitors ask with HEAD, which OpenEnv's route does not take.
+    app.add_api_route("/health", lambda: Response(), methods=["HEAD"], include_in_schema=False)
     openenv = HTTPEnvServer(
         new_environment,
         dialect.action_type,
@@ -57,5 +59,5 @@ def create_app(world: World, settings: ServerSettings, routers: Iterable[APIRout
 def _compile_kernels(world: World) -> None:
     """Else a first request would stall every session for as long as Numba takes."""
     episodes = world.reset([0], world.difficulties[0])
-    episodes.step(np.array([0]), np.array([world.idle_action]))
+    episodes.step(ROW, as_actions([world.idle_action]))
     episodes.observation(0)

@@ -1,4 +1,4 @@
-"""`pyre-rl serve` with its default options, for the hosts that run uvicorn on the `app` in openenv.yaml."""
+"""`pyre-rl serve` on PYRE_WORLD with default options, for the hosts that run uvicorn on the `app` in openenv.yaml."""
 
 from argparse import ArgumentParser
 

@@ -13,8 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from pyre_rl.server.bodies import describe
 from pyre_sim.errors import UsageError, one_of
-from pyre_sim.world import Episodes, Memory, Style, World
-from rollout.remote import PROTOCOL, ROUTE, packed
+from pyre_sim.world import Episodes, Facts, Memory, Rows, Style, World, as_actions
+from rollout.remote import MOST_CODE_BITS, PROTOCOL, ROUTE, packed
 
 MOST_CONNECTIONS = 32
 MOST_ROWS = 16_384
@@ -34,14 +34,25 @@ class Request(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
     call: Literal[
-        "describe", "reset", "step", "fork", "put", "views", "encode", "shaping", "scripted", "observation", "picture"
+        "describe",
+        "reset",
+        "step",
+        "fork",
+        "put",
+        "views",
+        "encode",
+        "shaping",
+        "scripted",
+        "grades",
+        "observation",
+        "picture",
     ]
     dropped: Numbers = []
     seeds: Numbers = []
     difficulty: str | list[str] = ""
     batch: int = -1
     rows: Numbers = []
-    actions: Numbers = []
+    actions: list[int] = Field(default=[], max_length=MOST_ROWS)
     futures: Numbers | None = None
     others: int = -1
     style: Style = "narrative"
@@ -91,7 +102,7 @@ class Batches:
             raise UsageError(f"rows must be positions from 0 to {len(episodes) - 1}")
         match request.call:
             case "step":
-                return packed(episodes.step(rows, np.array(request.actions, np.int64)))
+                return packed(_step(episodes, rows, request.actions))
             case "fork":
                 self._make_room(len(rows))
                 if request.futures is None:
@@ -105,13 +116,15 @@ class Batches:
                 return episodes.views(rows, request.style, request.memory, request.labelled)
             case "scripted":
                 return packed(episodes.scripted(one_of(request.name, self._world.scripted_policies, "policy"), rows))
+            case "grades":
+                return packed(episodes.grades(rows))
             case "encode" | "shaping":
                 return self._encoded(episodes, request)
         if len(rows) != 1:
             raise UsageError(f"{request.call} takes one row")
         return (episodes.picture if request.call == "picture" else episodes.observation)(request.rows[0])
 
-    def _encoded(self, episodes: Episodes, request: Request) -> list[str]:
+    def _encoded(self, episodes: Episodes, request: Request) -> list[Any]:
         rows, encoding = np.array(request.rows, np.int64), self._world.encoding(request.name)
         if request.call == "encode":
             if len(rows) * encoding.size > MOST_NUMBERS:
@@ -137,6 +150,15 @@ class Batches:
         batch = next(self._numbers)
         self._held[batch] = episodes
         return {"batch": batch, "clocks": [packed(episodes.seeds), packed(episodes.steps), packed(episodes.endings)]}
+
+
+def _step(episodes: Episodes, rows: Rows, codes: list[int]) -> Facts:
+    if any(code.bit_length() > MOST_CODE_BITS for code in codes):
+        raise UsageError(f"an action code may have at most {MOST_CODE_BITS} bits")
+    try:
+        return episodes.step(rows, as_actions(codes))
+    except OverflowError:
+        raise UsageError("an action code is too large for this world") from None
 
 
 def _check_one_each(name: str, values: list[Any], episodes: list[int]) -> None:

@@ -12,6 +12,7 @@ from pyre_sim.errors import RunError
 ANNOUNCEMENT = "Serving at "
 """Starts the line that a server prints once its port is open."""
 SECONDS_TO_STOP = 10
+SERVER_VARIABLES = ("PYRE_SEED", "PYRE_MAX_STEPS", "PYRE_WORLD", "WILDFIRE_")
 
 
 @contextmanager
@@ -19,7 +20,7 @@ def child_server(
     arguments: Sequence[str] = (), variables: Mapping[str, str] | None = None, log: IO[str] | None = None
 ) -> Iterator[str]:
     """Yields its URL, on a free port. Of the server's environment variables it sees only those in `variables`."""
-    inherited = {name: value for name, value in os.environ.items() if name not in ("PYRE_SEED", "PYRE_MAX_STEPS")}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(SERVER_VARIABLES)}
     environment = {**inherited, "PORT": "0", **(variables or {})}
     command = [sys.executable, "-m", "pyre_rl", "serve", *arguments]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=log, text=True) as process:

@@ -1,33 +1,52 @@
 """All that the server knows of a world, beyond the world interface."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+from fastapi import APIRouter
 from openenv.core.env_server import Action, Observation, State
 
-from pyre_sim.errors import one_of
+from pyre_rl.server import generic
+from pyre_sim.errors import UsageError, one_of
+from pyre_sim.mix import JOINER
+from pyre_sim.registry import WORLDS, load_world
 from pyre_sim.world import Episodes, World
 
-DIALECTS = {"pyre": "pyre_rl.server.pyre.dialect:PYRE"}
+DIALECTS = {
+    "pyre": "pyre_rl.server.pyre.dialect:PYRE",
+    "wildfire": "pyre_rl.server.wildfire:WILDFIRE",
+    "rescue": "pyre_rl.server.rescue:RESCUE",
+    "flood": "pyre_rl.server.flood:FLOOD",
+    "epidemic": "pyre_rl.server.epidemic:EPIDEMIC",
+}
 
 
 class Dialect(NamedTuple):
-    """How one world is spoken on the wire."""
+    """How one world is spoken on the wire. The defaults suit any world."""
 
     load_world: Callable[[], World]
     """The world to serve, with the environment variables that concern it applied."""
-    action_type: type[Action]
-    observation_type: type[Observation]
-    state_type: type[State]
-    action_code: Callable[[Any], int]
-    """From a valid `action_type`."""
-    state: Callable[[Any], dict[str, Any]]
-    """The fields of `state_type`, from a batch of one episode."""
+    action_type: type[Action] = generic.AnyAction
+    observation_type: type[Observation] = generic.AnyObservation
+    state_type: type[State] = generic.EpisodeState
+    action_code: Callable[[Any, World, Episodes], int] = generic.action_code
+    """From a valid `action_type`, and the batch of one episode that it is for."""
+    state: Callable[[Any, Any], dict[str, Any]] = generic.state
+    """The fields of `state_type`, from the world and a batch of one episode."""
     pages: Mapping[str, Callable[[Episodes], dict[str, Any]]] = {}
     """Further views of the shared episode, by path."""
+    router: Callable[[Any], APIRouter] = lambda world: APIRouter()
+    """Further routes, which leave the shared episode alone."""
+    first_seed: Callable[[int], int] = lambda usual: usual
+    """Where the episodes without a seed start."""
+    takes_task: bool = True
+    """Whether `/reset?task=` names a difficulty."""
 
 
 def load_dialect(world_name: str) -> Dialect:
-    dialect: Dialect = resolve_name(DIALECTS[one_of(world_name, DIALECTS, "world to serve")])
-    return dialect
+    if JOINER in world_name:
+        raise UsageError(f"{world_name!r} is a mix, and a server plays one world: start a server for each")
+    name = one_of(world_name, WORLDS, "world")
+    return resolve_name(DIALECTS[name]) if name in DIALECTS else Dialect(partial(load_world, name))

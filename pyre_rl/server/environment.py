@@ -5,16 +5,17 @@ from importlib.metadata import version
 from itertools import count
 from typing import Any
 
-import numpy as np
 from openenv.core.env_server import Action, Environment, Observation, State
 from openenv.core.env_server.types import EnvironmentMetadata
 from pydantic import BaseModel, ConfigDict, Field
 
 from pyre_rl.server.dialect import Dialect
+from pyre_rl.server.generic import ROW
 from pyre_rl.server.settings import usual_difficulty
 from pyre_sim import Ending, UsageError
 from pyre_sim.errors import one_of
-from pyre_sim.world import SEED_LIMIT, Episodes, World
+from pyre_sim.records import RecordEpisodes
+from pyre_sim.world import SEED_LIMIT, Episodes, World, as_actions
 from reward import Scorer
 
 SEED_STRIDE = 37
@@ -68,7 +69,10 @@ class WorldEnvironment(Environment):
     def step(self, action: Action, timeout_s: float | None = None, **kwargs: Any) -> Observation:
         if ending := Ending(self.episodes.endings[0]):
             raise OutOfTurn(f"the episode has ended in {ending.name.lower()}: reset before the next step")
-        facts = self.episodes.step(np.array([0]), np.array([self._dialect.action_code(action)]))
+        return self.play(self._dialect.action_code(action, self._world, self.episodes))
+
+    def play(self, code: int) -> Observation:
+        facts = self.episodes.step(ROW, as_actions([code]))
         return self._observation(dict(zip(self._scorer.published, self._scorer(facts)[0].tolist(), strict=False)))
 
     # Without these two OpenEnv hands each call to a thread, which gains nothing for work that holds the GIL.
@@ -89,7 +93,19 @@ class WorldEnvironment(Environment):
         if self._episodes is None:
             return State()
         named = {} if self._episode_id is None else {"episode_id": self._episode_id}
-        return self._dialect.state_type.model_validate(self._dialect.state(self._episodes) | named)
+        return self._dialect.state_type.model_validate(self._dialect.state(self._world, self._episodes) | named)
+
+    @property
+    def graded(self) -> bool:
+        return self._world.graded
+
+    def grade(self) -> dict[str, Any]:
+        """Of the episode so far. Its parts are unweighted, and empty unless the world names them."""
+        episodes, parts = self.episodes, {}
+        if isinstance(episodes, RecordEpisodes) and hasattr(self._world, "grade_parts"):
+            parts = {name: float(part[0]) for name, part in self._world.grade_parts(episodes.states).items()}
+        progress = {"step_count": int(episodes.steps[0]), "done": bool(episodes.endings[0])}
+        return {"score": float(episodes.grades(ROW)[0]), "parts": parts} | progress
 
     def get_metadata(self) -> EnvironmentMetadata:
         return EnvironmentMetadata(name=self._world.name, description=self._world.goal, version=version("pyre-rl"))

@@ -19,6 +19,8 @@ from pyre_rl.server.environment import OutOfTurn, ResetOptions, WorldEnvironment
 from pyre_sim import UsageError
 from pyre_sim.world import Episodes
 
+TASK = {"parameters": [{"name": "task", "in": "query", "description": "A difficulty.", "schema": {"type": "string"}}]}
+
 
 class NestedStep(StepRequest):
     """An argument left beside the nested action is a mistake, which OpenEnv's model would drop."""
@@ -31,19 +33,23 @@ def shared_episode_router(environment: WorldEnvironment, dialect: Dialect) -> AP
     router = APIRouter()
 
     # Bodies are read here, not by FastAPI, since scripts send JSON under any content type.
-    @router.post("/reset", openapi_extra=_takes(ResetOptions, required=False))
+    @router.post("/reset", openapi_extra=_takes(ResetOptions, required=False) | (TASK if dialect.takes_task else {}))
     async def reset(request: Request) -> Response:
         body = (await request.body()).strip()
-        with _refusing():
+        with refusing():
             if request.query_params.keys() & ResetOptions.model_fields:
                 raise UsageError("a reset takes its options as a JSON body, not in the URL")
             options = ResetOptions.model_validate(read_object(body) if body not in (b"", b"null") else {})
+            for task in request.query_params.getlist("task") if dialect.takes_task else ():
+                if options.difficulty not in (None, task):
+                    raise UsageError("a task is a difficulty, and a reset takes only one")
+                options.difficulty = task
             return _result(environment.reset(**options.model_dump()))
 
     @router.post("/step", openapi_extra=_takes(dialect.action_type, required=True))
     async def step(request: Request) -> Response:
         body = await request.body()
-        with _refusing():
+        with refusing():
             fields = read_object(body or b"{}")
             if isinstance(fields.get("action"), dict):
                 fields = NestedStep.model_validate(fields).action
@@ -56,16 +62,24 @@ def shared_episode_router(environment: WorldEnvironment, dialect: Dialect) -> AP
     def add_page(path: str, view: Callable[[Episodes], dict[str, Any]]) -> None:
         @router.get(path, name=path.strip("/"))
         async def page() -> Response:
-            with _refusing():
+            with refusing():
                 return _json(view(environment.episodes))
 
     for path, view in dialect.pages.items():
         add_page(path, view)
+
+    async def grade() -> Response:
+        with refusing():
+            return _json(environment.grade())
+
+    # The flood's clients post, and the epidemic's get.
+    for method in ("GET", "POST") if environment.graded else ():
+        router.add_api_route("/grade", grade, methods=[method])
     return router
 
 
 @contextmanager
-def _refusing() -> Iterator[None]:
+def refusing() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:

@@ -10,8 +10,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from pyre_rl.viewer.limits import MOST_STEPS
+from pyre_rl.viewer.scenes import TILES, scene_of, tiles
 from pyre_sim.errors import UsageError
-from pyre_sim.world import SEED_LIMIT, Ending, World
+from pyre_sim.world import SEED_LIMIT, Ending, World, as_actions
 from reward import Scorer
 from rollout.policy import Policy, Turn
 from rollout.prompter import Prompter
@@ -52,19 +53,30 @@ class Episode:
         for text in actions:
             if witness:
                 witness.witness(self.batch, ROW)
-            self.batch.step(ROW, np.array([read_action(self._world, text)]))
+            self.batch.step(ROW, as_actions([read_action(self._world, text)]))
 
     def move(self, action: int) -> Json:
-        [scores] = self._scorer(self.batch.step(ROW, np.array([action]))).tolist()
+        [scores] = self._scorer(self.batch.step(ROW, as_actions([action]))).tolist()
         rubrics = dict(zip(self._scorer.published, scores, strict=False))
         return {"action": self._world.action_text(action), "reward": sum(rubrics.values()), "rubrics": rubrics}
 
     def frame(self) -> Json:
         choices = () if self.ending else self.batch.views(ROW, "brief", "none")[0].choices
-        return {
+        observation = self.batch.observation(0)
+        frame = {
             "ending": self.ending.name.lower(),
             "legal": [self._world.action_text(choice.action) for choice in choices],
-            "observation": self.batch.observation(0),
+            "observation": observation,
+        }
+        if scene_of(self._world) != TILES:
+            return frame
+        return frame | {
+            # Its other fields may hold action codes, which a browser would round.
+            "observation": {"narrative": observation["narrative"]},
+            "step": int(self.batch.steps[0]),
+            "labels": [choice.label for choice in choices],
+            "grade": float(self.batch.grades(ROW)[0]) if self._world.graded else None,
+            "picture": tiles(self.batch.picture(0)),
         }
 
 

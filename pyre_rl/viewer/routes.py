@@ -16,6 +16,7 @@ from pyre_rl.server.settings import usual_difficulty
 from pyre_rl.viewer.limits import EPISODES_A_PAGE
 from pyre_rl.viewer.live import History, played
 from pyre_rl.viewer.recording import replayed
+from pyre_rl.viewer.scenes import scene_of
 from pyre_rl.viewer.shelf import Missing, Shelf
 from pyre_rl.viewer.watched import Watched
 from pyre_sim.errors import RunError, UsageError
@@ -86,6 +87,7 @@ def _add_live(router: APIRouter, world: World, policies: list[Watched]) -> None:
     @router.get("/viewer/api/setup")
     def setup() -> Response:
         about = {"world": world.name, "difficulties": world.difficulties, "difficulty": usual_difficulty(world)}
+        about |= {"scene": scene_of(world), "call_guide": world.call_guide, "call_example": world.call_example}
         idle = world.action_text(world.idle_action)
         return _json(about | {"idle_action": idle, "policies": [policy.listing for policy in policies]})
 

@@ -5,7 +5,7 @@ import { groupCard } from "./group.js";
 
 const quoted = (name, label, text) => text != null && [element("h3", label), element(`pre.${name}`, text)];
 
-function probabilities(world, move) {
+function probabilities(shortName, move) {
   const { probabilities: all, logprob } = move.decision;
   if (!all) {
     if (logprob == null) return element("p.soft", "No probabilities were given for this decision.");
@@ -15,7 +15,7 @@ function probabilities(world, move) {
     element(
       action === move.action ? "li.chosen" : "li",
       { title: action },
-      element("span", world.shortName(action)),
+      element("span", shortName(action)),
       styled(element("span.bar"), { "--share": chance }),
       element("span.number", percent(chance)),
     ),
@@ -23,7 +23,7 @@ function probabilities(world, move) {
   return [element("h3", "Probabilities"), element("ul.probabilities", rows)];
 }
 
-export function decisionCards(world, move) {
+export function decisionCards(shortName, move) {
   const { system, prompt, completion, readable, group } = move.decision;
   const read = element(
     "div",
@@ -33,6 +33,6 @@ export function decisionCards(world, move) {
     readable === false && element("p.note", "This is not a valid answer to the prompt."),
   );
   const title = ["Next", element("code", move.action), element(`b.${tone(move.reward)}`, signed(move.reward))];
-  const decision = card("decision", title, element("div.columns", read, !group && element("div", probabilities(world, move))));
-  return [decision, group && groupCard(world, group)];
+  const decision = card("decision", title, element("div.columns", read, !group && element("div", probabilities(shortName, move))));
+  return [decision, group && groupCard(shortName, group)];
 }

@@ -18,7 +18,7 @@ function caption({ continuation, horizon, discount, futures }) {
   return `${length}, discount ${discount}${mean}. Rubrics are weighted; colour is the gap from the group's mean.`;
 }
 
-export function groupCard(world, { forks, weights, settings }) {
+export function groupCard(shortName, { forks, weights, settings }) {
   const columns = distinct(forks);
   const widest = Math.max(...forks.map((fork) => Math.abs(fork.advantage)), 0.05);
   const row = (name, label, cell) => element(name, element("th", { scope: "row" }, label), columns.map(cell));
@@ -36,7 +36,7 @@ export function groupCard(world, { forks, weights, settings }) {
     element(
       index ? "th" : "th.chosen",
       { scope: "col", title: fork.action },
-      world.shortName(fork.action),
+      shortName(fork.action),
       element("small", [!index && "played", fork.count > 1 && `×${fork.count}`, !fork.readable && "invalid"].filter(Boolean).join(" ")),
     );
   const paid = Object.entries(weights).filter(([name]) => forks.some((fork) => fork.rubrics[name] !== 0));
@@ -52,7 +52,7 @@ export function groupCard(world, { forks, weights, settings }) {
       paid.map(([name, weight]) => shaded("tr.rubric", weight === 1 ? name : `${name} ×${weight}`, (fork) => weight * fork.rubrics[name])),
     ),
   );
-  const answers = columns.map((fork) => [element("h3", world.shortName(fork.action)), element("pre", fork.completion)]);
+  const answers = columns.map((fork) => [element("h3", shortName(fork.action)), element("pre", fork.completion)]);
   return card(
     "forks",
     "Forks",

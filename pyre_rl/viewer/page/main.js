@@ -10,7 +10,9 @@ const MODES = new Map([["#play", playMode], ["#watch", watchMode], ["#replay", r
 
 async function start() {
   const setup = await get("setup");
-  const world = await import(`./worlds/${setup.world}/index.js`);
+  const world = await import(`./worlds/${setup.scene}/index.js`);
+  document.body.dataset.scene = setup.scene;
+  document.querySelector("#world").textContent = setup.world;
   const made = new Map();
   let mode;
 

@@ -9,7 +9,7 @@ const AUTO_WAIT_MS = 700;
 const MOST_QUEUED = 16;
 
 export function playMode(setup, world) {
-  const controls = world.controls(act);
+  const controls = world.controls(act, setup);
   const stage = new Stage(world, false, controls.root);
   let episode, timer;
   let queue = Promise.resolve();
@@ -59,7 +59,7 @@ export function playMode(setup, world) {
       autoWait = on;
       schedule();
     }),
-    toggle("See all", false, (on) => stage.seeAll(on)),
+    world.HAS_FOG && toggle("See all", false, (on) => stage.seeAll(on)),
   );
   const root = element("div", element("div.toolbar", form, switches), element("div.stages", stage.root));
   const shortcuts = new Map([["r", () => form.requestSubmit()], ["n", shuffle]]);

@@ -40,7 +40,8 @@ export class Stage {
   }
 
   show(episode, index) {
-    const { observation, ending } = episode.frames[index];
+    const frame = episode.frames[index];
+    const { observation, ending } = frame;
     const earned = episode.moves.slice(0, index).reduce((sum, move) => sum + move.reward, 0);
     const tags = [episode.difficulty, `seed ${episode.seed}`, ...settings(episode.policy)];
     fill(
@@ -49,11 +50,12 @@ export class Stage {
       tags.map((tag) => element("span.tag", String(tag))),
       episode.notes.map((note) => element("p.note", note)),
     );
-    fill(this.gauges, this.world.gauges(observation), element("div.gauge.return", element("span", "Return"), element("b", signed(earned))));
+    fill(this.gauges, this.world.gauges(observation, frame), element("div.gauge.return", element("span", "Return"), element("b", signed(earned))));
     this.banner.textContent = this.world.ENDINGS[ending] ?? "";
     this.banner.dataset.ending = ending;
     this.narrative.textContent = observation.narrative;
-    if (!this.controls) fill(this.detail, episode.moves[index] && decisionCards(this.world, episode.moves[index]));
+    const shortName = (action) => this.world.shortName(action, frame);
+    if (!this.controls) fill(this.detail, episode.moves[index] && decisionCards(shortName, episode.moves[index]));
     this.log.show(episode, index);
     this.scene.show(episode, index);
   }

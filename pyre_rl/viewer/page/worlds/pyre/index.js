@@ -1,8 +1,9 @@
-// All that the viewer knows of the burning building. Another world gives the same names from a folder of its own.
+// All that the viewer knows of the burning building. `../tiles` gives the same names for every other world.
 
 export { shortName } from "./actions.js";
 export { controls } from "./controls.js";
 export { gauges } from "./gauges.js";
 export { painter } from "./painter.js";
 
+export const HAS_FOG = true;
 export const ENDINGS = { success: "Evacuated", death: "Overcome", timeout: "Out of time" };

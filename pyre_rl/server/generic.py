@@ -1,0 +1,74 @@
+"""What any world can say on the wire, through the world interface alone."""
+
+import json
+from typing import Any, Literal
+
+import numpy as np
+from openenv.core.env_server import Action, Observation, State
+from pydantic import ConfigDict
+
+from pyre_sim import Ending, UsageError
+from pyre_sim.records import RecordEpisodes
+from pyre_sim.world import Episodes, World
+
+ROW = np.zeros(1, np.int64)
+
+
+class AnyAction(Action):
+    """A call or an offered label, alone under `action`; or the fields of the JSON form that the world reads."""
+
+    model_config = ConfigDict(extra="allow")
+
+    action: str | None = None
+
+
+class AnyObservation(Observation):
+    """The narrative, and whichever fields the world reports."""
+
+    model_config = ConfigDict(extra="allow")
+
+    narrative: str
+
+
+class EpisodeState(State):
+    seed: int
+    difficulty: str | None
+    ending: Literal["running", "success", "death", "timeout"]
+
+
+def action_code(action: AnyAction, world: World, episodes: Episodes) -> int:
+    if action.action is not None and _given(action).keys() == {"action"}:
+        offered = dict(episodes.views(ROW, "brief", "none")[0].choices)
+        if (code := offered.get(action.action, world.parse_action(action.action))) is not None:
+            return code
+    return fields_code(action, world, episodes)
+
+
+def fields_code(action: Action, world: World, episodes: Episodes) -> int:
+    """The world's own parser reads the fields, so the wire and a model's answers follow the same rules."""
+    text = json.dumps(_given(action))
+    # A parser would pick a call out of any field, and drop the rest.
+    if "(" in text or (code := world.parse_action(text)) is None:
+        raise UsageError(f"{text:.200} is not an action. {world.call_guide}")
+    return code
+
+
+def _given(action: Action) -> dict[str, Any]:
+    return action.model_dump(exclude={"metadata"}, exclude_none=True)
+
+
+def state(world: World, episodes: Episodes) -> dict[str, Any]:
+    seen = episodes.observation(0)
+    seed, difficulty = int(episodes.seeds[0]), seen.get("metadata", {}).get("difficulty")
+    return {name: value for name, value in seen.items() if name not in AnyObservation.model_fields} | {
+        "episode_id": f"{difficulty or 'episode'}-{seed}",
+        "step_count": int(episodes.steps[0]),
+        "seed": seed,
+        "difficulty": difficulty,
+        "ending": Ending(episodes.endings[0]).name.lower(),
+    }
+
+
+def state_with_truth(world: Any, episodes: RecordEpisodes) -> dict[str, Any]:
+    """For a world whose `truth` gives fields that its observations leave out."""
+    return state(world, episodes) | world.truth(episodes.states[0])

@@ -1,0 +1,19 @@
+// The scene of any world that has none of its own. It knows only what the world interface gives.
+
+import { element } from "../../dom.js";
+
+export { controls } from "./controls.js";
+export { painter } from "./painter.js";
+
+export const HAS_FOG = false;
+export const ENDINGS = { success: "Success", death: "Failure", timeout: "Out of time" };
+
+/** A label means an action only on the frame that offers it. */
+export const shortName = (action, frame) => frame?.labels[frame.legal.indexOf(action)] ?? action;
+
+const gauge = (name, label, text) => element(`div.gauge.${name}`, element("span", label), element("b", text));
+
+export const gauges = (observation, { step, grade }) => [
+  gauge("steps", "Steps", String(step)),
+  grade != null && gauge("grade", "Grade", grade.toFixed(3)),
+];
