@@ -17,9 +17,11 @@ fork:
   # Whether the one road closes decides much of a return.
   futures: 16
 curriculum:
-  # The run holds about 200 episodes, too few for stages.
+  # The run holds a few hundred episodes, too few for stages. On hard, only the first few steps of one decide anything.
   kind: mix
-  mix: {easy: 1, medium: 1, hard: 1}
+  mix: {easy: 1, medium: 1, hard: 2}
+  # Once the roads are shut and the helicopters spent, every order scores alike. This replaces some of those groups.
+  rounds: 2
 evaluation:
   episodes: 30
   validate_every: 0

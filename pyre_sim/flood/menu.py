@@ -51,7 +51,7 @@ def menu(percepts: Percepts) -> tuple[Orders, NDArray[np.bool_]]:
     driest = np.where(room > 0, percepts["flood"], MOST_FLOOD + 1).argmin(axis=1)
     orders[:, _BUILD, BARRIERS] = np.minimum(room, stocks[:, BARRIERS]) * (np.arange(len(ZONES)) == driest[:, None])
 
-    offered = orders.any(axis=(2, 3))
+    offered = orders.sum(axis=(2, 3)) > 0
     offered[:, _WAIT] = True
     return orders, offered
 

@@ -22,7 +22,7 @@ from pyre_sim.flood.tasks import (
 RESCUED_A_TEAM, RESCUED_A_FLOWN_TEAM, HEALED_A_KIT = 10, 15, 3
 
 
-def carry_out(states: States, orders: Orders, reference: bool) -> dict[str, NDArray[Any]]:
+def carry_out(states: States, orders: Orders, reference: bool) -> dict[str, Any]:
     """Spends, delivers and resupplies. Returns the facts of the order."""
     sent, invalid = _scaled_down(states, orders) if reference else _all_or_nothing(states, orders)
     left = states["stocks"] - sent.sum(axis=2)
@@ -48,7 +48,7 @@ def _scaled_down(states: States, orders: Orders) -> tuple[Orders, NDArray[np.boo
     return np.where(overdrawn, orders * stocks // np.maximum(totals, 1), orders), overdrawn.any(axis=(1, 2))
 
 
-def _deliver(states: States, sent: Orders, reference: bool) -> dict[str, NDArray[Any]]:
+def _deliver(states: States, sent: Orders, reference: bool) -> dict[str, Any]:
     teams, food, kits, helicopters, barriers, seats = sent.swapaxes(0, 1)
     flown = helicopters > 0
     reached = flown | (states["access"] == OPEN)

@@ -28,7 +28,7 @@ _DEPTHS = ("shallow",) * 8 + ("deep",) * 2 + ("submerged",)
 """By flood level. Injuries begin at `deep`."""
 _WALLS = ("bare", "banked", "walled")
 """By the levels that a zone's control holds back."""
-_EXPOSED_MARKS, _INJURED_MARKS = (0, 1 / 3, 2 / 3), (0, 0.15, 0.30)
+_EXPOSED_MARKS, _INJURED_MARKS = (0, 0.6, 0.8), (0, 0.30)
 _MEANINGS = {
     **{zone: f"fly seats, teams and kits to {zone}" for zone in ZONES},
     "evacuate": "fill the seats by road",
