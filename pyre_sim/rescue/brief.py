@@ -62,7 +62,7 @@ def _rings(percept: s.State, goal: int) -> str:
 
 
 def _distances(percept: s.State, memory: Memory) -> list[str]:
-    goals = range(s.GOALS) if percept["missing"] else [s.TO_EXIT]
+    goals = s.SEARCHING if percept["missing"] else s.LEAVING
     known = [rings for goal in goals if (rings := _rings(percept, goal))] or ["no way is known"]
     # As tokens are the cost, `map` stops at the first kind to which a way is known.
     return known if memory == "routes" else known[:1]

@@ -19,8 +19,8 @@ def pass_door(percept: State) -> int:
 
 @rule
 def choose(percept: State) -> int:
-    """Makes for the nearest person, else the nearest thing untried, else an exit."""
-    for goal in range(s.TO_PERSON if percept.missing else s.TO_EXIT, s.GOALS):
+    """Takes a shortest way to the first kind of goal to which it knows one."""
+    for goal in s.SEARCHING if percept.missing else s.LEAVING:
         if percept.arrived[goal]:
             for action in (s.TALK, s.TAKE_KEY, s.UNLOCK_CUPBOARD, s.TAKE_CARD):
                 if percept.possible[action]:

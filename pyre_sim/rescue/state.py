@@ -44,6 +44,8 @@ MOVES = 3
 
 TO_PERSON, TO_UNTRIED, TO_EXIT = range(3)
 GOALS = 3
+SEARCHING, LEAVING = (TO_PERSON, TO_UNTRIED, TO_EXIT), (TO_EXIT, TO_UNTRIED, TO_PERSON)
+"""The goals in the order of their interest, while someone is missing and once nobody is."""
 FAR = 255
 """No known way leads there."""
 
