@@ -8,9 +8,9 @@ ENV PATH="/app/.venv/bin:$PATH"
 
 WORKDIR /app/env
 COPY --chown=pyre . .
-ARG PYRE_WORLD=pyre
+ARG PYRE_WORLD=""
 ENV PYRE_WORLD=$PYRE_WORLD
-# The import compiles that world's simulator, so that a container need not.
+# The import compiles the simulator, so that a container need not.
 RUN pip install --no-cache-dir --constraint constraints.txt --editable ".[serve]" && python -c "import pyre_rl.server.asgi"
 
 ENV PORT=8000

@@ -10,7 +10,7 @@ from pyre_rl.server.extra import load_openenv
 from pyre_rl.server.settings import ServerSettings, from_environment, whole_number
 from pyre_rl.viewer import add_viewer_options, viewer_router
 from pyre_sim import UsageError
-from pyre_sim.registry import DEFAULT_WORLD
+from pyre_sim.registry import DEFAULT_WORLD, WORLDS
 from pyre_sim.world import SEED_LIMIT
 
 if TYPE_CHECKING:
@@ -26,7 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "PYRE_MAX_STEPS sets the step limit of Pyre's medium, and the WILDFIRE_ variables set up the wildfire. "
         f"Episodes without a seed start from PYRE_SEED (default: {USUAL.first_seed})."
     )
-    parser.add_argument("--world", help=f"default: PYRE_WORLD, or {DEFAULT_WORLD}")
+    parser.add_argument(
+        "--world", help=f"{', '.join(WORLDS)} (default: PYRE_WORLD, that of a run given as policy, or {DEFAULT_WORLD})"
+    )
     parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s, which only this machine can reach")
     parser.add_argument("--port", metavar="N", help=f"default: PORT, or {DEFAULT_PORT}; 0 takes a free one")
     parser.add_argument(
@@ -54,7 +56,8 @@ def _port(arguments: Namespace) -> int:
 
 def _world_name(arguments: Namespace) -> str:
     given = getattr(arguments, "world", None)
-    return (os.environ.get("PYRE_WORLD") or DEFAULT_WORLD) if given is None else given
+    named = (os.environ.get("PYRE_WORLD") or None) if given is None else given
+    return options.chosen_world(Namespace(world=named, policies=arguments.policy, policy=None))
 
 
 def _settings(arguments: Namespace) -> ServerSettings:

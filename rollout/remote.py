@@ -17,6 +17,7 @@ from websockets.exceptions import InvalidHandshake, InvalidURI, WebSocketExcepti
 from websockets.sync.client import connect
 
 from pyre_sim.errors import RunError, UsageError
+from pyre_sim.mix import JOINER
 from pyre_sim.world import Actions, Choice, Encoded, Episodes, Facts, Memory, Rows, Style, Tile, View, World, as_actions
 from rollout.display import say
 
@@ -155,6 +156,8 @@ class RemoteWorld(World):
     """The words and labels are those of the same world here; only the episodes are the server's."""
 
     def __init__(self, local: World, url: str) -> None:
+        if JOINER in local.name:
+            raise UsageError(f"{local.name!r} is a mix, and a server plays one world: give a mix or --server, not both")
         self._local, self._line = local, _Line(url)
         for name in World.__annotations__:
             setattr(self, name, getattr(local, name))

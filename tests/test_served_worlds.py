@@ -2,7 +2,6 @@
 
 import ast
 import json
-import runpy
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -14,25 +13,38 @@ import requests
 from browser import checked_page, chromium  # noqa: F401
 from openenv.cli.__main__ import app as openenv_command
 from playwright.sync_api import expect
-from served import served
+from served import served, served_here
 from test_viewer_page import MARKUP, PIXELS, numbers, start
 from typer.testing import CliRunner
 from viewer_files import ROW, run
 from websockets.sync.client import connect
 
 from pyre_sim import UsageError, load_world
-from pyre_sim.array_world import ArrayEpisodes
 from pyre_sim.registry import WORLDS
 from pyre_sim.world import as_actions
 from reward import Scorer
 from rollout.loading import open_world
+from rollout.remote import RemoteEpisodes
 
 CELLAR = Path(__file__).parents[1] / "examples" / "cellar"
-NAMES = [name for name in WORLDS if name != "pyre"]
+OURS = ("wildfire", "rescue", "flood", "epidemic")
+PLUG_IN = f"""
+from cellar import Cellar
+
+class Marked(Cellar):
+    labels = ("W", "P", "<img>")
+    call_guide = Cellar.call_guide + {MARKUP!r}
+
+    def describe(self, *given):
+        return super().describe(*given) + {MARKUP!r}
+"""
 GROUPS = ["--policy", "explorer", "--difficulty", "easy", "--episodes", 1, "--format", "groups"]
+PPO = ["train", "any-world-ppo", "--world", "flood", "--set", "ppo.envs=4", "evaluation.episodes=0"]
+PPO += ["evaluation.validate_every=0", "trainer={max_steps: 1, n_steps: 24, batch_size: 48, n_epochs: 1}"]
 COLOURS = f"""canvas => [...new Set(new Uint32Array(({PIXELS})(canvas).buffer))]"""
 
-every_world = pytest.mark.parametrize("name", NAMES)
+our_worlds = pytest.mark.parametrize("name", OURS)
+every_world = pytest.mark.parametrize("name", [*OURS, "cellar"])
 
 
 @pytest.fixture(scope="module")
@@ -41,16 +53,48 @@ def saved(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def server(saved):
+def plug_in(tmp_path_factory):
+    """The example world, with markup in its words, as if it were installed here and for the servers."""
+    folder = tmp_path_factory.mktemp("plug-in")
+    (folder / "marked.py").write_text(PLUG_IN)
+    (installed := folder / "marked-1.0.dist-info").mkdir()
+    (installed / "METADATA").write_text("Name: marked\nVersion: 1.0\n")
+    (installed / "entry_points.txt").write_text("[pyre_rl.worlds]\ncellar = marked:Marked\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(WORLDS, "cellar", "marked:Marked")
+        for path in (folder, CELLAR):
+            patch.syspath_prepend(path)
+            patch.setenv("PYTHONPATH", str(path), prepend=":")
+        yield
+
+
+@pytest.fixture(scope="module")
+def server(saved, plug_in):
     """The URL of a world's server, which starts when it is first asked for."""
     with ExitStack() as stack:
 
         @cache
         def url(name):
             run("rollout", "--world", name, *GROUPS, "--out", saved / name)
-            return stack.enter_context(served("--world", name, "--policy", "explorer", "--replay", saved / name))
+            # Only a new process finds a world by its entry point.
+            start = served_here if name in OURS else served
+            return stack.enter_context(start("--world", name, "--policy", "explorer", "--replay", saved / name))
 
         yield url
+
+
+@pytest.fixture(scope="module")
+def flood_run(tmp_path_factory):
+    run(*PPO, "--out", out := tmp_path_factory.mktemp("flood-run"))
+    return out
+
+
+@pytest.fixture
+def sent_steps(monkeypatch):
+    """A list that grows by one whenever episodes are stepped on a server."""
+    sent, step = [], RemoteEpisodes.step
+    monkeypatch.setattr(RemoteEpisodes, "step", lambda *given: sent.append(1) or step(*given))
+    return sent
 
 
 def wire_form(world, action):
@@ -77,7 +121,7 @@ def outcome(answer):
     return seen, answer["reward"]
 
 
-@every_world
+@our_worlds
 def test_a_served_episode_equals_the_same_in_process(server, name):
     url, world = server(name), load_world(name)
     episodes, actions, expected = in_process(world, 5, "hard")
@@ -116,9 +160,15 @@ def test_a_served_episode_equals_the_same_in_process(server, name):
         ("flood", "step", {"evacuate": {"D": 5}}, "not 'D'"),
         ("flood", "step", {"evacute": {"A": 5}}, "unknown field 'evacute'"),
         ("flood", "reset?task=hrad", {}, "Did you mean 'hard'"),
+        ("flood", "reset?tsk=hard", {}, "unknown parameter 'tsk'"),
         ("epidemic", "step", {"action_type": "pray", "district_id": 0}, "not 'pray'"),
         ("epidemic", "step", {"action_type": "allocate"}, "is not an action"),
         ("epidemic", "reset?task=hard", {"difficulty": "easy"}, "only one"),
+        ("cellar", "step", {}, "The actions are"),
+        ("cellar", "step", {"action": "swim"}, "The actions are"),
+        ("cellar", "step", {"action": 1}, "The actions are"),
+        ("cellar", "step", {"action": "pump", "rate": 2}, "The actions are"),
+        ("cellar", "step", {"action": "swim", "or": "pump()"}, "The actions are"),
     ],
 )
 def test_a_mistake_is_named_and_changes_nothing(server, name, path, sent, cause):
@@ -152,14 +202,19 @@ def test_the_epidemic_lags_describes_itself_and_plays_a_demo_apart(server):
     assert [step["action"] for step in demo["steps"]] == list(map(world.action_text, actions))
     assert [outcome(step | {"done": step["observation"]["done"]}) for step in demo["steps"]] == results
     assert demo["grade"]["score"] == episodes.grades(ROW)[0]
-    assert [requests.get(f"{url}/demo/{wrong}").status_code for wrong in ("hrad", "easy?seed=-1")] == [422, 422]
+    for wrong, cause in (("hrad", "Did you mean 'hard'"), ("easy?seed=x", "seed must be a whole number")):
+        answer = requests.get(f"{url}/demo/{wrong}")
+        assert (answer.status_code, cause in answer.json()["detail"]) == (422, True)
     assert requests.get(f"{url}/state").json() == before
 
 
-def test_the_wildfire_reads_its_eight_variables(capsys):
+def test_the_wildfire_reads_its_eight_variables(capsys, monkeypatch):
     given = {"WIDTH": 100, "HEIGHT": 128, "HUMIDITY": 0, "WIND": "n", "SEED": -1, "MAX_STEPS": 10}
     given |= {"WATER_CAPACITY": 3, "BREAK_CAPACITY": 4}
-    with served(PYRE_WORLD="wildfire", **{f"WILDFIRE_{name}": value for name, value in given.items()}) as url:
+    monkeypatch.setenv("PYRE_WORLD", "wildfire")
+    for name, value in given.items():
+        monkeypatch.setenv(f"WILDFIRE_{name}", str(value))
+    with served_here() as url:
         seen = requests.post(f"{url}/reset").json()["observation"]
         y, x = divmod(seen["grid"].index(2), 100)
         requests.post(f"{url}/step", json={"action": "water", "x": x, "y": y})
@@ -175,23 +230,14 @@ def test_the_wildfire_reads_its_eight_variables(capsys):
     assert "plays easy, medium, hard under other settings" in capsys.readouterr().err
 
 
-def test_a_world_from_another_package_takes_labels_calls_and_json(tmp_path):
-    installed = tmp_path / "cellar-1.0.dist-info"
-    installed.mkdir()
-    (installed / "METADATA").write_text("Name: cellar\nVersion: 1.0\n")
-    (installed / "entry_points.txt").write_text("[pyre_rl.worlds]\ncellar = labelled:Labelled\n")
-    (tmp_path / "labelled.py").write_text("from cellar import *\nclass Labelled(Cellar): labels = ('W', 'P', 'M')")
-    world = runpy.run_path(CELLAR / "cellar.py")["Cellar"]()
-    _, actions, expected = in_process(world, 1, "medium")
-    with served("--world", "cellar", PYTHONPATH=f"{tmp_path}:{CELLAR}") as url:
-        for form in (("W", "P", "M"), ("wait()", "pump()", "mend()"), ("wait", "pump", "mend")):
-            requests.post(f"{url}/reset", json={"seed": 1})
-            for wrong in ({}, {"action": "swim"}, {"action": "pump", "rate": 2}, {"action": "swim", "or": "pump()"}):
-                assert world.call_guide in requests.post(f"{url}/step", json=wrong).json()["detail"]
-            answers = [requests.post(f"{url}/step", json={"action": form[action]}).json() for action in actions]
-            assert list(map(outcome, answers)) == expected
-        assert "burst_chance" not in requests.get(f"{url}/state").text
-        assert requests.get(f"{url}/viewer/api/setup").json()["scene"] == "tiles"
+@pytest.mark.parametrize("form", [("W", "P", "<img>"), ("wait()", "pump()", "mend()"), ("wait", "pump", "mend")])
+def test_a_world_from_another_package_takes_labels_calls_and_json(server, form):
+    url = server("cellar")
+    _, actions, expected = in_process(load_world("cellar"), 1, "medium")
+    requests.post(f"{url}/reset", json={"seed": 1})
+    answers = [requests.post(f"{url}/step", json={"action": form[action]}).json() for action in actions]
+    assert list(map(outcome, answers)) == expected
+    assert "burst_chance" not in requests.get(f"{url}/state").text
 
 
 def test_openenv_validates_a_running_flood(server):
@@ -200,24 +246,36 @@ def test_openenv_validates_a_running_flood(server):
 
 
 @every_world
-def test_eval_a_dataset_and_ppo_are_the_same_on_a_server(server, saved, name, cli, tmp_path, monkeypatch):
-    evaluation = ["eval", "--world", name, "--policy", "random", "--episodes", 3, "--json"]
-    small = ["ppo.envs=4", "evaluation.episodes=0", "evaluation.validate_every=0"]
-    small += ["trainer={max_steps: 1, n_steps: 24, batch_size: 48, n_epochs: 1}"]
-    training = ["train", "any-world-ppo", "--world", name, "--set", *small]
+def test_eval_and_a_dataset_are_the_same_on_a_server(server, saved, name, cli, tmp_path, sent_steps):
+    evaluation = ["eval", "--world", name, "--policy", "random", "--difficulty", "easy", "--episodes", 2, "--json"]
     there, local = ["--server", server(name)], cli(*evaluation)
     assert (local[0], "mean_score" in local[1]) == (0, load_world(name).graded)
-    assert cli(*training, "--out", tmp_path / "here")[0] == 0
-
-    monkeypatch.setattr(ArrayEpisodes, "step", None)
-    assert cli(*evaluation, *there)[:2] == local[:2]
-    assert cli("rollout", "--world", name, *GROUPS, "--out", tmp_path / "groups", *there)[0] == 0
+    assert cli(*evaluation, *there)[:2] == local[:2] and sent_steps
+    sent_steps.clear()
+    assert cli("rollout", "--world", name, *GROUPS, "--out", tmp_path / "groups", *there)[0] == 0 and sent_steps
     assert pq.read_table(tmp_path / "groups" / "data") == pq.read_table(saved / name / "data")
-    assert cli(*training, "--out", tmp_path / "there", *there)[0] == 0
-    assert len({(tmp_path / run / "policy" / "network.safetensors").read_bytes() for run in ("here", "there")}) == 1
 
 
-@every_world
+def test_ppo_on_large_codes_is_the_same_on_a_server(server, flood_run, tmp_path, sent_steps):
+    run(*PPO, "--out", tmp_path, "--server", server("flood"))
+    assert sent_steps
+    assert len({(folder / "policy" / "network.safetensors").read_bytes() for folder in (flood_run, tmp_path)}) == 1
+
+
+def test_a_run_is_served_in_its_own_world(flood_run, monkeypatch):
+    monkeypatch.delenv("PYRE_WORLD", raising=False)
+    with served_here("--policy", flood_run) as url:
+        assert requests.get(f"{url}/viewer/api/setup").json()["world"] == "flood"
+        move = requests.post(f"{url}/viewer/api/policies/0", json={"difficulty": "hard", "seed": 1}).json()["move"]
+    assert move["decision"]["probabilities"][move["action"]] > 0
+
+
+def test_a_mix_cannot_be_played_on_a_server(server):
+    with pytest.raises(UsageError, match="is a mix, and a server plays one world"):
+        open_world("flood+epidemic", None, server("flood"))
+
+
+@our_worlds
 def test_a_code_that_is_not_the_worlds_is_refused(server, name):
     episodes = open_world(name, None, server(name)).reset([0], "easy")
     with pytest.raises(UsageError, match="code"):
@@ -243,7 +301,15 @@ def expect_shown(page, world, episodes):
     assert {tile.background.lower() for row in episodes.picture(0) for tile in row} <= painted
 
 
-@every_world
+def test_the_viewer_shows_each_world(server, chromium):  # noqa: F811
+    with checked_page(chromium, reduced_motion="reduce") as page:
+        for name in ("wildfire", "rescue", "epidemic"):
+            page.goto(server(name))
+            world = load_world(name)
+            expect_shown(page, world, world.reset([0], "medium"))
+
+
+@pytest.mark.parametrize("name", ["flood", "cellar"])
 def test_the_viewer_plays_watches_and_replays(server, saved, name, chromium):  # noqa: F811
     world = load_world(name)
     with checked_page(chromium, ["status of 422"], reduced_motion="reduce") as page:
@@ -253,8 +319,8 @@ def test_the_viewer_plays_watches_and_replays(server, saved, name, chromium):  #
         for by_key in (True, False):
             choices = episodes.views(ROW, "brief", "none")[0].choices
             expect(page.locator(".choices b")).to_have_text([choice.label for choice in choices])
-            page.keyboard.press("1") if by_key else page.locator(".choices button").first.click()
-            episodes.step(ROW, as_actions([choices[0].action]))
+            page.keyboard.press("1") if by_key else page.locator(".choices button").last.click()
+            episodes.step(ROW, as_actions([choices[0 if by_key else -1].action]))
             expect_shown(page, world, episodes)
         for typed in (MARKUP, world.call_example):
             page.get_by_label("Call").fill(typed)
@@ -262,6 +328,7 @@ def test_the_viewer_plays_watches_and_replays(server, saved, name, chromium):  #
             expect(page.get_by_role("alert")).to_contain_text(f"'{MARKUP}' is not an action" * (typed == MARKUP))
         episodes.step(ROW, as_actions([world.parse_action(world.call_example)]))
         expect_shown(page, world, episodes)
+        assert not page.locator("main img, #problem img").count()
 
         page.get_by_role("link", name="Watch").click()
         page.wait_for_selector("[name=policy]")

@@ -158,7 +158,8 @@ def _step(episodes: Episodes, rows: Rows, codes: list[int]) -> Facts:
     try:
         return episodes.step(rows, as_actions(codes))
     except OverflowError:
-        raise UsageError("an action code is too large for this world") from None
+        largest = codes.index(max(codes, key=abs))
+        raise UsageError(f"actions.{largest}: this action code is too large for this world") from None
 
 
 def _check_one_each(name: str, values: list[Any], episodes: list[int]) -> None:

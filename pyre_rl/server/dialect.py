@@ -31,10 +31,10 @@ class Dialect(NamedTuple):
     action_type: type[Action] = generic.AnyAction
     observation_type: type[Observation] = generic.AnyObservation
     state_type: type[State] = generic.EpisodeState
-    action_code: Callable[[Any, World, Episodes], int] = generic.action_code
-    """From a valid `action_type`, and the batch of one episode that it is for."""
-    state: Callable[[Any, Any], dict[str, Any]] = generic.state
-    """The fields of `state_type`, from the world and a batch of one episode."""
+    action_code: Callable[[Any], int] | None = None
+    """From a valid `action_type`. Without it, the world's parser reads the action's fields."""
+    state: Callable[[Any], dict[str, Any]] | None = None
+    """The fields of `state_type`, from a batch of one episode. Without it, those of `generic.state`."""
     pages: Mapping[str, Callable[[Episodes], dict[str, Any]]] = {}
     """Further views of the shared episode, by path."""
     router: Callable[[Any], APIRouter] = lambda world: APIRouter()
@@ -47,6 +47,6 @@ class Dialect(NamedTuple):
 
 def load_dialect(world_name: str) -> Dialect:
     if JOINER in world_name:
-        raise UsageError(f"{world_name!r} is a mix, and a server plays one world: start a server for each")
+        raise UsageError(f"{world_name!r} is a mix, and a server plays one world: choose one with --world")
     name = one_of(world_name, WORLDS, "world")
     return resolve_name(DIALECTS[name]) if name in DIALECTS else Dialect(partial(load_world, name))

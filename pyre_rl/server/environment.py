@@ -9,6 +9,7 @@ from openenv.core.env_server import Action, Environment, Observation, State
 from openenv.core.env_server.types import EnvironmentMetadata
 from pydantic import BaseModel, ConfigDict, Field
 
+from pyre_rl.server import generic
 from pyre_rl.server.dialect import Dialect
 from pyre_rl.server.generic import ROW
 from pyre_rl.server.settings import usual_difficulty
@@ -69,7 +70,8 @@ class WorldEnvironment(Environment):
     def step(self, action: Action, timeout_s: float | None = None, **kwargs: Any) -> Observation:
         if ending := Ending(self.episodes.endings[0]):
             raise OutOfTurn(f"the episode has ended in {ending.name.lower()}: reset before the next step")
-        return self.play(self._dialect.action_code(action, self._world, self.episodes))
+        own = self._dialect.action_code
+        return self.play(own(action) if own else generic.action_code(action, self._world, self.episodes))
 
     def play(self, code: int) -> Observation:
         facts = self.episodes.step(ROW, as_actions([code]))
@@ -93,7 +95,9 @@ class WorldEnvironment(Environment):
         if self._episodes is None:
             return State()
         named = {} if self._episode_id is None else {"episode_id": self._episode_id}
-        return self._dialect.state_type.model_validate(self._dialect.state(self._world, self._episodes) | named)
+        own = self._dialect.state
+        fields = own(self._episodes) if own else generic.state(self._world, self._episodes)
+        return self._dialect.state_type.model_validate(fields | named)
 
     @property
     def graded(self) -> bool:
@@ -101,7 +105,8 @@ class WorldEnvironment(Environment):
 
     def grade(self) -> dict[str, Any]:
         """Of the episode so far. Its parts are unweighted, and empty unless the world names them."""
-        episodes, parts = self.episodes, {}
+        episodes = self.episodes
+        parts: dict[str, float] = {}
         if isinstance(episodes, RecordEpisodes) and hasattr(self._world, "grade_parts"):
             parts = {name: float(part[0]) for name, part in self._world.grade_parts(episodes.states).items()}
         progress = {"step_count": int(episodes.steps[0]), "done": bool(episodes.endings[0])}

@@ -9,11 +9,13 @@ from pydantic import BaseModel, Field
 from pyre_rl.server import generic
 from pyre_rl.server.dialect import Dialect
 from pyre_rl.server.environment import WorldEnvironment
+from pyre_rl.server.settings import whole_number
 from pyre_rl.server.shared_episode import refusing
 from pyre_sim.epidemic.actions import ID_LIMIT
 from pyre_sim.epidemic.city import TASKS
 from pyre_sim.epidemic.grader import WEIGHTS
 from pyre_sim.epidemic.world import EpidemicWorld
+from pyre_sim.world import SEED_LIMIT
 
 
 class EpidemicAction(Action):
@@ -68,20 +70,19 @@ def _router(world: EpidemicWorld) -> APIRouter:
         return about | {"tasks": tasks, "grade_weights": WEIGHTS}
 
     @router.get("/demo/{task}")
-    def demo(task: str, seed: int = 0) -> dict[str, Any]:
+    def demo(task: str, seed: str = "0") -> dict[str, Any]:
         """A whole episode of the explorer, apart from the shared one."""
         environment, steps = WorldEnvironment(world, EPIDEMIC, iter(())), []
         with refusing():
-            seen = environment.reset(seed, difficulty=task)
+            number = whole_number(seed, "seed", 0, SEED_LIMIT - 1)
+            seen = environment.reset(number, difficulty=task)
         while not seen.done:
             [action] = environment.episodes.scripted("explorer", generic.ROW).tolist()
             seen = environment.play(action)
             steps.append({"action": world.action_text(action), "reward": seen.reward, "observation": seen.model_dump()})
-        return {"task": seen.metadata["difficulty"], "seed": seed, "steps": steps, "grade": environment.grade()}
+        return {"task": seen.metadata["difficulty"], "seed": number, "steps": steps, "grade": environment.grade()}
 
     return router
 
 
-EPIDEMIC = Dialect(
-    EpidemicWorld, EpidemicAction, EpidemicObservation, EpidemicState, generic.fields_code, router=_router
-)
+EPIDEMIC = Dialect(EpidemicWorld, EpidemicAction, EpidemicObservation, EpidemicState, router=_router)

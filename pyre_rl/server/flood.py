@@ -60,4 +60,4 @@ class FloodState(Region, generic.EpisodeState):
     pass
 
 
-FLOOD = Dialect(FloodWorld, FloodAction, FloodObservation, FloodState, generic.fields_code)
+FLOOD = Dialect(FloodWorld, FloodAction, FloodObservation, FloodState)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 from openenv.core.env_server import Action, Observation, State
-from pydantic import ConfigDict
+from pydantic import ConfigDict, JsonValue
 
 from pyre_sim import Ending, UsageError
 from pyre_sim.records import RecordEpisodes
@@ -19,7 +19,7 @@ class AnyAction(Action):
 
     model_config = ConfigDict(extra="allow")
 
-    action: str | None = None
+    action: JsonValue = None
 
 
 class AnyObservation(Observation):
@@ -36,29 +36,25 @@ class EpisodeState(State):
     ending: Literal["running", "success", "death", "timeout"]
 
 
-def action_code(action: AnyAction, world: World, episodes: Episodes) -> int:
-    if action.action is not None and _given(action).keys() == {"action"}:
-        offered = dict(episodes.views(ROW, "brief", "none")[0].choices)
+def action_code(action: Action, world: World, episodes: Episodes) -> int:
+    """The world's own parser reads the fields, so the wire and a model's answers follow the same rules."""
+    given = action.model_dump(exclude={"metadata"}, exclude_none=True)
+    if isinstance(action, AnyAction) and isinstance(action.action, str) and len(given) == 1:
+        offered = {choice.label: choice.action for choice in episodes.views(ROW, "brief", "none")[0].choices}
         if (code := offered.get(action.action, world.parse_action(action.action))) is not None:
             return code
-    return fields_code(action, world, episodes)
-
-
-def fields_code(action: Action, world: World, episodes: Episodes) -> int:
-    """The world's own parser reads the fields, so the wire and a model's answers follow the same rules."""
-    text = json.dumps(_given(action))
+    text = json.dumps(given)
     # A parser would pick a call out of any field, and drop the rest.
     if "(" in text or (code := world.parse_action(text)) is None:
         raise UsageError(f"{text:.200} is not an action. {world.call_guide}")
     return code
 
 
-def _given(action: Action) -> dict[str, Any]:
-    return action.model_dump(exclude={"metadata"}, exclude_none=True)
-
-
 def state(world: World, episodes: Episodes) -> dict[str, Any]:
+    """What is observed, and what an `ArrayWorld` adds in a method `truth`, if it has one."""
     seen = episodes.observation(0)
+    if isinstance(episodes, RecordEpisodes) and hasattr(world, "truth"):
+        seen |= world.truth(episodes.states[0])
     seed, difficulty = int(episodes.seeds[0]), seen.get("metadata", {}).get("difficulty")
     return {name: value for name, value in seen.items() if name not in AnyObservation.model_fields} | {
         "episode_id": f"{difficulty or 'episode'}-{seed}",
@@ -67,8 +63,3 @@ def state(world: World, episodes: Episodes) -> dict[str, Any]:
         "difficulty": difficulty,
         "ending": Ending(episodes.endings[0]).name.lower(),
     }
-
-
-def state_with_truth(world: Any, episodes: RecordEpisodes) -> dict[str, Any]:
-    """For a world whose `truth` gives fields that its observations leave out."""
-    return state(world, episodes) | world.truth(episodes.states[0])

@@ -14,6 +14,14 @@ SECONDS_TO_FINISH = 3
 
 
 def serve(app: ASGIApp, host: str, port: int) -> None:
+    server = web_server(app)
+    with _listener(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        print(f"{ANNOUNCEMENT}http://{f'[{address}]' if ':' in address else address}:{port}", flush=True)
+        server.run([listener])
+
+
+def web_server(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         log_level="warning",
@@ -24,10 +32,7 @@ def serve(app: ASGIApp, host: str, port: int) -> None:
         ws_ping_timeout=None,
         timeout_graceful_shutdown=SECONDS_TO_FINISH,
     )
-    with _listener(host, port) as listener:
-        address, port = listener.getsockname()[:2]
-        print(f"{ANNOUNCEMENT}http://{f'[{address}]' if ':' in address else address}:{port}", flush=True)
-        uvicorn.Server(config).run([listener])
+    return uvicorn.Server(config)
 
 
 def _listener(host: str, port: int) -> socket.socket:

@@ -52,6 +52,4 @@ class RescueState(Perceived, generic.EpisodeState):
     exit_pos: list[list[int]]
 
 
-RESCUE = Dialect(
-    RescueWorld, RescueAction, RescueObservation, RescueState, generic.fields_code, generic.state_with_truth
-)
+RESCUE = Dialect(RescueWorld, RescueAction, RescueObservation, RescueState)

@@ -40,10 +40,8 @@ def shared_episode_router(environment: WorldEnvironment, dialect: Dialect) -> AP
             if request.query_params.keys() & ResetOptions.model_fields:
                 raise UsageError("a reset takes its options as a JSON body, not in the URL")
             options = ResetOptions.model_validate(read_object(body) if body not in (b"", b"null") else {})
-            for task in request.query_params.getlist("task") if dialect.takes_task else ():
-                if options.difficulty not in (None, task):
-                    raise UsageError("a task is a difficulty, and a reset takes only one")
-                options.difficulty = task
+            if dialect.takes_task:
+                options.difficulty = _difficulty(request, options.difficulty)
             return _result(environment.reset(**options.model_dump()))
 
     @router.post("/step", openapi_extra=_takes(dialect.action_type, required=True))
@@ -86,6 +84,15 @@ def refusing() -> Iterator[None]:
         raise HTTPException(422, describe(error.errors())) from None
     except UsageError as error:
         raise HTTPException(409 if isinstance(error, OutOfTurn) else 422, str(error)) from None
+
+
+def _difficulty(request: Request, in_body: str | None) -> str | None:
+    if unknown := request.query_params.keys() - {"task"}:
+        raise UsageError(f"unknown parameter {min(unknown)!r:.80}: the URL of a reset takes only task")
+    named = {*request.query_params.getlist("task"), in_body} - {None}
+    if len(named) > 1:
+        raise UsageError("a task is a difficulty, and a reset takes only one")
+    return next(iter(named), None)
 
 
 def _takes(body: type[BaseModel], required: bool) -> dict[str, Any]:

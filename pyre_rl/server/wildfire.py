@@ -73,12 +73,4 @@ def _first_seed(usual: int) -> int:
     return int(text)
 
 
-WILDFIRE = Dialect(
-    _load_world,
-    WildfireAction,
-    WildfireObservation,
-    WildfireState,
-    generic.fields_code,
-    generic.state_with_truth,
-    first_seed=_first_seed,
-)
+WILDFIRE = Dialect(_load_world, WildfireAction, WildfireObservation, WildfireState, first_seed=_first_seed)

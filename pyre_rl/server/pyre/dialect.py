@@ -21,7 +21,7 @@ def _load_world() -> PyreWorld:
     return PyreWorld(levels=LEVELS | {"medium": medium._replace(max_steps=limit)})
 
 
-def _action_code(action: PyreAction, *_: object) -> int:
+def _action_code(action: PyreAction) -> int:
     if action.target_id is not None:
         return door_action(int(action.target_id.removeprefix("door_")) - 1, action.door_state == "close")
     if action.direction is not None:
@@ -29,7 +29,7 @@ def _action_code(action: PyreAction, *_: object) -> int:
     return WAIT
 
 
-def _state(world: PyreWorld, episodes: PyreEpisodes) -> dict[str, Any]:
+def _state(episodes: PyreEpisodes) -> dict[str, Any]:
     observation, record = episodes.observation(0), episodes.states[0]
     truth, zones = observation["map_state"], grid(record, "zone").ravel().tolist()
     return truth | {

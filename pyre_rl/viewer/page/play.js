@@ -59,7 +59,7 @@ export function playMode(setup, world) {
       autoWait = on;
       schedule();
     }),
-    world.HAS_FOG && toggle("See all", false, (on) => stage.seeAll(on)),
+    !world.SHOWS_ALL && toggle("See all", false, (on) => stage.seeAll(on)),
   );
   const root = element("div", element("div.toolbar", form, switches), element("div.stages", stage.root));
   const shortcuts = new Map([["r", () => form.requestSubmit()], ["n", shuffle]]);

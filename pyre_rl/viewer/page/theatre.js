@@ -34,7 +34,7 @@ export class Theatre {
       this.scrubber,
       this.place,
       this.speed,
-      world.HAS_FOG && toggle("See all", true, (on) => this.stages.forEach((stage) => stage.seeAll(on))),
+      !world.SHOWS_ALL && toggle("See all", true, (on) => this.stages.forEach((stage) => stage.seeAll(on))),
     );
     this.shown = element("div.stages");
     this.root = element("div", this.transport, this.shown);

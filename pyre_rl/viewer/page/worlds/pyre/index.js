@@ -5,5 +5,4 @@ export { controls } from "./controls.js";
 export { gauges } from "./gauges.js";
 export { painter } from "./painter.js";
 
-export const HAS_FOG = true;
 export const ENDINGS = { success: "Evacuated", death: "Overcome", timeout: "Out of time" };

@@ -5,7 +5,7 @@ import { element } from "../../dom.js";
 export { controls } from "./controls.js";
 export { painter } from "./painter.js";
 
-export const HAS_FOG = false;
+export const SHOWS_ALL = true;
 export const ENDINGS = { success: "Success", death: "Failure", timeout: "Out of time" };
 
 /** A label means an action only on the frame that offers it. */

@@ -11,14 +11,13 @@ export function painter() {
   }
 
   function draw(pen) {
-    // Nothing here moves, so a picture is drawn once.
+    // Nothing here moves, so a picture is drawn once, on the canvas that the scene has just cleared.
     if (!picture) return;
     const [{ palette, rows }, { width, height, clientWidth }] = [picture, pen.canvas];
     picture = null;
     const columns = Math.max(0, ...rows.map((row) => row.length));
     const fits = Math.min(width / (columns + 2 * MARGIN), height / (rows.length + 2 * MARGIN), (LARGEST_TILE * width) / clientWidth);
     const size = Math.max(1, Math.floor(fits));
-    pen.reset();
     pen.translate(Math.round((width - size * columns) / 2), Math.round((height - size * rows.length) / 2));
     const font = `${size * 0.75}px ${getComputedStyle(pen.canvas).getPropertyValue("--mono")}`;
     Object.assign(pen, { font, textAlign: "center", textBaseline: "middle" });
