@@ -92,7 +92,7 @@ def test_mistakes_are_named(cli, url, tmp_path):
         ({"call": "step", "batch": 7}, "no batch 7"),
         ({"call": "step", "batch": 0, "rows": [2], "actions": [0]}, "from 0 to 1"),
         ({"call": "step", "batch": 0, "rows": [0, 1], "actions": [0]}, "one action code"),
-        ({"call": "step", "batch": 0, "rows": [0], "actions": [2**63]}, "actions.0"),
+        ({"call": "step", "batch": 0, "rows": [0], "actions": [2**63]}, "below 2**63"),
         ({"call": "step", "batch": 0, "rows": [0], "actions": [2**MOST_CODE_BITS]}, f"at most {MOST_CODE_BITS} bits"),
         ({"call": "step", "batch": 0, "rows": [0], "actions": [1.0]}, "actions.0"),
         ({"call": "fork", "batch": 0, "rows": [0], "futures": [1, 2]}, "futures"),
