@@ -58,7 +58,7 @@ def features(percepts: Percepts) -> NDArray[np.float32]:
     window = percepts["known"][rows, cell + _TURNED_WINDOWS[heading]]
     reading = percepts["reading"][rows, cell + s.STRIDES[heading, None]]
     moves = percepts["moves_to"]
-    parts = [
+    parts: list[Any] = [
         window[:, :, None] == _KINDS,
         reading == np.array([s.HOT, s.COLD]),
         percepts["possible"],
