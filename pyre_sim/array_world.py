@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from math import prod
+from math import inf, prod
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -56,6 +56,8 @@ class ArrayWorld(World):
     perceived: Sequence[tuple[Any, ...]]
     """NumPy fields for what the agent has perceived and remembers."""
     hidden: Sequence[tuple[Any, ...]] = ()
+    action_limit: float = inf
+    """Codes from here on are refused before `advance` sees them."""
 
     difficulties: tuple[str, ...] = ("easy", "medium", "hard")
     scripted_policies: tuple[str, ...] = ("wait", "random", "explorer")
@@ -150,6 +152,8 @@ class ArrayEpisodes(RecordEpisodes):
     def step(self, rows: Rows, actions: Actions) -> Facts:
         rows, actions = self._checked(rows), as_actions(actions)
         self._check_step(rows, actions)
+        if actions.max(initial=0) >= self._world.action_limit:
+            raise UsageError(f"an action code of {self._world.name} must be below {self._world.action_limit}")
         # On copies, so that rules which refuse an action leave every episode as it was.
         states = copies(self.states, rows)
         states["steps"] += 1

@@ -134,14 +134,16 @@ class MixedEpisodes(RecordEpisodes):
     def step(self, rows: Rows, actions: Actions) -> Facts:
         rows, actions = self._checked(rows), as_actions(actions)
         self._check_step(rows, actions)
-        orders = [
-            (index, places, as_actions([self._world.members[index].own(code) for code in actions[places].tolist()]))
-            for index, places in self._split(rows)
-        ]
+        # On forks first, so that one member's refusal leaves the others as they were.
+        played = []
+        for index, places in self._split(rows):
+            forks, codes = self._parts[index].fork(rows[places]), map(self._world.members[index].own, actions[places])
+            played.append((index, places, forks, forks.step(np.arange(len(places)), as_actions(list(codes)))))
         facts = np.zeros(len(rows), self._world.facts_type)
         facts["member"] = self.states["member"][rows]
-        for index, places, codes in orders:
-            facts[str(index)][places] = own = self._parts[index].step(rows[places], codes)
+        for index, places, forks, own in played:
+            self._parts[index].put(rows[places], forks)
+            facts[str(index)][places] = own
             self.endings[rows[places]] = facts["ending"][places] = own["ending"]
             self.steps[rows[places]] += 1
         return facts

@@ -6,11 +6,11 @@ from typing import get_args
 import numpy as np
 import plain_rules as plain
 import pytest
+from hidden_state import scrambled
 
 from pyre_sim import load_world
 from pyre_sim.pyre.observation import grid
-from pyre_sim.pyre.paths import STALE
-from pyre_sim.pyre.state import BURNING, FULL_FIRE, UNSEEN, ZONES
+from pyre_sim.pyre.state import UNSEEN
 from pyre_sim.world import Memory, Style
 
 WORLD = load_world()
@@ -50,20 +50,6 @@ def moments():
             episodes.step(ROW, actions)
             call = WORLD.action_text(actions[0])
     return found
-
-
-def scrambled(episodes, hidden, rng):
-    """A copy with noise in the hidden cells. The alarm carries through walls, so it is left as it was."""
-    copy = episodes.fork(ROW)
-    state = copy.states[0]
-    alarm, count = grid(state, "fire").max() >= BURNING, hidden.sum()
-    # Mostly walls and obstacles, so that the true routes to the exits are cut.
-    grid(state, "cell")[hidden] = rng.choice(6, size=count, p=[0.1, 0.3, 0.1, 0.1, 0.1, 0.3])
-    grid(state, "zone")[hidden] = rng.integers(len(ZONES), size=count)
-    grid(state, "smoke")[hidden] = rng.random(count)
-    grid(state, "fire")[hidden] = rng.integers(FULL_FIRE + 1 if alarm else BURNING, size=count)
-    state["exact_within"] = STALE
-    return copy
 
 
 def views(episodes):

@@ -15,7 +15,7 @@ class Cellar(ArrayWorld):
     name, goal = "cellar", "Keep the cellar from flooding."
     labels, label_guide, choice_cue = VERBS, "Wait, pump or mend.", "I"
     call_guide, call_example = "The actions are wait(), pump() and mend().", "pump()"
-    idle_action = 0
+    idle_action, action_limit = 0, len(VERBS)
     rubrics = (deep_water,)
     perceived = (("depth", np.int8), ("leaking", bool))
     hidden = (("burst_chance", float),)

@@ -30,7 +30,7 @@ def picture(state: Any) -> list[list[Tile]]:
         acted = district == state["last_target"] and not state["refused"]
         mark = _MARKS.get(state["last_verb"], "  ") if acted else "  "
         columns += [
-            [*bar, base, Tile(f" {INITIALS[district]}", "#ffffff", _BACKGROUND)],
+            [*bar, base, Tile(f"{INITIALS[district]}{district}", "#ffffff", _BACKGROUND)],
             [*bar, base, Tile(mark, "#5fd7ff", _BACKGROUND)],
             [*hospital, base, _BLANK],
             gap,

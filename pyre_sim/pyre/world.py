@@ -1,6 +1,7 @@
 """The burning building behind the world interface."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +28,14 @@ from pyre_sim.records import RecordEpisodes, by_difficulty, copies, seeded
 from pyre_sim.world import Actions, Encoded, Facts, Memory, Rows, Style, Tile, View, World
 
 
+def _codes(actions: Actions) -> NDArray[np.int64]:
+    with suppress(OverflowError, ValueError):
+        codes = np.ascontiguousarray(actions, np.int64)
+        if codes is actions or np.array_equal(codes, actions):
+            return codes
+    raise UsageError("an action code must be a whole number below 2**63")
+
+
 class PyreEpisodes(RecordEpisodes):
     def __init__(self, world: "PyreWorld", states: NDArray[Any]) -> None:
         self._world = world
@@ -34,7 +43,7 @@ class PyreEpisodes(RecordEpisodes):
         self.scratch = np.zeros(1, scratch_type(world.capacity))
 
     def step(self, rows: Rows, actions: Actions) -> Facts:
-        rows, actions = self._checked(rows), np.ascontiguousarray(actions, np.int64)
+        rows, actions = self._checked(rows), _codes(actions)
         self._check_step(rows, actions)
         facts = np.empty(len(rows), FACTS)
         step_all(self.states, self.scratch, rows, actions, facts)
