@@ -22,7 +22,7 @@ from rollout.wording import Wording
 from train.run_folder import trained_world
 
 POLICY_HELP = (
-    "wait, random, hinted, explorer, oracle; a run's folder; a model or adapter (folder or Hub id); "
+    "wait, random, explorer or another of the world's scripts; a run's folder; a model or adapter (folder or Hub id); "
     "or an OpenAI-compatible endpoint (its URL, openai, or openai:MODEL)"
 )
 PROMPT_OPTIONS = ("style", "memory", "answers", "reasoning", "max_tokens")

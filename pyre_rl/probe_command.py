@@ -3,14 +3,17 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from pyre_rl import options
 from pyre_sim import load_world
-from pyre_sim.errors import one_of
+from pyre_sim.errors import UsageError, one_of
+from pyre_sim.mix import JOINER
 from rollout.display import print_table, progress, rate_with_interval, results_title
 from rollout.probing import Probing
 from rollout.seeds import Stream, episode_seeds
+from train.run_folder import trained_world
 
 EPISODES = 64
 """Twice through every trap in every orientation."""
@@ -36,6 +39,9 @@ def _results(arguments: Namespace) -> list[dict[str, Any]]:
     from pyre_sim.pyre.probes.catalogue import PyreProbes
 
     world, probes = load_world("pyre"), PyreProbes()
+    home = trained_world(Path(arguments.policy).expanduser()) or world.name
+    if world.name not in home.lower().split(JOINER) and arguments.policy.lower() not in world.scripted_policies:
+        raise UsageError(f"the probes are for pyre alone, and {arguments.policy} was trained in {home}")
     difficulty = one_of(arguments.difficulty, world.difficulties, "difficulty")
     given = probes.probes if arguments.probes is None else arguments.probes.strip(", ").split(",")
     names = [one_of(name, probes.probes, "probe") for name in given]

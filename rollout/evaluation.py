@@ -17,6 +17,8 @@ from rollout.transcript import Transcript, transcribe
 
 BATCH_EPISODES = 1024
 Z = NormalDist().inv_cdf(0.975)
+STUDENT_OF_FEW = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776, 5: 2.571, 6: 2.447}
+"""By degrees of freedom, where the expansion falls short."""
 
 
 class Played(NamedTuple):
@@ -87,7 +89,8 @@ def wilson_interval(successes: int, trials: int) -> list[float]:
 
 def student(freedom: int) -> float:
     """The 97.5% point of Student's t, by its expansion about the normal's."""
-    return Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)
+    expansion = Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)
+    return STUDENT_OF_FEW.get(freedom, expansion)
 
 
 def margin(values: NDArray[np.float64]) -> float:

@@ -63,10 +63,11 @@ def open_world(name: str, scenario: str | Path | None, server: str | None) -> Wo
     """With `server`, the world's episodes are played there."""
     if server is None:
         return load_world(name, scenario)
+    if scenario is not None:
+        raise UsageError("a server plays its own scenarios: give a scenario or --server, not both")
     from rollout.remote import RemoteWorld
 
-    world = RemoteWorld(load_world(name), server)
-    return world if scenario is None else world.with_scenario(Path(scenario))
+    return RemoteWorld(load_world(name), server)
 
 
 def _names_an_endpoint(name: str | Path) -> bool:

@@ -6,11 +6,13 @@ from pathlib import Path
 from shlex import quote
 
 from pyre_sim.errors import UsageError
-from pyre_sim.registry import DEFAULT_WORLD, WORLDS
+from pyre_sim.registry import DEFAULT_WORLD, WORLDS, load_world
 from rollout.display import print_table
+from train.config import Config
 from train.config_file import find_config, load_config, shipped_configs
 from train.model_card import comparison
 from train.run_folder import RunFolder, read_json
+from train.task import make_task
 
 DEFAULT_CONFIG, ANY_WORLD_CONFIG = "quickstart", "any-world"
 
@@ -35,6 +37,20 @@ def _usual_config(world: str | None) -> str | Path:
     return shipped_configs()[name if name in WORLDS and name in shipped_configs() else ANY_WORLD_CONFIG]
 
 
+def _check_moved(config: Config, written_for: str) -> None:
+    """A config can name rubrics, difficulties or an encoding that only its own world has."""
+    world = load_world(config.world)
+    if world.name == written_for.lower():
+        return
+    try:
+        make_task(config)
+        if config.ppo.encoding:
+            world.encoding(config.ppo.encoding)
+    except UsageError as error:
+        error.add_note(f"This config is for {written_for}. The configs any-world and any-world-ppo suit any world.")
+        raise
+
+
 def run(arguments: Namespace) -> None:
     name = arguments.config or _usual_config(arguments.world)
     in_world = [] if arguments.world is None else [f"world={json.dumps(arguments.world)}"]
@@ -47,6 +63,8 @@ def run(arguments: Namespace) -> None:
     config = load_config(name, [*arguments.set, *in_world])
     if arguments.server is not None and config.algorithm != "ppo":
         raise UsageError(f"--server is for PPO, and this config's algorithm is {config.algorithm}")
+    if in_world:
+        _check_moved(config, load_config(name, arguments.set).world)
 
     # Imported here, so that a mistake above is reported without waiting for torch.
     if config.algorithm == "ppo":
