@@ -125,7 +125,8 @@ class MixedEpisodes(RecordEpisodes):
         return ((index, np.flatnonzero(owners == index)) for index in np.unique(owners).tolist())
 
     def _gathered(self, rows: Rows, ask: Callable[[Member, Episodes, Rows], Sequence[Any]]) -> list[Any]:
-        rows, answers = self._checked(rows), {}
+        rows = self._checked(rows)
+        answers: dict[int, Any] = {}
         for index, places in self._split(rows):
             given = ask(self._world.members[index], self._parts[index], rows[places])
             answers.update(zip(places.tolist(), given, strict=True))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from accelerate.utils import gather_object
 
+from pyre_sim.errors import UsageError
 from pyre_sim.world import Actions, Ending, Episodes, Facts, World, as_actions
 from rollout.seeds import Stream, episode_seeds
 from train.curriculum import Curriculum
@@ -86,7 +87,9 @@ class Pool:
         self.difficulties = list(state["difficulties"])
         self.episodes = self._world.reset(state["seeds"], self.difficulties)
         for row, texts in enumerate(state["actions"]):
-            actions = as_actions([self._world.parse_action(text) for text in texts])
+            actions = as_actions([action for text in texts if (action := self._world.parse_action(text)) is not None])
+            if len(actions) < len(texts):
+                raise UsageError(f"the checkpoint holds an action that the world {self._world.name} cannot read")
             for action in actions:
                 self.episodes.step(np.array([row]), as_actions([action]))
             self._histories[row] = actions.tolist()
