@@ -20,6 +20,10 @@ WATER = Call("water", {"x": 1, "y": 2})
         'break(0, 0) or rather {"action": "water", "x": 1, "y": 2}',
         "{'action_type': 'Water', 'x': 1, 'y': 2, 'reason': 'it is near'}",
         '{"action": "water(1, y=2)"}',
+        '{"action": "water(1, 2)", "reason": "wait() is slow"}',
+        '{"action": {"action": "water", "x": 1, "y": 2}}',
+        '{"action": "water", "x": 1, "y": 2, "reason": "better than break(0, 0)"}',
+        '{"thought": "the water (8 left is enough", "action": "water", "x": 1, "y": 2}',
         'water(1, 2), as {"wind": "east"} suggests (I hope)',
     ],
 )
@@ -43,6 +47,12 @@ def test_the_last_attempt_is_read_however_it_is_dressed(text):
         '{"action": "dance"}',
         '{"action": "wait", "action_type": "water"}',
         '{"x": 1, "y": 2}',
+        '{"action": "dance", "reason": "like water(1, 2)"}',
+        '{"action": "dance", "then": {"and": {"action": "wait"}}}',
+        '{"action": "water(1, 2)", "x": 5}',
+        '{"action": "water(1, 2).wait()"}',
+        '{"action": "not wait()"}',
+        f"water({'9' * 400}+1j, 2)",
         f"water(1, {'9' * LONGEST_CALL})",
         f"water({'[' * 900}{']' * 900})",
     ],
@@ -56,6 +66,13 @@ def test_null_is_no_argument_and_a_sole_verb_needs_no_name():
     assert read_call('{"food": {"A": 3}}', {"send": ("food",), "wait": ()}) == Call("send", {"food": {"a": 3}})
 
 
+@pytest.mark.parametrize(
+    "text", ['{"bad": {"food": {"A": 1}}, "food": 5}', '{"action": "no", "x": {"food": {"A": 1}}}']
+)
+def test_no_part_of_a_malformed_object_is_played(text):
+    assert read_call(text, {"send": ("food",), "wait": ()}) is None
+
+
 PIECES = st.sampled_from(["water", "wait", "break", "action", "x", "null", *"(){}[]\"':,=-1 \n\\\0"])
 
 
@@ -64,4 +81,4 @@ PIECES = st.sampled_from(["water", "wait", "break", "action", "x", "null", *"(){
 def test_no_text_raises_and_a_whole_call_on_a_line_after_closed_brackets_wins(noise, x, y):
     read_call(noise, SIGNATURES)
     for call in (f"water({x}, {y})", json.dumps({"action": "water", "x": x, "y": y})):
-        assert read_call(f"{noise})}}}}\n{call}", SIGNATURES) == Call("water", {"x": x, "y": y})
+        assert read_call(f"{noise}){'}' * 20}\n{call}", SIGNATURES) == Call("water", {"x": x, "y": y})
