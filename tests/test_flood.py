@@ -209,7 +209,7 @@ def test_what_cannot_arrive_is_lost_and_stocks_stop_at_their_caps():
     assert episodes.states["stocks"].tolist() == [[6, 60, 20, 1, 3, 900]]
 
 
-@pytest.mark.parametrize("text", ['{"evacuate": {"A": 0}}', "order(evacuate={'B': 1})", "order(send_food={'B': 1})"])
+@pytest.mark.parametrize("text", ['{"evacuate": {"A": 0}}', "order(evacuate={'B': 1})", "order(send_food={'A': 1})"])
 def test_an_order_with_no_effect_is_idle(text):
     assert step(WORLD.reset([0], "medium"), text)["idle_penalty"] == -0.20
 

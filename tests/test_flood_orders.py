@@ -124,7 +124,7 @@ def test_offers_are_distinct_have_an_effect_and_hold_the_explorers_order(difficu
         tried = actions[legal]
         facts = episodes.fork(legal.nonzero()[0]).step(np.arange(len(tried)), tried)
         assert not facts["invalid"].any()
-        assert (facts["idle"] == (tried == WORLD.idle_action)).all()
+        assert (facts["idle"] == ((tried == WORLD.idle_action) | (facts["food"] > 0))).all()
         episodes.step(rows, episodes.scripted("random", rows))
 
 

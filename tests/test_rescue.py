@@ -157,7 +157,7 @@ def test_a_failed_action_costs_only_the_step(line, action):
 
 def test_a_code_beyond_the_actions_is_refused():
     episodes = staged("#>..")
-    with pytest.raises(UsageError, match="from 0 to 10"):
+    with pytest.raises(UsageError, match="below 11"):
         step(episodes, WAIT + 1)
     assert episodes.steps[0] == 0
 
@@ -343,7 +343,7 @@ def test_the_step_limit_is_a_timeout():
     assert (episodes.steps[0], episodes.endings[0]) == (6, Ending.TIMEOUT)
 
 
-@pytest.mark.parametrize(("world", "paid"), [(REFERENCE, 54.95), (WORLD, -0.05)])
+@pytest.mark.parametrize(("world", "paid"), [(REFERENCE, 54.95), (WORLD, -6.05)])
 def test_letting_everyone_burn_pays_the_bonus_only_in_the_reference(world, paid):
     episodes = staged("E<..#.P.", "#...#P*P", world=world, fire_period=1)
     step(episodes, *[WAIT] * 4)

@@ -29,8 +29,9 @@ def carry_out(states: States, orders: Orders, reference: bool) -> dict[str, Any]
     left[:, SEATS] = states["stocks"][:, SEATS]
     states["stocks"] = np.minimum(left + RESUPPLIES[states["level"]], CAPS[states["level"]])
     effects = _deliver(states, sent * present(states)[:, None], reference)
-    # Judged by its effects, a token order cannot dodge the idle penalty.
-    busy = orders.any(axis=(1, 2)) if reference else np.any(list(effects.values()), axis=0)
+    # Judged by what it changes, a token order cannot dodge the idle penalty. Food changes nothing.
+    changes = [effects[name] for name in ("rescued", "healed", "barriers", "evacuated")]
+    busy = orders.any(axis=(1, 2)) if reference else np.any(changes, axis=0)
     return effects | {"invalid": invalid, "idle": ~busy}
 
 

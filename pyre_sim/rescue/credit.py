@@ -26,7 +26,8 @@ def credit(states: States, events: NDArray[Any]) -> Columns:
         "found_person": _did(states, s.TALK),
         "share_led_out": events["left"] * states["following"] / people.clip(1),
         "saved_all": states["ending"] == Ending.SUCCESS,
-        "abandoned": events["left"] & (states["missing"] > 0),
+        # The dead count too, or letting someone burn would save the penalty.
+        "abandoned": events["left"] & (states["following"] < people),
         "burns": ((states["ending"] == Ending.DEATH) & ~events["left"]).astype(int),
         "backdraught": states["backdraught"],
         "failed": ~states["worked"] & ~events["overtaken"],

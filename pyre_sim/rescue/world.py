@@ -36,7 +36,7 @@ class RescueWorld(ArrayWorld):
     call_guide = f"Calls: {', '.join(map(a.action_text, range(len(a.VERBS))))}."
     call_example = a.action_text(s.FORWARD)
     labels = a.LABELS
-    idle_action = s.WAIT
+    idle_action, action_limit = s.WAIT, len(a.VERBS)
 
     def __init__(self, reference_rewards: bool = False) -> None:
         """`reference_rewards` pays as the rescue-gridworld package does. It changes no other rule."""
@@ -48,7 +48,6 @@ class RescueWorld(ArrayWorld):
         perceive_all(states)
 
     def advance(self, states: States, actions: Actions) -> Mapping[str, ArrayLike]:
-        a.check_code(actions.max(initial=0))
         events = np.zeros(len(states), s.EVENTS)
         step_all(states, np.array(actions, np.int64), events)
         perceive_all(states)
