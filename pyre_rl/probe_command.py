@@ -40,7 +40,7 @@ def _results(arguments: Namespace) -> list[dict[str, Any]]:
 
     world, probes = load_world("pyre"), PyreProbes()
     home = trained_world(Path(arguments.policy).expanduser()) or world.name
-    if world.name not in home.lower().split(JOINER) and arguments.policy.lower() not in world.scripted_policies:
+    if world.name not in home.split(JOINER) and arguments.policy.lower() not in world.scripted_policies:
         raise UsageError(f"the probes are for pyre alone, and {arguments.policy} was trained in {home}")
     difficulty = one_of(arguments.difficulty, world.difficulties, "difficulty")
     given = probes.probes if arguments.probes is None else arguments.probes.strip(", ").split(",")

@@ -44,10 +44,14 @@ def step_keys(states: States, purpose: int = 0) -> NDArray[np.uint64]:
     return _mix(_mix(states["noise"], states["steps"]), np.full(1, purpose))
 
 
+def uniforms(keys: NDArray[np.uint64], counters: NDArray[Any]) -> NDArray[np.float64]:
+    """`compiled.uniform`, for arrays."""
+    return (_mix(keys, counters) >> np.uint64(11)) * 2.0**-53
+
+
 def draws(states: States, *shape: int, purpose: int = 0) -> NDArray[np.float64]:
     """Numbers in [0, 1) as `[row, *shape]`, decided by the seed, the future, the step and `purpose` alone."""
-    bits = _mix(step_keys(states, purpose)[:, None], np.arange(prod(shape)))
-    return ((bits >> np.uint64(11)) * 2.0**-53).reshape(len(states), *shape)
+    return uniforms(step_keys(states, purpose)[:, None], np.arange(prod(shape))).reshape(len(states), *shape)
 
 
 class ArrayWorld(World):

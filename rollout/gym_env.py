@@ -111,7 +111,8 @@ class WorldVectorEnv(VectorEnv):
                 ended, self.world.reset([self._drawn_seed(row) for row in ended.tolist()], self._difficulty)
             )
         observations, info = self._observe(rubrics)
-        truncated = self.episodes.endings == Ending.TIMEOUT.value
+        # A grade is final at the step limit, so there the limit is the task's own end.
+        truncated = (self.episodes.endings == Ending.TIMEOUT.value) & (not self.world.graded)
         return observations, rubrics.sum(axis=1), self.episodes.endings.astype(bool) & ~truncated, truncated, info
 
     def _codes(self, actions: Any) -> Actions:

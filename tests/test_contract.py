@@ -18,6 +18,7 @@ from pyre_sim import Ending, UsageError, load_world
 from pyre_sim.mix import members_of
 from pyre_sim.registry import WORLDS
 from pyre_sim.rescue import state as rescue
+from pyre_sim.wildfire.forest import BURNING
 from pyre_sim.world import Memory, Style, as_actions
 from reward import Scorer
 
@@ -173,16 +174,23 @@ def _drop_keys_out_of_sight(states):
     states["tile"][unseen] = rescue.KEY
 
 
-@pytest.mark.parametrize(("name", "edit"), [("epidemic", _raise_infection), ("rescue", _drop_keys_out_of_sight)])
+def _age_the_flames(states):
+    states["timers"][states["grid"] == BURNING] += 1
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [("epidemic", _raise_infection), ("rescue", _drop_keys_out_of_sight), ("wildfire", _age_the_flames)],
+)
 def test_the_rules_copy_no_hidden_state_into_what_is_perceived(name, edit):
     """The test above edits a finished step. This one has the rules run on the edit."""
     world = world_named(name)
     for seed in range(8):
         both = world.reset([seed, seed], "hard")
         edit(both.states[1:])
-        for _ in range(2):
-            both.step(np.arange(2), [world.idle_action] * 2)
-        assert both.picture(0) != both.picture(1)
+        both.step(np.arange(2), [world.idle_action] * 2)
+        assert both.states[0] != both.states[1]
+        assert np.array_equal(*both.encode("features", np.arange(2)).observations)
         assert all(len(set(both.views(np.arange(2), *manner))) == 1 for manner in MANNERS)
 
 
@@ -204,7 +212,7 @@ def test_every_offered_action_parses_and_is_legal(world):
         assert member.name not in FAILED or not FAILED[member.name](own).any()
 
 
-@every(list(IMPOSSIBLE))
+@every([name for name, source in WORLDS.items() if source.startswith("pyre_sim.")])
 def test_an_impossible_action_does_no_more_than_waiting_and_earns_no_more(world):
     actions = as_actions([world.idle_action, *map(world.parse_action, IMPOSSIBLE[world.name])])
     rows, scorer = np.arange(len(actions)), Scorer(world)

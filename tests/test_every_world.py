@@ -23,7 +23,10 @@ from rollout.evaluation import student
 from rollout.prompts import PromptSettings
 from rollout.seeds import Stream, episode_seeds
 from rollout.wording import Wording
-from train.run_folder import RunFolder
+from train.config_file import load_config
+from train.pool import Pool
+from train.run_folder import RunFolder, trained_world
+from train.task import make_task
 
 WORLDS = ("wildfire", "rescue", "flood", "epidemic")
 MIX = "+".join(WORLDS)
@@ -110,6 +113,8 @@ def test_a_dataset_replays_from_its_seeds_and_actions(cli, name, tmp_path):
         assert episodes.views(ROW, "brief", "map", True)[0].text in row["prompt"]
         facts = episodes.step(ROW, as_actions([world.parse_action(row["action"])]))
         assert row["reward"] == pytest.approx(Scorer(world)(facts)[0, :-1].sum())
+    if world.graded:
+        assert f", score {episodes.grades(ROW)[0]:.3f}" in (tmp_path / "README.md").read_text()
 
 
 @pytest.mark.parametrize("name", [*WORLDS, "flood+epidemic"])
@@ -150,11 +155,13 @@ def test_ppo_learns_from_the_features(cli, name, tmp_path):
         "ppo.envs=64",
         "curriculum.mix={easy: 1}",
         "trainer={max_steps: 4, batch_size: 256, learning_rate: 3e-3, policy_kwargs: {net_arch: [32]}}",
-        "evaluation={episodes: 50, validate_every: 0, difficulties: [easy]}",
+        "evaluation={episodes: 50, validate_every: 4, validation_episodes: 5, difficulties: [easy]}",
     ]
     assert cli("train", "any-world-ppo", "--world", name, "--out", tmp_path, "--set", *settings)[0] == 0
     results = json.loads((tmp_path / "eval.json").read_text())
     assert results["trained"][0]["mean_return"] > results["untrained"][0]["mean_return"]
+    best = json.loads((tmp_path / "best_policy" / "validation.json").read_text())
+    assert best["score"][0] == best["results"][0]["mean_score" if load_world(name).graded else "success_rate"]
     [again] = lines(cli("eval", "--policy", tmp_path, "--difficulty", "easy", "--episodes", 50, "--json"))
     assert again["mean_return"] == results["trained"][0]["mean_return"]
 
@@ -246,3 +253,33 @@ def test_a_run_from_another_world_is_not_probed(cli, train):
     status, _, log = cli("probe", "--policy", train("flood"))
     assert status == 2
     assert "was trained in flood" in log
+
+
+def test_a_run_names_its_world_whatever_else_its_config_holds(train, tmp_path):
+    run = shutil.copytree(train("flood"), tmp_path / "run")
+    (run / "config.yaml").write_text("world: Flood\nkey_of_a_later_release: 1\n")
+    assert trained_world(run) == trained_world(run / "adapter") == "flood"
+    assert load_config("flood", ["world=Flood + EPIDEMIC"]).world == "flood+epidemic"
+
+
+@pytest.mark.parametrize(("name", "cut_short"), [("Flood-v0", False), ("Rescue-v0", True)])
+def test_the_step_limit_ends_a_graded_task_and_truncates_another(name, cut_short):
+    env, flags = gymnasium.make(name, difficulty="easy"), [False]
+    env.reset(seed=1)
+    while not any(flags):
+        flags = env.step("wait()")[2:4]
+    assert flags == (not cut_short, cut_short)
+
+
+def test_the_pool_logs_and_restores_the_grades_of_a_mix():
+    task = make_task(load_config("any-world", ["world=flood+rescue", "curriculum.mix={flood-easy: 1, rescue-easy: 1}"]))
+    pool, restored = (Pool(task.world, task.curriculum, 8, 0, 0, 1) for _ in range(2))
+    floods = [seed for seed, level in zip(pool.episodes.seeds, pool.difficulties, strict=True) if "flood" in level]
+    alone = load_world("flood").reset(floods, "easy")
+    for _ in range(10):
+        pool.advance(pool.episodes.scripted("explorer", np.arange(8)))
+        alone.step(alone.running(), alone.scripted("explorer", alone.running()))
+    scores = {key: value for key, value in pool.figures().items() if key.startswith("score/")}
+    assert scores == {"score/flood-easy": pytest.approx(alone.grades(np.arange(len(floods))).mean())}
+    restored.restore(json.loads(json.dumps(pool.state())))
+    assert restored.figures() == pool.figures()

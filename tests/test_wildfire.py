@@ -15,6 +15,7 @@ from reward import Scorer
 from rollout.forks import ForkSettings, fork_returns
 from rollout.loop import play
 from rollout.policy import ScriptedPolicy
+from train.config_file import load_config
 
 WORLD = WildfireWorld()
 SCORER = Scorer(WORLD)
@@ -359,3 +360,14 @@ def test_the_timers_are_in_the_truth_alone():
     }
     cropped(episodes.states[0], "timers")[:] = 1
     assert episodes.observation(0) == seen
+
+
+def test_hastening_the_loss_by_spilling_water_is_never_the_best_action():
+    episodes, explorer = WORLD.reset(range(30), [*WORLD.difficulties] * 10), ScriptedPolicy(WORLD, "explorer")
+    spill, forks = WORLD.parse_action("water(0, 0)"), load_config("wildfire", []).fork
+    for _ in range(4):
+        rows = np.array([row for row in episodes.running() if cropped(episodes.states[row])[0, 0] != BURNING])
+        actions = np.column_stack([episodes.scripted("explorer", rows), np.full(len(rows), spill)])
+        returns = fork_returns(episodes.fork(rows), actions, explorer, SCORER, forks) @ SCORER.weights
+        assert (returns[:, 0] > returns[:, 1]).all()
+        episodes.step(rows, episodes.scripted("random", rows))

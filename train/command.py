@@ -40,7 +40,7 @@ def _usual_config(world: str | None) -> str | Path:
 def _check_moved(config: Config, written_for: str) -> None:
     """A config can name rubrics, difficulties or an encoding that only its own world has."""
     world = load_world(config.world)
-    if world.name == written_for.lower():
+    if world.name == written_for:
         return
     try:
         make_task(config)

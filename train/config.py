@@ -137,6 +137,11 @@ class Config(Settings):
             raise UsageError("a token would be stored with the run: set HF_TOKEN or run 'hf auth login'")
         return TRAINER_DEFAULTS[info.data.get("algorithm", "grpo")] | given
 
+    @field_validator("world")
+    @classmethod
+    def _spell_world_one_way(cls, given: str) -> str:
+        return "".join(given.lower().split())
+
     @field_validator("lora")
     @classmethod
     def _fill_lora(cls, given: dict[str, Any]) -> dict[str, Any]:

@@ -25,7 +25,10 @@ def draw_curves(rows: Sequence[Mapping[str, Any]], target: Path) -> None:
     for index, name in enumerate(difficulties):
         success.plot(*_series(rows, f"success/{name}"), f"C{index}", label=name.replace("$", r"\$"))
         success.plot(*_series(rows, f"validation/success/{name}"), f"C{index}o")
-    success.set(title="Success: last 30 training episodes (dots: validation)", ylim=(-0.03, 1.03))
+        success.plot(*_series(rows, f"score/{name}"), f"C{index}--")
+        success.plot(*_series(rows, f"validation/score/{name}"), f"C{index}x")
+    graded = "\nDashes and crosses: the grader's score" * any("score/" in key for key in keys)
+    success.set(title=f"Success: last 30 training episodes (dots: validation){graded}", ylim=(-0.03, 1.03))
     reward.plot(*_series(rows, "reward"))
     ppo = "clip_fraction" in keys
     reward.set(title="Reward a step" if ppo else "Discounted return of the forks")

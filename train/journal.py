@@ -63,7 +63,8 @@ class Journal:
         self, step: int, results: list[dict[str, Any]], best: Path, save: Callable[[Mapping[str, str]], None]
     ) -> dict[str, float]:
         """Calls `save` with notes by file name if `results` beat those in `best`. Returns the figures to log."""
-        score = [fmean(result[key] for result in results) for key in ("success_rate", "mean_return")]
+        main_figure = fmean(result.get("mean_score", result["success_rate"]) for result in results)
+        score = [main_figure, fmean(result["mean_return"] for result in results)]
         file = best / VALIDATION_FILE
         [to_beat, *_] = gather_object([read_json(file)["score"] if self._main and file.exists() else None])
         if to_beat is None or score > to_beat:

@@ -8,7 +8,7 @@ import numpy as np
 from accelerate.utils import gather_object
 
 from pyre_sim.errors import UsageError
-from pyre_sim.world import Actions, Ending, Episodes, Facts, World, as_actions
+from pyre_sim.world import Actions, Ending, Episodes, Facts, Rows, World, as_actions
 from rollout.seeds import Stream, episode_seeds
 from train.curriculum import Curriculum
 
@@ -23,6 +23,7 @@ class Pool:
         self._world, self._seed, self._rank, self._ranks = world, seed, rank, ranks
         self._started = self._finished = self._world_steps = 0
         self._recent: dict[str, deque[bool]] = defaultdict(lambda: deque(maxlen=ROLLING_EPISODES))
+        self._grades: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=ROLLING_EPISODES))
         self.episodes, self.difficulties = self._start(size)
         self._histories: list[list[int]] = [[] for _ in range(size)]
 
@@ -54,6 +55,8 @@ class Pool:
             self.curriculum.record(difficulty, success)
             self._recent[difficulty].append(success)
             self._finished += 1
+        if self._world.graded:
+            self._record_grades(ended)
         if len(ended):
             fresh, difficulties = self._start(len(ended))
             self.episodes.put(ended, fresh)
@@ -61,9 +64,21 @@ class Pool:
                 self.difficulties[row], self._histories[row] = difficulty, []
         return results
 
+    def _record_grades(self, ended: Rows) -> None:
+        grades = self.episodes.grades(ended).tolist() if len(ended) else []
+        mine = [(self.difficulties[row], grade) for row, grade in zip(ended, grades, strict=True)]
+        for difficulty, grade in gather_object(mine):
+            # In a mix, some members have no grader.
+            if not np.isnan(grade):
+                self._grades[difficulty].append(grade)
+
     def figures(self) -> dict[str, float]:
-        success = {f"success/{name}": float(np.mean(recent)) for name, recent in self._recent.items()}
-        return {"stage": self.curriculum.stage, "episodes": self._finished, "world_steps": self._world_steps, **success}
+        rolling = {
+            f"{kind}/{name}": float(np.mean(recent))
+            for kind, results in (("success", self._recent), ("score", self._grades))
+            for name, recent in results.items()
+        }
+        return {"stage": self.curriculum.stage, "episodes": self._finished, "world_steps": self._world_steps, **rolling}
 
     def state(self) -> dict[str, Any]:
         """Episodes are stored as seed and actions, which outlive any change to the simulator's records."""
@@ -72,6 +87,7 @@ class Pool:
             "finished": self._finished,
             "world_steps": self._world_steps,
             "recent": {name: list(recent) for name, recent in self._recent.items()},
+            "grades": {name: list(grades) for name, grades in self._grades.items()},
             "curriculum": self.curriculum.state(),
             "seeds": self.episodes.seeds.tolist(),
             "difficulties": list(self.difficulties),
@@ -83,6 +99,8 @@ class Pool:
         self._world_steps = state.get("world_steps", 0)
         for name, recent in state["recent"].items():
             self._recent[name].extend(recent)
+        for name, grades in state.get("grades", {}).items():
+            self._grades[name].extend(grades)
         self.curriculum.restore(state["curriculum"])
         self.difficulties = list(state["difficulties"])
         self.episodes = self._world.reset(state["seeds"], self.difficulties)

@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
 
 from pyre_sim.errors import UsageError
-from pyre_sim.user_files import check_format, differences
+from pyre_sim.registry import DEFAULT_WORLD
+from pyre_sim.user_files import check_format, differences, parse_mapping, read_text
 from rollout import durable
 from rollout.loading import ADAPTER_FOLDER, POLICY_FOLDER
 from train.config import Config
@@ -151,7 +152,11 @@ def _is_larger(new: object, old: object) -> bool:
 def trained_world(policy: Path) -> str | None:
     """The world of a run, if `policy` is its folder or one of the policies in it."""
     runs = [run for run in map(RunFolder, (policy, policy.parent)) if policy.is_dir() and run.holds_a_run()]
-    return runs[0].config().world if runs else None
+    if not runs:
+        return None
+    # Read as plain data, so that a policy plays whichever release wrote the rest of its config.
+    config = parse_mapping(read_text(runs[0].config_file), str(runs[0].config_file))
+    return str(config.get("world", DEFAULT_WORLD)).strip().lower()
 
 
 def read_json(path: Path) -> dict[str, Any]:

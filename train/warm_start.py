@@ -84,7 +84,8 @@ def _from_adapter(config: Config, saved: SavedModel) -> dict[str, Any]:
 def _from_dataset(config: Config, folder: DatasetFolder) -> dict[str, Any]:
     name, job = config.dataset, folder.job()
     written, given = job.prompt.model_dump(), config.prompt.model_dump(exclude_unset=True)
-    for key, stored, asked in differences(written | {"world": job.world}, written | given | {"world": config.world}):
+    wanted = written | given | {"world": config.world}
+    for key, stored, asked in differences(written | {"world": job.world.lower()}, wanted):
         if key != "max_tokens":
             raise UsageError(f"the config's {key} is {asked!r}, but the dataset {name} was written with {stored!r}")
     return {"prompt": written | given}

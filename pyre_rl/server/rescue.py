@@ -3,10 +3,11 @@
 from typing import Annotated, Literal
 
 from openenv.core.env_server import Action, Observation
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from pyre_rl.server import generic
 from pyre_rl.server.dialect import Dialect
+from pyre_sim.errors import one_of
 from pyre_sim.rescue.actions import VERBS
 from pyre_sim.rescue.world import RescueWorld
 
@@ -17,6 +18,11 @@ class RescueAction(Action):
     """A name, or for all but `wait` its place in the list. One that cannot succeed costs a step."""
 
     action: Literal[VERBS] | Annotated[int, Field(strict=True, ge=0, lt=VERBS.index("wait"))]  # type: ignore[valid-type]
+
+    @field_validator("action", mode="before")
+    @classmethod
+    def _in_any_case(cls, given: object) -> object:
+        return one_of(given, VERBS, "action") if isinstance(given, str) else given
 
 
 class Inventory(BaseModel):

@@ -89,7 +89,7 @@ def refusing() -> Iterator[None]:
 def _difficulty(request: Request, in_body: str | None) -> str | None:
     if unknown := request.query_params.keys() - {"task"}:
         raise UsageError(f"unknown parameter {min(unknown)!r:.80}: the URL of a reset takes only task")
-    named = {*request.query_params.getlist("task"), in_body} - {None}
+    named = {name.strip().lower() for name in (*request.query_params.getlist("task"), in_body) if name is not None}
     if len(named) > 1:
         raise UsageError("a task is a difficulty, and a reset takes only one")
     return next(iter(named), None)

@@ -1,12 +1,11 @@
 """An episode's fields, how it starts, and one step."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pyre_sim.array_world import States, draws, step_keys
-from pyre_sim.compiled import mix
+from pyre_sim.array_world import States, draws, step_keys, uniforms
 from pyre_sim.wildfire.actions import BREAK, WAIT, WATER, decode
 from pyre_sim.wildfire.forest import ASH, BURNING, COMPASS, DAMP, FIREBREAK, FUEL, OUTSIDE, Forests, Places
 from pyre_sim.wildfire.levels import Level
@@ -17,7 +16,6 @@ BURN_STEPS = 3
 DAMP_STEPS = 6
 _SOURCES, _FIRST_WIND, _SPREAD = 2, 3, 4
 """Purposes of draws. The weather has 1."""
-_mix = cast(Any, mix).py_func
 
 Fields = list[tuple[Any, ...]]
 
@@ -105,7 +103,7 @@ def _spread(states: States, forests: Forests, burning: Places) -> Places:
     which, direction = np.nonzero(forests.exposed(burning))
     rows, (x, y) = burning // forests.area, forests.coordinates(burning)
     counters = ((y * states["width"][rows] + x) * len(COMPASS))[which] + direction
-    luck = (_mix(step_keys(states, _SPREAD)[rows[which]], counters) >> np.uint64(11)) * 2.0**-53
+    luck = uniforms(step_keys(states, _SPREAD)[rows[which]], counters)
     caught = luck < ignition_chances(states)[rows[which], direction]
     return np.unique(forests.around(burning)[which[caught], direction[caught]])
 

@@ -33,7 +33,9 @@ def figures(job: Job, summaries: Iterable[Mapping[str, Any]]) -> list[list[str]]
         success = {"success_rate": successes / count, "success_ci95": wilson_interval(successes, count)}
         failures = [f"{ended[ending] / count:.1%}" for ending in (Ending.DEATH, Ending.TIMEOUT)]
         means = [f"{sum(total[key] for total in totals) / count:.1f}" for key in ("steps", "reward")]
-        rows.append([name, str(count), rate_with_interval(success), *failures, *means])
+        scores = [total["score"] for total in totals if "score" in total]
+        score = f", score {sum(scores) / count:.3f}" if scores else ""
+        rows.append([name, str(count), rate_with_interval(success) + score, *failures, *means])
     return rows
 
 

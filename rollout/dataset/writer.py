@@ -38,7 +38,7 @@ def _summary(job: Job, part: int, played: Played, rubrics: int, rows: int) -> di
             "endings": np.bincount(some.endings, minlength=len(Ending)).tolist(),
             "steps": int(some.steps.sum()),
             "reward": float(some.scores[:, :rubrics].sum()),
-        }
+        } | ({} if np.isnan(some.grades).all() else {"score": float(some.grades.sum())})
     return {"format_version": job.format_version, "job": job.fingerprint, "part": part, "rows": rows, "totals": totals}
 
 
