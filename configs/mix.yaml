@@ -15,6 +15,7 @@ reward:
     flood-injury_penalty: 0
     flood-idle_penalty: 0
 fork:
+  horizon: 30
   futures: 16
 curriculum:
   kind: mix
@@ -23,8 +24,8 @@ curriculum:
     wildfire-easy: 3
     wildfire-medium: 3
     wildfire-hard: 2
-    rescue-easy: 0.6
-    rescue-medium: 0.4
+    rescue-easy: 1.5
+    rescue-medium: 0.5
     rescue-hard: 0.2
     flood-easy: 1
     flood-medium: 1
@@ -40,5 +41,7 @@ trainer:
   learning_rate: 3e-4
   num_generations: 32
   per_device_train_batch_size: 512
-  # Between the rescue's and the others'.
-  entropy_coef: 0.1
+  # The untrained model says 'ahead' in the rescue once in fifty. With a quarter of the decisions and a temperature
+  # of 1, it stops saying it before it has learnt when that pays.
+  temperature: 2
+  entropy_coef: 0.2
