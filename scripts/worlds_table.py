@@ -20,9 +20,9 @@ def gain(pair: Mapping[str, Any]) -> str:
 
 
 def rows(report: Mapping[str, Any]) -> list[list[str]]:
-    """The report lists the runs, then their base model, then the scripted policies."""
+    """The report lists the adapters, then their base model, then any others."""
     labels = [policy["label"] for policy in report["policies"]]
-    base = labels[sum(bool(policy["training"]) for policy in report["policies"])]
+    base = next(policy["label"] for policy in report["policies"] if not policy["training"])
     results = [
         [UNTRAINED if label == base else label, *map(rate_and_score, policy["results"].values())]
         for label, policy in zip(labels, report["policies"], strict=True)
