@@ -29,7 +29,7 @@ def rows(report: Mapping[str, Any]) -> list[list[str]]:
     ]
     over_base = [pair for pair in report["pairs"] if pair["second"] == base]
     gains = [
-        [f"{label} less {UNTRAINED}", *(gain(pair) for pair in over_base if pair["first"] == label)]
+        [f"{label} minus {UNTRAINED}", *(gain(pair) for pair in over_base if pair["first"] == label)]
         for label in labels[: labels.index(base)]
     ]
     return gains + results
