@@ -32,7 +32,7 @@ def test_a_worlds_table_gives_each_runs_gain_over_its_base(cli, trained_run, tin
     options = ("--difficulty", "extreme", "--episodes", 2, "--out", tmp_path / "report.html", "--json")
     report = json.loads(cli("compare", trained_run, tiny_model, "random", *options)[1])
     script = runpy.run_path(SCRIPTS / "worlds_table.py")
-    assert [row[0] for row in script["rows"](report)] == ["trained less untrained", "trained", "untrained", "random"]
+    assert [row[0] for row in script["rows"](report)] == ["trained minus untrained", "trained", "untrained", "random"]
     pair = {"difference": 0.25, "ci95": [0.104, 0.4]}
     assert script["gain"](pair) == "+25 (10 to 40)"
     assert script["gain"](pair | {"score": {"difference": -0.02, "ci95": [-0.05, 0.01]}}) == "-0.020 (-0.050 to 0.010)"
