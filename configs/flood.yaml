@@ -1,4 +1,4 @@
-# SmolLM2-135M-Instruct on the flood, by GRPO on a laptop's CPU: 100 updates of 16 decisions.
+# SmolLM2-135M-Instruct on the flood, by GRPO on a laptop's CPU: 250 updates of 16 decisions.
 world: flood
 reward:
   # These pay for effort, or charge for levels, whatever the grade does. Without them a return is the grade gained.
@@ -26,8 +26,8 @@ evaluation:
   episodes: 30
   validate_every: 0
 trainer:
-  # Its prompts are long, so it has half the usual updates, and larger ones.
-  max_steps: 100
+  # Its prompts are long, so a quarter of an hour holds few updates, and they are larger than usual.
+  max_steps: 250
   learning_rate: 3e-4
   # The prompt is run once for a group, so more answers cost almost nothing.
   num_generations: 32

@@ -1,4 +1,4 @@
-# SmolLM2-135M-Instruct by GRPO in the rescue gridworld, on a laptop's CPU: 200 updates of 16 decisions.
+# SmolLM2-135M-Instruct by GRPO in the rescue gridworld, on a laptop's CPU: 600 updates of 16 decisions.
 world: rescue
 reward:
   # At full weight the last few steps of an episode would drown out every decision before them.
@@ -9,13 +9,14 @@ fork:
   # People wander, so one future would credit a move with its luck.
   futures: 4
 curriculum:
-  # The run holds under 200 episodes, and the stages would use up most of them.
+  # The run holds under 300 episodes, too few for stages.
   kind: mix
   mix: {easy: 2, medium: 2, hard: 1}
 evaluation:
   episodes: 30
   validate_every: 0
 trainer:
+  max_steps: 600
   # The prompt is run once for a group, so more answers cost almost nothing.
   num_generations: 32
   per_device_train_batch_size: 512
