@@ -9,7 +9,7 @@ fork:
   # People wander, so one future would credit a move with its luck.
   futures: 4
 curriculum:
-  # The run holds under 300 episodes, too few for stages.
+  # The run holds about 300 episodes, too few for stages.
   kind: mix
   mix: {easy: 2, medium: 2, hard: 1}
 evaluation:
