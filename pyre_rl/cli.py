@@ -1,4 +1,4 @@
-"""`pyre-rl`: each command is a module with `add_arguments` and `run`."""
+"""The `pyre-rl` command line."""
 
 import os
 import sys
@@ -6,29 +6,20 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from pyre_rl import (
-    bench_command,
-    compare_command,
-    eval_command,
-    play_command,
-    probe_command,
-    push_command,
-    rollout_command,
-    serve_command,
-)
+from pyre_rl.commands import bench, compare, evaluate, play, probe, push, rollout, serve
 from pyre_sim.errors import exit_on_mistake
 from train import command as train_command
 
 COMMANDS = {
     "train": (train_command, "train what a config says"),
-    "eval": (eval_command, "measure a policy on held-out episodes"),
-    "play": (play_command, "play in the terminal, watch a policy, or replay actions"),
-    "rollout": (rollout_command, "write an offline dataset"),
-    "compare": (compare_command, "play policies on the same episodes, and write a report"),
-    "probe": (probe_command, "test whether a policy reasons or matches phrases"),
-    "push": (push_command, "upload to the Hugging Face Hub"),
-    "serve": (serve_command, "run the OpenEnv server and the viewer"),
-    "bench": (bench_command, "time the simulator, the trainer or the server beside its peer"),
+    "eval": (evaluate, "measure a policy on held-out episodes"),
+    "play": (play, "play in the terminal, watch a policy, or replay actions"),
+    "rollout": (rollout, "write an offline dataset"),
+    "compare": (compare, "play policies on the same episodes, and write a report"),
+    "probe": (probe, "test whether a policy reasons or matches phrases"),
+    "push": (push, "upload to the Hugging Face Hub"),
+    "serve": (serve, "run the OpenEnv server and the viewer"),
+    "bench": (bench, "time the simulator, the trainer or the server beside its peer"),
 }
 
 

@@ -24,10 +24,10 @@ class Scorer:
     def __init__(
         self, world: World, weights: Mapping[str, float] | None = None, custom: Mapping[str, str] | None = None
     ) -> None:
-        published = _published(world)
-        self._rubrics = published | {outcome.__name__: outcome}
-        self.published = tuple(published)
-        """The first columns, whose plain sum is the world's own reward."""
+        own = _rubrics_of(world)
+        self._rubrics = own | {outcome.__name__: outcome}
+        self.world_rubrics = self.published = tuple(own)
+        """The first columns, whose plain sum is the world's own reward. `published` is the released name."""
         for name, target in (custom or {}).items():
             if name.lower() in map(str.lower, self._rubrics):
                 raise UsageError(f"the rubric name {name!r} is taken: give your own another")
@@ -45,12 +45,12 @@ class Scorer:
         return scores.T + 0.0
 
 
-def _published(world: World) -> dict[str, Rubric]:
+def _rubrics_of(world: World) -> dict[str, Rubric]:
     if isinstance(world, MixedWorld):
         return {
             f"{member.name}-{name}": partial(_of_member, index, rubric)
             for index, member in enumerate(world.members)
-            for name, rubric in _published(member).items()
+            for name, rubric in _rubrics_of(member).items()
         }
     rubrics: Sequence[Any] = world.rubrics or import_module(f"reward.{world.name}").RUBRICS
     named = {rubric.__name__: rubric for rubric in rubrics}

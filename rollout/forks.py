@@ -11,7 +11,7 @@ from pyre_sim.user_files import Settings
 from pyre_sim.world import Actions, Episodes, World
 from reward import Scorer
 from rollout.loop import play
-from rollout.policy import Policy, ScriptedPolicy
+from rollout.policies.base import Policy, ScriptedPolicy
 
 
 class ForkSettings(Settings):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pyre_sim.world import Actions, Episodes, Rows
 from reward import Scorer
-from rollout.policy import Policy, Turn
+from rollout.policies.base import Policy, Turn
 
 
 class Step(NamedTuple):

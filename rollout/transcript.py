@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pyre_sim.world import Actions, Ending, Episodes, Rows, World
 from reward import Scorer
 from rollout.loop import play
-from rollout.policy import Answer, Policy, Probabilities
+from rollout.policies.base import Answer, Policy, Probabilities
 
 
 class Transcript(NamedTuple):
@@ -51,7 +51,7 @@ def transcribe(episodes: Episodes, policy: Policy, scorer: Scorer, on_ended: Cal
 
 def episode_records(transcript: Transcript, world: World, difficulties: list[str]) -> Iterator[dict[str, Any]]:
     """Each episode as plain data. Its seed, difficulty and actions replay it exactly."""
-    names, episodes = Scorer(world).published, transcript.episodes
+    names, episodes = Scorer(world).world_rubrics, transcript.episodes
     for row, indices in enumerate(transcript.by_episode(np.arange(len(transcript.rows)))):
         steps = []
         for index in indices.tolist():

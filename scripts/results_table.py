@@ -4,9 +4,9 @@ import json
 import sys
 from pathlib import Path
 
-from rollout.cards import table
-from rollout.display import rate_with_interval
-from train.run_folder import RunFolder
+from rollout.output.cards import table
+from rollout.output.display import rate_with_interval
+from train.runs.folder import RunFolder
 
 HEADER = ["Policy", "Memory", "Continuation", "Decisions", "World steps", "Episodes", "easy", "medium", "hard"]
 

@@ -12,9 +12,9 @@ from pyre_sim import load_world
 from pyre_sim.pyre.state import DIRECTIONS
 from pyre_sim.world import Episodes, Memory, Rows, World, as_actions
 from rollout import evaluate
-from rollout.policy import Policy, Turn
+from rollout.policies.base import Policy, Turn
+from rollout.policies.text import decision_seeds
 from rollout.seeds import hashed
-from rollout.text_policy import decision_seeds
 
 
 class WordCount(Policy):

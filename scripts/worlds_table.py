@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rollout.cards import table
-from rollout.display import rate_and_score
+from rollout.output.cards import table
+from rollout.output.display import rate_and_score
 
 UNTRAINED = "untrained"
 

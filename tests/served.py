@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from contextlib import contextmanager
 from threading import Thread
 
-from pyre_rl import serve_command
+from pyre_rl.commands import serve as serve_command
 from pyre_rl.server.child import child_server
 from pyre_sim.errors import RunError
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pyre_sim import load_world
-from rollout.wording import final_answer
+from rollout.prompts.text import final_answer
 
 WORLD = load_world()
 NORTH, SOUTH, LOOK_EAST = "move(direction='north')", "move(direction='south')", "look(direction='east')"

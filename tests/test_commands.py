@@ -30,7 +30,7 @@ def test_eval_prints_a_json_line_for_each_difficulty(cli):
 def test_eval_depends_on_the_seed_and_not_on_the_batch(cli, monkeypatch):
     command = ["eval", "--policy", "hinted", "--difficulty", "hard", "--episodes", 50, "--json"]
     whole, other = cli(*command)[1], cli(*command, "--seed", 1)[1]
-    monkeypatch.setattr("rollout.evaluation.BATCH_EPISODES", 7)
+    monkeypatch.setattr("rollout.evaluation.episodes.BATCH_EPISODES", 7)
     assert cli(*command)[1] == whole
     assert json.loads(other)["rubrics"] != json.loads(whole)["rubrics"]
 

@@ -9,8 +9,8 @@ from browser import chromium, page  # noqa: F401
 from pyre_rl.report import collecting
 from pyre_rl.report.training import read_training
 from pyre_sim import load_world
-from rollout.paired import paired_difference
-from rollout.saved_episodes import read_episode, read_episodes
+from rollout.evaluation.saved_episodes import read_episode, read_episodes
+from rollout.evaluation.statistics import paired_difference
 
 FEW = ("--difficulty", "extreme", "--episodes", 2)
 MARKUP = "<img src=x onerror=\"document.title='run'\">"

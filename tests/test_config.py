@@ -7,9 +7,9 @@ from trl import GRPOConfig
 
 from pyre_sim import UsageError
 from pyre_sim.errors import suggest
-from train.config_file import load_config, shipped_configs
-from train.passthrough import _checked, lora_config, trainer_options
+from train.config.loading import load_config, shipped_configs
 from train.ppo.options import ppo_options
+from train.trl_bridge.options import _checked, lora_config, trainer_options
 
 CLEAN = "seed: 3\nprompt:\n  style: narrative\ntrainer:\n  learning_rate: 0.0001\n"
 

@@ -94,8 +94,8 @@ def test_a_models_rows_hold_its_logprobs(rollout, trained_run):
     options = ["--episodes", 1, "--difficulty", "extreme", "--precision", "float32"]
     [rows] = episodes_of(rollout(*options, policy=trained_run))
     policy = load_policy(trained_run, WORLD, precision="float32")
-    [view], tokenizer = policy.wording.views(WORLD.reset([rows[0]["seed"]], "extreme"), ROW), policy.wording.tokenizer
-    ids = tokenizer.encode(rows[0]["prompt"]), tokenizer.encode(rows[0]["completion"]), policy.wording.allowed_ids(view)
+    [view], tokenizer = policy.writer.views(WORLD.reset([rows[0]["seed"]], "extreme"), ROW), policy.writer.tokenizer
+    ids = tokenizer.encode(rows[0]["prompt"]), tokenizer.encode(rows[0]["completion"]), policy.writer.allowed_ids(view)
     assert [rows[0]["logprob"]] == pytest.approx(plain_logprobs(policy.sampler.model, *ids), abs=1e-4)
 
 

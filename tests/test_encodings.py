@@ -10,7 +10,7 @@ from pyre_sim import UsageError, load_world
 from pyre_sim.pyre.encodings import egocentric
 from pyre_sim.pyre.senses import recall
 from pyre_sim.pyre.state import FAR
-from rollout.frames import FrameStack
+from rollout.environments.frames import FrameStack
 
 WORLD = load_world()
 ROW = np.array([0])

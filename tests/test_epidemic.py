@@ -12,8 +12,8 @@ from pyre_sim.errors import UsageError
 from pyre_sim.world import Ending, as_actions
 from reward import Scorer
 from rollout.forks import fork_returns
-from rollout.policy import ScriptedPolicy
-from train.config_file import load_config
+from rollout.policies.base import ScriptedPolicy
+from train.config.loading import load_config
 
 WORLD, REFERENCE = EpidemicWorld(), EpidemicWorld(reference=True)
 SCORER = Scorer(WORLD)

@@ -18,15 +18,15 @@ from pyre_sim import UsageError, load_world
 from pyre_sim.world import as_actions
 from reward import Scorer
 from rollout import evaluate, load_policy
-from rollout.display import rate_and_score
-from rollout.evaluation import student
-from rollout.prompts import PromptSettings
+from rollout.evaluation.statistics import student
+from rollout.output.display import rate_and_score
+from rollout.prompts.settings import PromptSettings
+from rollout.prompts.text import PromptWriter
 from rollout.seeds import Stream, episode_seeds
-from rollout.wording import Wording
-from train.config_file import load_config
+from train.config.loading import load_config
+from train.config.task import make_task
 from train.pool import Pool
-from train.run_folder import RunFolder, trained_world
-from train.task import make_task
+from train.runs.folder import RunFolder, trained_world
 
 WORLDS = ("wildfire", "rescue", "flood", "epidemic")
 MIX = "+".join(WORLDS)
@@ -186,7 +186,7 @@ def test_the_adapter_of_a_mix_plays_each_world_alone_as_it_does_in_the_mix(train
 
 def test_a_free_answer_in_a_mix_is_read_by_the_world_that_asked():
     world = load_world(MIX)
-    wording = Wording(world, PromptSettings(answers="free"))
+    wording = PromptWriter(world, PromptSettings(answers="free"))
     episodes = world.reset(range(4), [f"{name}-easy" for name in WORLDS])
     prompts = list(map(wording.prompt, wording.views(episodes, np.arange(4))))
     for prompt, asker in zip(prompts, world.members, strict=True):

@@ -16,7 +16,7 @@ from pyre_sim.world import as_actions
 from reward import Scorer
 from rollout.forks import ForkSettings, fork_returns
 from rollout.loop import play
-from rollout.policy import ScriptedPolicy
+from rollout.policies.base import ScriptedPolicy
 
 WORLD = load_world("flood")
 CONFIG = yaml.safe_load((Path(__file__).parents[1] / "configs" / "flood.yaml").read_text())

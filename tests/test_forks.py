@@ -4,7 +4,7 @@ import pytest
 from pyre_sim import load_world
 from reward import Scorer
 from rollout import load_policy
-from rollout.evaluation import wilson_interval
+from rollout.evaluation.statistics import wilson_interval
 from rollout.forks import ForkSettings, fork_returns
 from rollout.seeds import Stream, episode_seeds
 

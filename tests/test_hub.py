@@ -10,8 +10,8 @@ from huggingface_hub import ModelCard
 from stand_in_hub import TOKEN
 from tiny import python
 
-from rollout.cards import code, plain
-from rollout.display import rate_with_interval
+from rollout.output.cards import code, plain
+from rollout.output.display import rate_with_interval
 
 UPLOADED = {
     *("README.md", "adapter_config.json", "adapter_model.safetensors", "prompt_settings.json"),

@@ -7,10 +7,10 @@ from tiny import plain_logprobs
 
 from pyre_sim import UsageError, load_world
 from rollout import evaluate, load_policy
-from rollout.models import load_tokenizer
-from rollout.prompter import Prompter
-from rollout.prompts import PromptSettings
-from rollout.sampler import Completion
+from rollout.prompts.settings import PromptSettings
+from rollout.prompts.tokens import PromptEncoder
+from rollout.sampling.base import Completion
+from rollout.sampling.models import load_tokenizer
 
 WORLD = load_world()
 ROWS = np.arange(6)
@@ -91,7 +91,7 @@ def test_a_free_prompt_is_the_chat_template_token_for_token(tiny_model):
         {"role": "system", "content": WORLD.goal},
         {"role": "user", "content": f"{episodes().observation(0)['narrative']}\n{request}"},
     ]
-    expected = policy.wording.tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
+    expected = policy.writer.tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
     assert list(group.request.prompt_ids) == expected
 
 
@@ -105,7 +105,7 @@ def test_an_unreadable_answer_waits_and_is_counted(tiny_model):
 def test_a_thought_opened_by_the_template_must_close(tiny_model):
     tokenizer = load_tokenizer(str(tiny_model))
     tokenizer.chat_template += "{% if enable_thinking %}<think>\n{% endif %}"
-    prompter = Prompter(WORLD, PromptSettings(answers="free", reasoning=True), tokenizer)
+    prompter = PromptEncoder(WORLD, PromptSettings(answers="free", reasoning=True), tokenizer)
     [view] = episodes().views(ROWS[:1], "brief", "map")
 
     def read(text):

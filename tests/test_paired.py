@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pyre_sim.errors import UsageError
-from rollout.paired import paired_difference
+from rollout.evaluation.statistics import paired_difference
 
 
 def outcomes(both, only_first, only_second, neither):

@@ -18,16 +18,16 @@ from test_tracking import values, wandb_records
 from pyre_rl.cli import main
 from pyre_sim import Ending, load_world
 from rollout import evaluate, load_policy
-from rollout.loading import identify
-from rollout.network_policy import NetworkPolicy
+from rollout.policies.loading import identify
+from rollout.policies.network import NetworkPolicy
 from rollout.seeds import STREAM_BITS, Stream
-from train.config_file import load_config
-from train.journal import Journal
+from train.config.loading import load_config
+from train.config.task import make_task
 from train.pool import Pool
 from train.ppo.learner import PpoLearner
 from train.ppo.options import ppo_options
-from train.run_folder import RunFolder
-from train.task import make_task
+from train.runs.folder import RunFolder
+from train.runs.logger import RunLogger
 
 WORLD = load_world()
 CORRIDOR = Path(__file__).with_name("scenarios") / "corridor_calm.yaml"
@@ -94,7 +94,7 @@ def test_a_run_leaves_its_folder(unbroken):
     assert folder.curves_file.exists()
 
 
-@pytest.mark.parametrize(("owner", "method", "call", "saved"), [(Pool, "step", 60, 3), (Journal, "validate", 2, 4)])
+@pytest.mark.parametrize(("owner", "method", "call", "saved"), [(Pool, "step", 60, 3), (RunLogger, "validate", 2, 4)])
 def test_ctrl_c_saves_and_the_resume_is_exact(cli, unbroken, tmp_path, monkeypatch, owner, method, call, saved):
     real, calls = getattr(owner, method), []
 

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from rollout import prefix_cache, prefix_tree
-from rollout.prefix_cache import PrefixCache
-from rollout.prefix_tree import TREE_MODELS, can_share, grow_trees, tree_logits
+from rollout.sampling import prefix_cache, prefix_tree
+from rollout.sampling.prefix_cache import PrefixCache
+from rollout.sampling.prefix_tree import TREE_MODELS, can_share, grow_trees, tree_logits
 
 SEQUENCES = [(1, 2, 3, 4, 5), (1, 2, 3), (1, 2, 7, 8, 9, 10, 11), (1, 6, 3), (9, 9), (1, 2, 7, 8, 4), (1, 2, 3)]
 
@@ -84,8 +84,8 @@ def test_kept_starts_give_the_logits_of_each_prompt_alone(kind):
 @pytest.mark.parametrize("kept_bytes", [1, 2_000, 2**20])
 @torch.no_grad()
 def test_a_cache_of_any_size_changes_no_logits(kept_bytes, monkeypatch):
-    monkeypatch.setattr(prefix_cache, "FRESH_A_TREE", 9)
-    monkeypatch.setattr(prefix_cache, "TREES_A_CALL", 3)
+    monkeypatch.setattr(prefix_cache, "FRESH_PER_TREE", 9)
+    monkeypatch.setattr(prefix_cache, "TREES_PER_CALL", 3)
     model, rng = small_model("llama"), np.random.default_rng(0)
     batches = [[tuple(rng.integers(2, size=rng.integers(1, 12)).tolist()) for _ in range(15)] for _ in range(5)]
     assert_cached_logits_are_plain(model, PrefixCache(model, kept_bytes), batches)

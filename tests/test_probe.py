@@ -10,13 +10,13 @@ from pyre_sim import load_world
 from pyre_sim.pyre.probes.catalogue import TOLD, PyreProbes
 from pyre_sim.pyre.state import DIRECTIONS
 from rollout import evaluate, load_policy
-from rollout.policy import Policy, Turn
-from rollout.probing import Probing
-from rollout.prompts import PromptSettings
-from rollout.rates import clustered_rate
+from rollout.evaluation.probes import Probing
+from rollout.evaluation.statistics import clustered_rate
+from rollout.policies.base import Policy, Turn
+from rollout.policies.text import TextPolicy, decision_seeds
+from rollout.prompts.settings import PromptSettings
+from rollout.prompts.text import PromptWriter
 from rollout.seeds import Stream, episode_seeds
-from rollout.text_policy import TextPolicy, decision_seeds
-from rollout.wording import Wording
 
 WORLD = load_world()
 
@@ -25,16 +25,16 @@ class Reader(TextPolicy):
     """Draws among the open ways to which `score` gives most, from the prompt alone."""
 
     def __init__(self, score, **settings):
-        self.wording, self.score, self.prompts = Wording(WORLD, PromptSettings(**settings)), score, []
+        self.writer, self.score, self.prompts = PromptWriter(WORLD, PromptSettings(**settings)), score, []
 
     def answers(self, episodes, rows, count):
         groups = []
-        for view, seed in zip(self.wording.views(episodes, rows), decision_seeds(episodes, rows), strict=True):
-            self.prompts.append(prompt := self.wording.prompt(view))
+        for view, seed in zip(self.writer.views(episodes, rows), decision_seeds(episodes, rows), strict=True):
+            self.prompts.append(prompt := self.writer.prompt(view))
             ways = [choice for choice in view.choices if choice.label in DIRECTIONS] or [view.choices[-1]]
             scores = [self.score(prompt, way.label) for way in ways]
             best = [way for way, score in zip(ways, scores, strict=True) if score == max(scores)]
-            groups.append([self.wording.answer_for(view, prompt, best[seed % len(best)].action)])
+            groups.append([self.writer.answer_for(view, prompt, best[seed % len(best)].action)])
         return groups
 
 
@@ -99,10 +99,10 @@ def test_only_a_policy_that_reads_the_exit_follows_a_false_one():
 @pytest.mark.parametrize("probe", ["reworded", "reordered"])
 def test_the_guide_is_altered_with_the_view(probe, answers):
     policy = Reader(understander, answers=answers)
-    wording, guide = policy.wording, WORLD.label_guide if answers == "choice" else WORLD.call_guide
+    wording, guide = policy.writer, WORLD.label_guide if answers == "choice" else WORLD.call_guide
     probed(policy, probe, episodes=1)
     assert guide in policy.prompts[0] and TOLD[probe].fixed_words[guide] in policy.prompts[1]
-    assert policy.wording is wording
+    assert policy.writer is wording
 
 
 def test_figures_are_evals_and_do_not_depend_on_the_batch(monkeypatch):
@@ -111,7 +111,7 @@ def test_figures_are_evals_and_do_not_depend_on_the_batch(monkeypatch):
     for key, name in ((None, "hinted"), ("chance", "random"), ("explorer", "explorer")):
         expected = evaluate(WORLD, load_policy(name, WORLD), "medium", 12)["success_ci95"]
         assert whole["unaltered"].get(key, whole["unaltered"])["success_ci95"] == expected
-    monkeypatch.setattr("rollout.probing.BATCH_EPISODES", 15)
+    monkeypatch.setattr("rollout.evaluation.probes.BATCH_EPISODES", 15)
     assert probed(policy, "rotated", "smaller", episodes=12) == whole
 
 

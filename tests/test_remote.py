@@ -16,8 +16,8 @@ from pyre_rl.server import batches
 from pyre_sim import UsageError, load_world
 from pyre_sim.errors import RunError
 from pyre_sim.pyre.world import PyreEpisodes
-from rollout.loading import open_world
-from rollout.remote import MOST_CODE_BITS, _Line
+from rollout.environments.remote import MOST_CODE_BITS, _Line
+from rollout.policies.loading import open_world
 
 WORLD = load_world()
 

@@ -13,7 +13,7 @@ from test_rescue import CHAIN, FIRST, TO_CARD, TO_DOOR, WORLD, seen, staged, ste
 from pyre_sim.rescue.state import CHECK, FORWARD, LEFT, OPEN, RIGHT, TAKE_KEY, TALK, UNLOCK_CUPBOARD, UNLOCK_DOOR, WAIT
 from reward import Scorer
 from rollout.forks import ForkSettings, fork_returns
-from rollout.policy import ScriptedPolicy
+from rollout.policies.base import ScriptedPolicy
 
 ROOT = Path(__file__).parents[1]
 PUBLISHED = (

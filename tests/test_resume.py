@@ -10,9 +10,9 @@ import pytest
 from tiny import metrics, python, same_weights, untimed
 
 from pyre_rl.cli import main
-from rollout import durable
+from rollout.output import durable
 from train.pool import Pool
-from train.supervisor import Supervisor
+from train.trl_bridge.learner import Supervisor
 
 SCENARIO = Path(__file__).with_name("scenarios") / "shut_the_fire_in.yaml"
 # Episodes end and the stage moves within the run, and dropout draws on the random state.

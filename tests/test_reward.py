@@ -6,7 +6,7 @@ import pytest
 from pyre_sim import Ending, UsageError, load_world
 from reward import Scorer
 from rollout.forks import ForkSettings, fork_returns
-from rollout.policy import ScriptedPolicy
+from rollout.policies.base import ScriptedPolicy
 
 WORLD = load_world()
 SCORER = Scorer(WORLD)

@@ -15,8 +15,8 @@ from pyre_sim import Ending, load_world
 from pyre_sim.pyre.observation import grid
 from pyre_sim.pyre.state import ZONES
 from reward import Scorer
-from rollout.evaluation import play_out
-from rollout.policy import ScriptedPolicy
+from rollout.evaluation.episodes import play_out
+from rollout.policies.base import ScriptedPolicy
 
 SCENARIOS = Path(__file__).with_name("scenarios")
 EXPECTED = json.loads((SCENARIOS / "expected.json").read_text())

@@ -156,7 +156,7 @@ main(["serve", "--port", "0"])
 
 
 def test_the_benchmark_reports_both_sides_and_their_ratio(cli, monkeypatch):
-    monkeypatch.setattr("pyre_rl.bench_serve.STEPS_A_SESSION", 3)
+    monkeypatch.setattr("pyre_rl.bench.server.STEPS_PER_SESSION", 3)
     # The peer would play other episodes if this reached the server.
     monkeypatch.setenv("PYRE_MAX_STEPS", "1")
     status, output, error = cli("bench", "serve", "--rounds", 1, "--json")

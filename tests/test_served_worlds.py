@@ -23,8 +23,8 @@ from pyre_sim import UsageError, load_world
 from pyre_sim.registry import WORLDS
 from pyre_sim.world import as_actions
 from reward import Scorer
-from rollout.loading import open_world
-from rollout.remote import RemoteEpisodes
+from rollout.environments.remote import RemoteEpisodes
+from rollout.policies.loading import open_world
 
 CELLAR = Path(__file__).parents[1] / "examples" / "cellar"
 OURS = ("wildfire", "rescue", "flood", "epidemic")

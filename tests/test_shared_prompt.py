@@ -8,7 +8,7 @@ from tiny import build_trainer, disturb_adapter, plain_logprobs
 from torch.distributions import Categorical
 from trl import GRPOTrainer
 
-from rollout.models import load_model
+from rollout.sampling.models import load_model
 
 FREE = ("prompt.answers=free",)
 

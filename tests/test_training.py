@@ -11,11 +11,11 @@ from pyre_sim import load_world
 from pyre_sim.errors import RunError
 from reward import Scorer
 from rollout import load_policy
-from train.config import GuardSettings
-from train.config_file import load_config
-from train.guards import Guards
-from train.run import run_training
-from train.run_folder import RunFolder
+from train.config.loading import load_config
+from train.config.schema import GuardSettings
+from train.runs.driver import run_training
+from train.runs.folder import RunFolder
+from train.runs.guards import Guards
 
 SCENARIOS = Path(__file__).with_name("scenarios")
 
@@ -149,7 +149,7 @@ def test_two_processes_cannot_train_in_one_folder(cli, trained_run, tmp_path):
 
 
 def test_a_loss_that_is_not_finite_reaches_no_checkpoint(cli, tiny_config, tmp_path, monkeypatch):
-    from train.shared_prompt import SharedPromptTrainer
+    from train.trl_bridge.grpo_trainer import SharedPromptTrainer
 
     real = SharedPromptTrainer._compute_loss
     monkeypatch.setattr(

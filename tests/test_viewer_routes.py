@@ -15,10 +15,10 @@ from fastapi.testclient import TestClient
 from viewer_files import ROW, WORLD, read_lines, run, save_network, write_lines
 
 from pyre_rl.viewer import add_viewer_options, viewer_router
-from pyre_rl.viewer.limits import EPISODES_A_PAGE, MOST_STEPS, MOST_WAITING
+from pyre_rl.viewer.limits import EPISODES_PER_PAGE, MOST_STEPS, MOST_WAITING
 from pyre_sim.errors import RunError, UsageError
 from rollout import load_policy
-from rollout.policy import ScriptedPolicy
+from rollout.policies.base import ScriptedPolicy
 
 START = {"difficulty": "hard", "seed": 3}
 PLAY, FIRST_POLICY, SAVED = "/viewer/api/play", "/viewer/api/policies/0", "/viewer/api/saved"
@@ -143,8 +143,8 @@ def test_a_file_is_listed_a_page_at_a_time_and_replays_exactly(saved):
     episodes = read_lines(saved)
     with viewer("--replay", saved.parent) as client:
         [address] = addresses(client).values()
-        first, second = (client.get(address, params={"start": start}).json() for start in (0, EPISODES_A_PAGE))
-        assert (first["total"], len(first["episodes"])) == (120, EPISODES_A_PAGE)
+        first, second = (client.get(address, params={"start": start}).json() for start in (0, EPISODES_PER_PAGE))
+        assert (first["total"], len(first["episodes"])) == (120, EPISODES_PER_PAGE)
         listed = first["episodes"] + second["episodes"]
         assert [(e["seed"], e["steps"]) for e in listed] == [(e["seed"], len(e["steps"])) for e in episodes]
         deaths = client.get(address, params={"ending": "death", "difficulty": "hard"}).json()["episodes"]

@@ -5,8 +5,8 @@ from loopback import serving
 from tiny import free_port
 
 from pyre_sim.errors import RunError
-from rollout.vllm_sampler import wants_vllm
-from rollout.vllm_server import ServerSampler
+from rollout.sampling.vllm_sampler import wants_vllm
+from rollout.sampling.vllm_server import ServerSampler
 
 
 def test_an_absent_server_is_named_with_the_command_that_starts_it(cli, tiny_config, tmp_path):

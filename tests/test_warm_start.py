@@ -11,8 +11,8 @@ from trl import SFTTrainer
 
 from pyre_rl.cli import main
 from train.pool import Pool
-from train.run_folder import RunFolder
-from train.supervisor import Supervisor
+from train.runs.folder import RunFolder
+from train.trl_bridge.learner import Supervisor
 
 SCENARIO = Path(__file__).with_name("scenarios") / "shut_the_fire_in.yaml"
 IN_THE_SCENARIO = [f"scenario={SCENARIO}", "evaluation={episodes: 20, difficulties: null}", "curriculum={mix: null}"]

@@ -14,8 +14,8 @@ from pyre_sim.world import Ending
 from reward import Scorer
 from rollout.forks import ForkSettings, fork_returns
 from rollout.loop import play
-from rollout.policy import ScriptedPolicy
-from train.config_file import load_config
+from rollout.policies.base import ScriptedPolicy
+from train.config.loading import load_config
 
 WORLD = WildfireWorld()
 SCORER = Scorer(WORLD)

@@ -11,10 +11,10 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
 
 from pyre_sim import load_world
-from train.assembly import assemble, training_arguments
-from train.config_file import load_config
+from train.config.loading import load_config
 from train.plan import make_plan
-from train.run_folder import RunFolder
+from train.runs.folder import RunFolder
+from train.trl_bridge.arguments import assemble, training_arguments
 
 CHAT_TEMPLATE = (
     "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"

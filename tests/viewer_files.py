@@ -6,7 +6,7 @@ import numpy as np
 
 from pyre_rl.cli import main
 from pyre_sim import load_world
-from rollout.network import Layout, Network, write_network
+from rollout.policies.saved_network import Layout, Network, write_network
 
 WORLD = load_world()
 ROW = np.arange(1)

@@ -10,9 +10,9 @@ import torch
 from transformers import AutoModelForCausalLM, LlamaConfig
 
 from pyre_sim.errors import UsageError, exit_on_mistake
-from rollout import durable
-from rollout.models import load_tokenizer
-from train.config import Config
+from rollout.output import durable
+from rollout.sampling.models import load_tokenizer
+from train.config.schema import Config
 
 WIDTH, LAYERS, HEADS = 64, 2, 4
 

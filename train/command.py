@@ -7,12 +7,12 @@ from shlex import quote
 
 from pyre_sim.errors import UsageError
 from pyre_sim.registry import DEFAULT_WORLD, WORLDS, load_world
-from rollout.display import print_table
-from train.config import Config
-from train.config_file import find_config, load_config, shipped_configs
-from train.model_card import comparison
-from train.run_folder import RunFolder, read_json
-from train.task import make_task
+from rollout.output.display import print_table
+from train.config.loading import find_config, load_config, shipped_configs
+from train.config.schema import Config
+from train.config.task import make_task
+from train.runs.folder import RunFolder, read_json
+from train.runs.model_card import comparison
 
 DEFAULT_CONFIG, ANY_WORLD_CONFIG = "quickstart", "any-world"
 
@@ -73,7 +73,7 @@ def run(arguments: Namespace) -> None:
         run_ppo(config, folder.path, resume=arguments.resume, overwrite=arguments.overwrite, server=arguments.server)
         return print_summary(folder)
 
-    from train.run import run_training
+    from train.runs.driver import run_training
 
     trainer = run_training(config, folder.path, resume=arguments.resume, overwrite=arguments.overwrite)
     if trainer.is_world_process_zero():

@@ -8,10 +8,10 @@ from typing import Any
 from uuid import uuid4
 
 from pyre_sim.errors import Diverged, RunError, UsageError
-from rollout.display import say
-from train import hub
-from train.config import Config
-from train.run_folder import RunFolder
+from rollout.output.display import say
+from train.config.schema import Config
+from train.runs import hub
+from train.runs.folder import RunFolder
 
 
 def resumes(folder: RunFolder, config: Config, resume: bool, overwrite: bool) -> bool:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from pyre_sim import UsageError
-from train.config import Config
+from train.config.schema import Config
+from train.config.starting_point import Sources, find_sources
+from train.config.task import Task, make_task
 from train.lifecycle import check_push
-from train.passthrough import lora_config, trainer_options
-from train.sampling import SamplerChoice, choose_sampler
-from train.task import Task, make_task
-from train.tracking import split_reporters
-from train.warm_start import Sources, find_sources
+from train.runs.tracking import split_reporters
+from train.trl_bridge.options import lora_config, trainer_options
+from train.trl_bridge.samplers import SamplerChoice, choose_sampler
 
 FORMAT_PENALTY = "format_penalty"
 

@@ -18,10 +18,10 @@ from pyre_rl.report.entrants import Entrant, loaded
 from pyre_sim.errors import RunError, UsageError
 from pyre_sim.world import Ending, Episodes, Rows, World, as_actions
 from reward import Scorer
-from rollout.display import progress, say
-from rollout.evaluation import BATCH_EPISODES, Played, play_each
-from rollout.policy import Policy, Turn
-from rollout.saved_episodes import Place, SavedEpisode, Source, read_episodes, saving
+from rollout.evaluation.episodes import BATCH_EPISODES, Played, play_each
+from rollout.evaluation.saved_episodes import Place, SavedEpisode, Source, read_episodes, saving
+from rollout.output.display import progress, say
+from rollout.policies.base import Policy, Turn
 from rollout.transcript import transcribe
 
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from pyre_rl.report.collecting import Collection
 from pyre_sim.world import Ending, World
-from rollout.evaluation import Played, figures
-from rollout.paired import paired_difference, paired_mean_difference
+from rollout.evaluation.episodes import Played, figures
+from rollout.evaluation.statistics import paired_difference, paired_mean_difference
 
 FORMAT_VERSION = 1
 EXAMPLE_RULE = "the first episode among those that split the policies most evenly into successes and failures"

@@ -8,13 +8,13 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pyre_rl import options
+from pyre_rl.commands import options
 from pyre_rl.report.training import read_training
 from pyre_sim.errors import UsageError
 from pyre_sim.world import World
-from rollout.loading import identify
-from rollout.policy import Policy
-from rollout.saved_episodes import Source
+from rollout.evaluation.saved_episodes import Source
+from rollout.policies.base import Policy
+from rollout.policies.loading import identify
 
 NO_WEIGHTS = sha256().hexdigest()
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pyre_rl.report.collecting import Collection, Key, Replay
 from pyre_sim.world import Tile, World
 from reward import Scorer
+from rollout.evaluation.saved_episodes import read_episode
 from rollout.loop import play
-from rollout.saved_episodes import read_episode
 
 
 def _path(frames: NDArray[np.int64], width: int) -> list[list[int]]:

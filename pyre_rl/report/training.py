@@ -7,7 +7,7 @@ from typing import Any
 
 from pyre_sim.errors import UsageError
 from pyre_sim.user_files import parse_mapping, read_text
-from train.run_folder import RunFolder
+from train.runs.folder import RunFolder
 
 AXES = {"world_steps": "world_steps", "seconds": "time/training"}
 SERIES = {"training": "success/", "validation": "validation/success/"}

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser
 
-from pyre_rl import serve_command
+from pyre_rl.commands import serve as serve_command
 
 _parser = ArgumentParser()
 serve_command.add_arguments(_parser)

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pyre_rl.server.bodies import describe
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.world import Episodes, Facts, Memory, Rows, Style, World, as_actions
-from rollout.remote import MOST_CODE_BITS, PROTOCOL, ROUTE, packed
+from rollout.environments.remote import MOST_CODE_BITS, PROTOCOL, ROUTE, packed
 
 MOST_CONNECTIONS = 32
 MOST_ROWS = 16_384

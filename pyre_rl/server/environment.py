@@ -65,7 +65,7 @@ class WorldEnvironment(Environment):
         difficulty = one_of(asked, self._world.difficulties, "difficulty")
         self._episodes = self._world.reset([next(self._seeds) if seed is None else seed], difficulty)
         self._episode_id = episode_id
-        return self._observation(dict.fromkeys(self._scorer.published, 0.0))
+        return self._observation(dict.fromkeys(self._scorer.world_rubrics, 0.0))
 
     def step(self, action: Action, timeout_s: float | None = None, **kwargs: Any) -> Observation:
         if ending := Ending(self.episodes.endings[0]):
@@ -75,7 +75,7 @@ class WorldEnvironment(Environment):
 
     def play(self, code: int) -> Observation:
         facts = self.episodes.step(ROW, as_actions([code]))
-        return self._observation(dict(zip(self._scorer.published, self._scorer(facts)[0].tolist(), strict=False)))
+        return self._observation(dict(zip(self._scorer.world_rubrics, self._scorer(facts)[0].tolist(), strict=False)))
 
     # Without these two OpenEnv hands each call to a thread, which gains nothing for work that holds the GIL.
     async def reset_async(self, seed: int | None = None, episode_id: str | None = None, **kwargs: Any) -> Observation:

@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse
 from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from rollout.remote import LOOPBACK
+from rollout.environments.remote import LOOPBACK
 
 
 class OriginGuard:

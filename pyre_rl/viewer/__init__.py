@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pyre_rl import options
+from pyre_rl.commands import options
 from pyre_sim.world import World
 
 if TYPE_CHECKING:

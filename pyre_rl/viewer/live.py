@@ -14,9 +14,9 @@ from pyre_rl.viewer.scenes import TILES, scene_of, tiles
 from pyre_sim.errors import UsageError
 from pyre_sim.world import SEED_LIMIT, Ending, World, as_actions
 from reward import Scorer
-from rollout.policy import Policy, Turn
-from rollout.prompter import Prompter
-from rollout.text_policy import TextPolicy
+from rollout.policies.base import Policy, Turn
+from rollout.policies.text import TextPolicy
+from rollout.prompts.tokens import PromptEncoder
 
 Json = dict[str, Any]
 ROW = np.zeros(1, np.int64)
@@ -49,15 +49,15 @@ class Episode:
     def ending(self) -> Ending:
         return Ending(self.batch.endings[0])
 
-    def catch_up(self, actions: Sequence[str], witness: Policy | None = None) -> None:
+    def catch_up(self, actions: Sequence[str], observer: Policy | None = None) -> None:
         for text in actions:
-            if witness:
-                witness.witness(self.batch, ROW)
+            if observer:
+                observer.observe(self.batch, ROW)
             self.batch.step(ROW, as_actions([read_action(self._world, text)]))
 
     def move(self, action: int) -> Json:
         [scores] = self._scorer(self.batch.step(ROW, as_actions([action]))).tolist()
-        rubrics = dict(zip(self._scorer.published, scores, strict=False))
+        rubrics = dict(zip(self._scorer.world_rubrics, scores, strict=False))
         return {"action": self._world.action_text(action), "reward": sum(rubrics.values()), "rubrics": rubrics}
 
     def frame(self) -> Json:
@@ -104,9 +104,9 @@ def _decision(world: World, policy: Policy, turn: Turn) -> Json:
     if turn.probabilities:
         decision["probabilities"] = {world.action_text(action): p for action, p in turn.probabilities[0].items()}
     if isinstance(policy, TextPolicy):
-        [answer], wording = turn.answers, policy.wording
+        [answer], wording = turn.answers, policy.writer
         decision |= {"completion": answer.text, "readable": answer.readable, "logprob": answer.logprob}
-        if isinstance(wording, Prompter):
+        if isinstance(wording, PromptEncoder):
             decision["prompt"] = wording.model_text(answer.prompt)
         else:
             decision |= {"system": wording.system, "prompt": answer.prompt}

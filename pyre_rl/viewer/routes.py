@@ -13,11 +13,11 @@ from pydantic import ValidationError
 
 from pyre_rl.server.bodies import describe
 from pyre_rl.server.settings import usual_difficulty
-from pyre_rl.viewer.limits import EPISODES_A_PAGE
+from pyre_rl.viewer.limits import EPISODES_PER_PAGE
 from pyre_rl.viewer.live import History, played
 from pyre_rl.viewer.recording import replayed
+from pyre_rl.viewer.replay_index import Missing, ReplayIndex
 from pyre_rl.viewer.scenes import scene_of
-from pyre_rl.viewer.shelf import Missing, Shelf
 from pyre_rl.viewer.watched import Watched
 from pyre_sim.errors import RunError, UsageError
 from pyre_sim.world import World
@@ -102,10 +102,10 @@ def _add_live(router: APIRouter, world: World, policies: list[Watched]) -> None:
         return _json(await policies[number].decide(history))
 
 
-def _add_saved(router: APIRouter, shelf: Shelf) -> None:
+def _add_saved(router: APIRouter, index: ReplayIndex) -> None:
     @router.get("/viewer/api/saved")
     def files() -> Response:
-        return _json(shelf.listing())
+        return _json(index.listing())
 
     @router.get("/viewer/api/saved/{key}")
     def episodes(
@@ -115,7 +115,7 @@ def _add_saved(router: APIRouter, shelf: Shelf) -> None:
         ending: str | None = None,
         seed: int | None = None,
     ) -> Response:
-        with shelf.opened(key) as entries:
+        with index.opened(key) as entries:
             found = [
                 (number, entry)
                 for number, entry in enumerate(entries)
@@ -125,21 +125,21 @@ def _add_saved(router: APIRouter, shelf: Shelf) -> None:
             ]
         page = [
             {"number": number} | {name: value for name, value in entry._asdict().items() if name != "load"}
-            for number, entry in found[start : start + EPISODES_A_PAGE]
+            for number, entry in found[start : start + EPISODES_PER_PAGE]
         ]
         difficulties = list(dict.fromkeys(entry.difficulty for entry in entries))
-        return _json({"total": len(found), "size": EPISODES_A_PAGE, "difficulties": difficulties, "episodes": page})
+        return _json({"total": len(found), "size": EPISODES_PER_PAGE, "difficulties": difficulties, "episodes": page})
 
     @router.get("/viewer/api/saved/{key}/{number}")
     def episode(key: str, number: int) -> Response:
-        with shelf.opened(key) as entries:
+        with index.opened(key) as entries:
             if not 0 <= number < len(entries):
                 raise Missing(f"there is no episode {number}: the file has {len(entries)}")
             return _json(replayed(entries[number].load()))
 
 
 def build_router(world: World, arguments: Namespace) -> APIRouter:
-    shelf = Shelf(arguments.replay)
+    index = ReplayIndex(arguments.replay)
     with ExitStack() as loading:
         names = dict.fromkeys(arguments.policy)
         policies = [loading.enter_context(closing(Watched(world, name, arguments))) for name in names]
@@ -152,6 +152,6 @@ def build_router(world: World, arguments: Namespace) -> APIRouter:
 
     router = APIRouter(route_class=_Route, lifespan=lifespan, include_in_schema=False)
     _add_live(router, world, policies)
-    _add_saved(router, shelf)
+    _add_saved(router, index)
     _add_page(router)
     return router

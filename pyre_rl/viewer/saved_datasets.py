@@ -16,7 +16,7 @@ from pyre_sim.errors import UsageError
 from pyre_sim.world import Ending
 from reward import Scorer
 from rollout.dataset.job import DatasetFolder, Job
-from rollout.evaluation import Played
+from rollout.evaluation.episodes import Played
 from rollout.transcript import transcribe
 
 _PLACE = ["episode", "seed", "difficulty"]
@@ -79,7 +79,7 @@ def _groups_summary(job: Job, part: Path) -> list[Json]:
     batch = world.reset([episode["seed"] for episode in episodes], names)
     replay = Replay(world, [list(map(read, episode["action_list"])) for episode in episodes])
     played = Played.of(transcribe(batch, replay, scorer, lambda count: None), names)
-    rewards = played.scores[:, : len(scorer.published)].sum(axis=1).tolist()
+    rewards = played.scores[:, : len(scorer.world_rubrics)].sum(axis=1).tolist()
     return [
         episode | {"ending": Ending(ending).name.lower(), "steps": len(episode["action_list"]), "reward": reward}
         for episode, ending, reward in zip(episodes, played.endings, rewards, strict=True)
@@ -101,7 +101,7 @@ def _step(row: Json, scorer: Scorer) -> Json:
     return {
         "action": row["action"],
         "reward": row["reward"],
-        "rubrics": {name: row[name] for name in scorer.published if name in row},
+        "rubrics": {name: row[name] for name in scorer.world_rubrics if name in row},
         "decision": {key: row[key] for key in ("system", "prompt", "completion", "readable", "logprob")},
     }
 

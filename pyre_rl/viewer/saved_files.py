@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from pyre_rl.viewer.recording import Entry, Recording, world_of
-from rollout.saved_episodes import Place, read_episode, read_episodes
+from rollout.evaluation.saved_episodes import Place, read_episode, read_episodes
 
 _MOVE_KEYS = {"action", "reward", "rubrics"}
 

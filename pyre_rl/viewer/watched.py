@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from fastapi import HTTPException
 
-from pyre_rl import options
+from pyre_rl.commands import options
 from pyre_rl.viewer.limits import MOST_WAITING
 from pyre_rl.viewer.live import History, Json, decided
 from pyre_sim.world import World

@@ -10,12 +10,12 @@ from huggingface_hub import DatasetCardData
 
 from pyre_sim import Ending, load_world
 from reward import Scorer
-from rollout import durable
-from rollout.cards import code, table
 from rollout.dataset.job import DatasetFolder, Job
 from rollout.dataset.tables import columns_of
-from rollout.display import rate_with_interval
-from rollout.evaluation import wilson_interval
+from rollout.evaluation.statistics import wilson_interval
+from rollout.output import durable
+from rollout.output.cards import code, table
+from rollout.output.display import rate_with_interval
 from rollout.seeds import Stream, episode_seeds
 
 FIGURES = ("difficulty", "episodes", "success (95%)", "death", "timeout", "mean steps", "mean return")

@@ -12,13 +12,13 @@ from pydantic import Field
 
 from pyre_sim.errors import UsageError
 from pyre_sim.user_files import Settings, differences, read_versioned, validated
-from rollout import durable
 from rollout.forks import ForkSettings
-from rollout.prompts import PromptSettings
+from rollout.output import durable
+from rollout.prompts.settings import PromptSettings
 
 FORMAT_VERSION = 1
 METADATA_KEY = b"pyre_rl"
-WANTED_PARTS, FEWEST_A_PART, MOST_A_PART = 32, 4, 512
+WANTED_PARTS, FEWEST_PER_PART, MOST_PER_PART = 32, 4, 512
 
 Format = Literal["steps", "sft", "preference", "groups"]
 
@@ -57,7 +57,7 @@ class Job(Settings):
 
 def part_size(episodes: int) -> int:
     """A part is played as one batch and written as one file, so its size bounds both memory and lost work."""
-    return min(MOST_A_PART, max(FEWEST_A_PART, ceil(episodes / WANTED_PARTS)))
+    return min(MOST_PER_PART, max(FEWEST_PER_PART, ceil(episodes / WANTED_PARTS)))
 
 
 class DatasetFolder:

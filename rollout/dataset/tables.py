@@ -10,10 +10,10 @@ from pyre_sim.world import Ending, Episodes, Rows, as_actions
 from reward import Scorer
 from rollout.dataset.job import Job
 from rollout.forks import continuation_of, fork_returns
-from rollout.policy import Answer, Policy, Turn
-from rollout.text_policy import TextPolicy
+from rollout.policies.base import Answer, Policy, Turn
+from rollout.policies.text import TextPolicy
+from rollout.prompts.text import PromptWriter
 from rollout.transcript import Transcript
-from rollout.wording import Wording
 
 MESSAGES = pa.list_(pa.struct([("role", pa.string()), ("content", pa.string())]))
 TIED_WITHIN = 1e-6
@@ -35,7 +35,7 @@ class GroupScoring(Policy):
 
     def __init__(self, policy: TextPolicy, scorer: Scorer, job: Job) -> None:
         self._policy, self._scorer, self._job = policy, scorer, job
-        self._continuation = continuation_of(job.fork, policy.wording.world, policy)
+        self._continuation = continuation_of(job.fork, policy.writer.world, policy)
         self.groups: dict[tuple[int, int], ScoredGroup] = {}
 
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
@@ -70,7 +70,7 @@ def columns_of(job: Job, scorer: Scorer) -> dict[str, Column]:
             "readable": Column(pa.bool_(), "whether the answer is a valid one to this prompt"),
             "logprob": Column(number, "of the whole answer; null if the policy gives none"),
             "action": Column(text, "what was played, in call form"),
-            **dict.fromkeys(scorer.published, Column(number, "a rubric")),
+            **dict.fromkeys(scorer.world_rubrics, Column(number, "a rubric")),
             "reward": Column(number, "the sum of the rubrics"),
             "return_to_go": Column(number, "the plain sum of this reward and the later ones"),
             "ending": Column(text, "how the episode ended: success, death or timeout"),
@@ -100,7 +100,7 @@ class PartTable:
     """Builds one part's table. Each format gives its columns, and the steps of the transcript that it keeps."""
 
     def __init__(
-        self, job: Job, wording: Wording, scorer: Scorer, transcript: Transcript, groups: list[ScoredGroup]
+        self, job: Job, wording: PromptWriter, scorer: Scorer, transcript: Transcript, groups: list[ScoredGroup]
     ) -> None:
         self._job, self._wording, self._scorer, self._transcript, self._groups = (
             job,
@@ -143,7 +143,7 @@ class PartTable:
         return [a.text if self._wording.chooses else [{"role": "assistant", "content": a.text}] for a in answers]
 
     def _as_steps(self) -> tuple[list[int], dict[str, Any]]:
-        transcript, kept, names = self._transcript, self._steps, self._scorer.published
+        transcript, kept, names = self._transcript, self._steps, self._scorer.world_rubrics
         answers = [transcript.answers[step] for step in kept]
         rewards = transcript.scores[:, : len(names)].sum(axis=1)
         to_go = np.concatenate([np.cumsum(episode[::-1])[::-1] for episode in transcript.by_episode(rewards)])

@@ -18,12 +18,12 @@ import pyarrow.parquet as pq
 from pyre_sim.errors import RunError
 from pyre_sim.world import Ending
 from reward import Scorer
-from rollout import durable
 from rollout.dataset.job import METADATA_KEY, DatasetFolder, Job
 from rollout.dataset.tables import GroupScoring, PartTable
-from rollout.evaluation import Played
+from rollout.evaluation.episodes import Played
+from rollout.output import durable
+from rollout.policies.text import TextPolicy
 from rollout.seeds import Stream, episode_seeds
-from rollout.text_policy import TextPolicy
 from rollout.transcript import transcribe
 
 Progress = Callable[[int], object]
@@ -55,7 +55,7 @@ def _sparing_the_collector() -> Iterator[None]:
 
 @_sparing_the_collector()
 def write_part(job: Job, policy: TextPolicy, folder: DatasetFolder, part: int, on_ended: Progress) -> None:
-    world, numbers = policy.wording.world, job.episodes_of(part)
+    world, numbers = policy.writer.world, job.episodes_of(part)
     with folder.lock(f"part-{part}"):
         if folder.part_file(part).exists():
             on_ended(len(numbers))
@@ -66,8 +66,8 @@ def write_part(job: Job, policy: TextPolicy, folder: DatasetFolder, part: int, o
         episodes = world.reset(episode_seeds(Stream.DATASET, job.seed, numbers), difficulties)
         transcript = transcribe(episodes, scoring or policy, scorer, on_ended)
         groups = [group for _, group in sorted(scoring.groups.items())] if scoring else []
-        table = PartTable(job, policy.wording, scorer, transcript, groups).build(numbers, difficulties)
-        summary = _summary(job, part, Played.of(transcript, difficulties), len(scorer.published), len(table))
+        table = PartTable(job, policy.writer, scorer, transcript, groups).build(numbers, difficulties)
+        summary = _summary(job, part, Played.of(transcript, difficulties), len(scorer.world_rubrics), len(table))
         schema = table.schema.with_metadata({METADATA_KEY: json.dumps(summary)})
         with (
             durable.replacing(folder.part_file(part)) as staged,

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from rollout.model_policy import ModelPolicy
-from rollout.models import load_model
-from rollout.prompter import Prompter
-from rollout.prompts import PromptSettings
-from train.config_file import load_config
-from train.run import run_training
+from rollout.policies.model import ModelPolicy
+from rollout.prompts.settings import PromptSettings
+from rollout.prompts.tokens import PromptEncoder
+from rollout.sampling.models import load_model
+from train.config.loading import load_config
+from train.runs.driver import run_training
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tiny import plain_logprobs
@@ -22,8 +22,8 @@ settings = ["trainer={use_vllm: true, max_steps: 8, temperature: 0.8, bf16: true
 trainer = run_training(load_config(config, settings), folder / "run")
 rollout, engine = trainer.rollout_func, trainer.vllm_generation.llm
 
-chosen = rollout.policy.wording
-prompter = Prompter(chosen.world, PromptSettings(answers="free", max_tokens=6), chosen.tokenizer)
+chosen = rollout.policy.writer
+prompter = PromptEncoder(chosen.world, PromptSettings(answers="free", max_tokens=6), chosen.tokenizer)
 requests, generate = [], engine.generate
 engine.generate = lambda prompts, *rest, **options: (requests.extend(prompts), generate(prompts, *rest, **options))[1]
 with rollout.sampler.current():

@@ -18,9 +18,9 @@ from tiny import free_port, metrics, plain_logprobs, python
 
 from pyre_sim import load_world
 from rollout import load_policy
-from rollout.vllm_server import ServerSampler
+from rollout.sampling.vllm_server import ServerSampler
 from train.pool import Pool
-from train.sampling import choose_sampler
+from train.trl_bridge.samplers import choose_sampler
 
 WORLD = load_world()
 ENGINE_ENVIRONMENT = {

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 
 from pyre_sim.world import Encoding, Ending
-from rollout.frames import FrameStack
+from rollout.environments.frames import FrameStack
+from train.config.task import Task
 from train.pool import Pool
-from train.stopwatch import Stopwatch
-from train.task import Task
+from train.runs.stopwatch import Stopwatch
 
 
 class PoolEnv(VecEnv):

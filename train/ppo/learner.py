@@ -15,11 +15,11 @@ from torch import nn
 
 from pyre_sim.errors import Diverged, UsageError
 from pyre_sim.world import Encoding
-from rollout.network import Layer, Layout, Network
+from rollout.policies.saved_network import Layer, Layout, Network
 from rollout.seeds import hashed
+from train.config.task import Task
 from train.ppo.env import PoolEnv
 from train.ppo.options import Options, algorithm_arguments
-from train.task import Task
 
 TENSOR_FILE = "trainer.safetensors"
 ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU}

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from pyre_sim.errors import UsageError
 from pyre_sim.user_files import Settings, validated
-from train.config import Config
+from train.config.schema import Config
 
 Widths = list[Annotated[int, Field(ge=1, le=16_384, strict=True)]]
 

@@ -10,28 +10,29 @@ from typing import Any
 import numpy as np
 
 from pyre_sim.errors import UsageError
-from rollout import durable
-from rollout.display import progress, say
-from rollout.network import write_network
-from rollout.network_policy import NetworkPolicy
-from train import hub, lifecycle
-from train.checkpoint_folders import (
+from rollout.output import durable
+from rollout.output.display import progress, say
+from rollout.policies.network import NetworkPolicy
+from rollout.policies.saved_network import write_network
+from train import lifecycle
+from train.config.schema import Config
+from train.config.task import Task, make_task
+from train.ppo.learner import PpoLearner
+from train.ppo.options import Options, ppo_options
+from train.runs import hub
+from train.runs.checkpoints import (
     checkpoint_of,
     drop_old_checkpoints,
     latest_checkpoint,
     rank_states,
     write_rank_states,
 )
-from train.config import Config
-from train.curves import draw_curves
-from train.guards import Signals
-from train.held_out import HeldOut
-from train.journal import Journal
-from train.ppo.learner import PpoLearner
-from train.ppo.options import Options, ppo_options
-from train.run_folder import RunFolder
-from train.task import Task, make_task
-from train.tracking import Tracker, split_reporters
+from train.runs.curves import draw_curves
+from train.runs.folder import RunFolder
+from train.runs.guards import Signals
+from train.runs.held_out import HeldOut
+from train.runs.logger import RunLogger
+from train.runs.tracking import Tracker, split_reporters
 
 
 def run_ppo(
@@ -102,7 +103,7 @@ class _Training:
         steady = not self._task.config.ppo.max_episodes
         with self._signals.deferred(), lifecycle.saving_on_failure(folder, self._save):
             with progress("Training", self._options.max_steps, done=learner.step, timed=steady) as bar:
-                journal = Journal(self._task, folder, self._held_out, bar, self._tracker)
+                journal = RunLogger(self._task, folder, self._held_out, bar, self._tracker)
                 if learner.step == 0:
                     journal.start()
                     journal.evaluate("untrained", self._policy())
@@ -115,7 +116,7 @@ class _Training:
             journal.evaluate("trained", self._policy())
             folder.finish()
 
-    def _update(self, journal: Journal) -> None:
+    def _update(self, journal: RunLogger) -> None:
         learner, self._whole = self._learner, False
         learner.env.watch.lap()
         row, parts = learner.update(), learner.env.watch.lap()

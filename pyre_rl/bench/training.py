@@ -1,0 +1,118 @@
+"""Training speed beside stock `GRPOTrainer`, on the same model, adapter, precision, prompts and group size."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import Any
+
+from datasets import Dataset
+from peft.helpers import disable_input_dtype_casting
+from transformers import PrinterCallback, TrainerCallback
+from trl import GRPOTrainer
+
+from rollout.output.display import say
+from rollout.sampling.models import load_model
+from train.config.loading import load_config
+from train.plan import make_plan
+from train.runs.folder import RunFolder
+from train.trl_bridge.arguments import assemble, training_arguments
+from train.trl_bridge.options import lora_config
+from train.trl_bridge.samplers import SamplerChoice
+
+GROUP_SIZE = 8
+DECISIONS_PER_UPDATE = 16
+STOCK_ROWS_PER_PASS = 16
+"""Stock TRL is no faster on a CPU with more, and would hold every row's activations at once."""
+WARM_UP_UPDATES = 1
+
+
+class UpdateTimer(TrainerCallback):
+    def __init__(self) -> None:
+        self.ends: list[float] = []
+
+    def on_step_end(self, *_: Any, **__: Any) -> None:
+        self.ends.append(perf_counter())
+
+
+def _decisions_per_second(trainer: Any) -> float:
+    timer = UpdateTimer()
+    trainer.remove_callback(PrinterCallback)
+    trainer.add_callback(timer)
+    trainer.train()
+    timed = timer.ends[WARM_UP_UPDATES - 1 :]
+    return DECISIONS_PER_UPDATE * (len(timed) - 1) / (timed[-1] - timed[0])
+
+
+def _token_parity(completion_ids: list[list[int]], **_: Any) -> list[float]:
+    """The peer's reward costs nothing, so it is spared the simulator and the forks that we pay for."""
+    return [float(ids[0] % 2) for ids in completion_ids]
+
+
+def bench_train(config_name: str, overrides: Sequence[str], updates: int) -> dict[str, Any]:
+    sizes = {
+        "num_generations": GROUP_SIZE,
+        "per_device_train_batch_size": GROUP_SIZE * DECISIONS_PER_UPDATE,
+        "gradient_accumulation_steps": 1,
+        "max_steps": WARM_UP_UPDATES + updates,
+        "report_to": "none",
+    }
+    plan = make_plan(
+        load_config(config_name, [*overrides, *(f"trainer.{key}={value}" for key, value in sizes.items())])
+    )
+    with TemporaryDirectory() as scratch:
+        ours = assemble(plan, training_arguments(plan, scratch), RunFolder(Path(scratch))).trainer
+        rollout = ours.rollout_func
+        prompts: list[str] = []
+        lengths: list[int] = []
+
+        def recording(placeholders: list[Any], trainer: Any) -> dict[str, Any]:
+            rows = rollout(placeholders, trainer)
+            prompts.extend(group.prompt for group in rollout.groups)
+            lengths.extend(len(group.request.prompt_ids) for group in rollout.groups)
+            return rows
+
+        ours.rollout_func = recording
+        say("Timing pyre-rl...")
+        with closing(rollout.sampler), disable_input_dtype_casting(ours.model, active=ours.args.bf16):
+            our_rate = _decisions_per_second(ours)
+
+        passes = GROUP_SIZE * DECISIONS_PER_UPDATE // STOCK_ROWS_PER_PASS if ours.args.use_cpu else 1
+        stock_options = {
+            "per_device_train_batch_size": GROUP_SIZE * DECISIONS_PER_UPDATE // passes,
+            "gradient_accumulation_steps": passes,
+            "shuffle_dataset": False,
+        }
+        args = training_arguments(
+            replace(
+                plan,
+                options=plan.options | stock_options,
+                reward_weights={"parity": 1.0},
+                sampler=SamplerChoice("transformers", "stock"),
+            ),
+            scratch,
+        )
+        model, tokenizer = load_model(plan.config.model, args.bf16), ours.processing_class
+        tokenizer.padding_side = "left"
+        dataset = Dataset.from_dict({"prompt": prompts})
+        stock = GRPOTrainer(
+            model, _token_parity, args, dataset, processing_class=tokenizer, peft_config=lora_config(plan.config)
+        )
+        say("Timing stock GRPOTrainer...")
+        peer_rate = _decisions_per_second(stock)
+    return {
+        "ours": our_rate,
+        "peer": peer_rate,
+        "ratio": our_rate / peer_rate,
+        "unit": "decisions trained a second, sampling and scoring included",
+        "peer_name": "trl.GRPOTrainer",
+        "model": plan.config.model,
+        "device": args.device.type,
+        "precision": str(model.dtype).removeprefix("torch."),
+        "sampler": rollout.sampler.name,
+        "group_size": GROUP_SIZE,
+        "decisions": DECISIONS_PER_UPDATE * updates,
+        "mean_prompt_tokens": sum(lengths) / len(lengths),
+    }

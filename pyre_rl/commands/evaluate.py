@@ -1,0 +1,71 @@
+"""`pyre-rl eval`."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing, nullcontext
+from typing import Any
+
+from pyre_rl.commands import options
+from pyre_sim.world import World
+from rollout.evaluation.episodes import play_out, summarise
+from rollout.evaluation.saved_episodes import Source, saving
+from rollout.output.display import print_table, progress, rate_and_score, results_title
+from rollout.policies.base import Policy
+from rollout.policies.loading import open_world
+from rollout.seeds import Stream, episode_seeds
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_episode_options(parser)
+    parser.add_argument("--save", type=options.new_file, metavar="FILE", help="keep the episodes, a JSON line each")
+    parser.add_argument("--validation", action="store_true", help="use the stream meant for tuning")
+    options.add_model_options(parser)
+
+
+def _saving(arguments: Namespace, world: World, policy: Policy) -> AbstractContextManager[Callable[..., None]]:
+    if not arguments.save:
+        return nullcontext(lambda transcript, difficulties: None)
+    return saving(arguments.save, world, Source.of(world, arguments.scenario, arguments.policy, policy))
+
+
+def _results(arguments: Namespace) -> list[dict[str, Any]]:
+    world = open_world(options.chosen_world(arguments), arguments.scenario, arguments.server)
+    difficulties = options.chosen_difficulties(arguments, world)
+    stream = Stream.VALIDATION if arguments.validation else Stream.EVALUATION
+    seeds = episode_seeds(stream, arguments.seed, range(arguments.episodes))
+    with (
+        closing(options.chosen_policy(arguments, world)) as policy,
+        progress("Episodes", len(seeds) * len(difficulties), timed=False) as bar,
+        _saving(arguments, world, policy) as save,
+    ):
+        played = play_out(world, policy, difficulties, seeds, bar.update, save)
+    asked = {"policy": arguments.policy, "seed": arguments.seed, "stream": stream.name.lower()}
+    return [summarise(world, policy, played, difficulty) | asked for difficulty in difficulties]
+
+
+def run(arguments: Namespace) -> None:
+    with options.json_lines() as emit:
+        results = _results(arguments)
+    if arguments.json:
+        for result in results:
+            emit(result)
+        return
+    first = results[0]
+    title = results_title(f"{arguments.episodes} {first['stream']} episodes each", first)
+    print_table(
+        title,
+        ["difficulty", "success (95%)", "death", "timeout", "steps", "return"],
+        [
+            [
+                result["difficulty"],
+                rate_and_score(result),
+                f"{result['death_rate']:.1%}",
+                f"{result['timeout_rate']:.1%}",
+                f"{result['mean_steps']:.1f}",
+                f"{result['mean_return']:.2f}",
+            ]
+            for result in results
+        ],
+    )
+    if any(result["unreadable_share"] for result in results):
+        print("Unreadable answers:", ", ".join(f"{r['difficulty']} {r['unreadable_share']:.1%}" for r in results))

@@ -1,0 +1,128 @@
+"""The options that several commands share."""
+
+import json
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from pyre_sim.errors import UsageError, one_of
+from pyre_sim.registry import DEFAULT_WORLD, WORLDS, load_world
+from pyre_sim.user_files import validated
+from pyre_sim.world import World
+from rollout import Endpoint, load_policy
+from rollout.policies.base import Policy
+from rollout.policies.loading import PRECISIONS, SAMPLERS
+from rollout.policies.text import NarratedPolicy, TextPolicy
+from rollout.prompts.settings import PromptSettings
+from rollout.prompts.text import PromptWriter
+from train.runs.folder import trained_world
+
+POLICY_HELP = (
+    "wait, random, explorer or another of the world's scripts; a run's folder; a model or adapter (folder or Hub id); "
+    "or an OpenAI-compatible endpoint (its URL, openai, or openai:MODEL)"
+)
+PROMPT_OPTIONS = ("style", "memory", "answers", "reasoning", "max_tokens")
+
+
+def positive(text: str) -> int:
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"must be a whole number, 1 or more, not {text!r}")
+    return int(text)
+
+
+def add_world_options(parser: ArgumentParser, difficulty_help: str) -> None:
+    parser.add_argument(
+        "--world", help=f"{', '.join(WORLDS)} (default: that of a run given as policy, or {DEFAULT_WORLD})"
+    )
+    level = parser.add_mutually_exclusive_group()
+    level.add_argument("--difficulty", help=difficulty_help)
+    level.add_argument("--scenario", type=Path, metavar="FILE", help="a level of your own")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--json", action="store_true", help="print JSON lines, and nothing else")
+
+
+def add_episode_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--policy", required=True, help=POLICY_HELP)
+    add_held_out_options(parser, "easy,medium,hard")
+    parser.add_argument("--server", metavar="URL", help="play the episodes in a running 'pyre-rl serve'")
+
+
+def add_held_out_options(parser: ArgumentParser, usual_difficulties: str) -> None:
+    add_world_options(parser, f"one or more, with commas (default: {usual_difficulties})")
+    parser.add_argument("--episodes", type=positive, default=100, help="for each difficulty (default: 100)")
+
+
+def new_file(text: str) -> Path:
+    """Checked now, since the file is written only after the work."""
+    path = Path(text)
+    if path.exists() or not path.parent.is_dir():
+        raise ArgumentTypeError(f"{text} exists already" if path.exists() else f"there is no folder {path.parent}")
+    return path
+
+
+def add_model_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("for a model", "An adapter keeps the prompt settings that it was trained with.")
+    group.add_argument("--style", help="narrative or brief")
+    group.add_argument("--memory", help="none, trail, map or routes")
+    group.add_argument("--answers", help="choice or free")
+    group.add_argument("--reasoning", action="store_true", default=None, help="let a free answer think first")
+    group.add_argument("--max-tokens", type=positive, metavar="N", help="the budget of a free answer")
+    group.add_argument("--temperature", type=float, default=1.0, help="0 takes the likeliest token (default: 1)")
+    group.add_argument("--precision", default="auto", help=", ".join(PRECISIONS))
+    group.add_argument("--sampler", default="auto", help=", ".join(SAMPLERS))
+    group.add_argument("--vllm-server", metavar="URL", help="sample from a running vllm serve")
+    group, usual = parser.add_argument_group("for an endpoint"), Endpoint()
+    group.add_argument("--base-url", metavar="URL", help="default: OPENAI_BASE_URL")
+    group.add_argument("--model", help="default: OPENAI_MODEL, or the endpoint's only model")
+    group.add_argument("--api-key", metavar="KEY", help="default: OPENAI_API_KEY")
+    group.add_argument("--concurrency", type=positive, default=usual.concurrency, help="requests at once (%(default)s)")
+    group.add_argument("--retries", type=int, default=usual.retries, help="on 429, 5xx or no answer (%(default)s)")
+    group.add_argument("--timeout", type=float, default=usual.timeout, help="seconds for a request (%(default)g)")
+
+
+def chosen_world(arguments: Namespace) -> str:
+    if arguments.world is not None:
+        return arguments.world
+    names = getattr(arguments, "policies", None) or [arguments.policy]
+    # A scripted policy's name wins over a folder's, and only the world knows those names.
+    worlds = {name: world for name in filter(None, names) if (world := trained_world(Path(name).expanduser()))}
+    found = {world for name, world in worlds.items() if name.lower() not in load_world(world).scripted_policies}
+    if len(found) > 1:
+        raise UsageError(f"these runs were trained in {' and '.join(sorted(found))}: choose one with --world")
+    return found.pop() if found else DEFAULT_WORLD
+
+
+def chosen_difficulties(arguments: Namespace, world: World) -> list[str]:
+    names = world.reported_difficulties if arguments.difficulty is None else arguments.difficulty.strip(", ").split(",")
+    return list(dict.fromkeys(one_of(name, world.difficulties, "difficulty") for name in names))
+
+
+def _prompt_options(arguments: Namespace) -> dict[str, Any]:
+    return {key: value for key in PROMPT_OPTIONS if (value := getattr(arguments, key)) is not None}
+
+
+def chosen_policy(arguments: Namespace, world: World) -> Policy:
+    endpoint = Endpoint(**{key: getattr(arguments, key) for key in Endpoint._fields})
+    if not 0 < endpoint.timeout < inf or endpoint.retries < 0:
+        raise UsageError("--timeout must be above 0, and --retries 0 or more")
+    decoding = {key: getattr(arguments, key) for key in ("temperature", "precision", "sampler", "vllm_server")}
+    return load_policy(arguments.policy, world, prompt=_prompt_options(arguments), endpoint=endpoint, **decoding)
+
+
+def chosen_text_policy(arguments: Namespace, world: World) -> TextPolicy:
+    policy = chosen_policy(arguments, world)
+    if isinstance(policy, TextPolicy):
+        return policy
+    return NarratedPolicy(policy, PromptWriter(world, validated(PromptSettings, _prompt_options(arguments), "prompt")))
+
+
+@contextmanager
+def json_lines() -> Iterator[Callable[[Mapping[str, Any]], None]]:
+    """Yields a printer of JSON lines. Whatever a library prints meanwhile goes to standard error."""
+    output = sys.stdout
+    with redirect_stdout(sys.stderr):
+        yield lambda content: print(json.dumps(content), file=output, flush=True)

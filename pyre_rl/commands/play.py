@@ -1,0 +1,153 @@
+"""`pyre-rl play`."""
+
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from pyre_rl.commands import options
+from pyre_sim import Ending, UsageError, load_world
+from pyre_sim.user_files import read_text
+from pyre_sim.world import Episodes, Rows, World, as_actions
+from reward import Scorer
+from rollout.loop import play
+from rollout.output import durable
+from rollout.output.animation import frame, write_gif
+from rollout.output.display import say
+from rollout.policies.base import Policy, Turn
+
+SECONDS_PER_FRAME = 0.25
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_world_options(parser, "default: medium")
+    player = parser.add_mutually_exclusive_group()
+    player.add_argument("--policy", help=options.POLICY_HELP)
+    player.add_argument("--actions", type=Path, metavar="FILE", help="replay these, one a line")
+    parser.add_argument("--gif", type=options.new_file, metavar="FILE", help="also write the episode as a GIF")
+    options.add_model_options(parser)
+
+
+class Replay(Policy):
+    def __init__(self, world: World, path: Path) -> None:
+        self.actions = []
+        for number, line in enumerate(read_text(path).split("\n"), 1):
+            if text := line.partition("#")[0].strip():
+                if (action := world.parse_action(text)) is None:
+                    raise UsageError(f"{path}, line {number}: {text[:80]!r} is not an action. {world.call_guide}")
+                self.actions.append(action)
+        if not self.actions:
+            raise UsageError(f"{path} holds no actions. {world.call_guide}")
+
+    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+        return Turn(as_actions([self.actions[episodes.steps[0]]]))
+
+
+class Keyboard(Policy):
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+        [view] = episodes.views(rows, "brief", "none")
+        labelled = {choice.label: choice.action for choice in view.choices}
+        while True:
+            print(f"{' '.join(labelled)}, a call, or quit > ", end="", file=sys.stderr, flush=True)
+            typed = input().strip()
+            if typed.lower() in ("q", "quit"):
+                raise EOFError
+            called = self._world.member(view.choices[0].action).parse_action(typed)
+            action = labelled.get(typed, labelled.get(typed.lower(), called))
+            if action is not None:
+                return Turn(as_actions([action]))
+            say(f"That is not an action that can be read. {self._world.call_guide}")
+
+
+def _steps(world: World, episodes: Episodes, policy: Policy) -> Iterator[dict[str, Any]]:
+    scorer = Scorer(world)
+    given = len(policy.actions) if isinstance(policy, Replay) else None
+    try:
+        for step in play(episodes, policy, scorer, horizon=given):
+            rubrics = dict(zip(scorer.world_rubrics, step.scores[0].tolist(), strict=False))
+            yield {
+                "step": int(episodes.steps[0]),
+                "action": world.action_text(step.turn.actions[0]),
+                "reward": round(sum(rubrics.values()), 10),
+                "rubrics": rubrics,
+                "done": bool(episodes.endings[0]),
+                "ending": Ending(episodes.endings[0]).name.lower(),
+                "narrative": episodes.observation(0)["narrative"],
+            } | _score(episodes)
+    except EOFError:
+        return
+    if given and given > episodes.steps[0]:
+        say(f"The episode ended after {episodes.steps[0]} of the {given} actions.")
+
+
+def _score(episodes: Episodes) -> dict[str, float]:
+    [grade] = episodes.grades(np.array([0])).tolist()
+    return {} if np.isnan(grade) else {"score": grade}
+
+
+def _draw(console: Console, episodes: Episodes, heading: str) -> None:
+    picture = Text("\n").join(
+        Text.assemble(*((tile.glyph, f"{tile.colour} on {tile.background}") for tile in row))
+        for row in episodes.picture(0)
+    )
+    frame = Table.grid(padding=(0, 2))
+    frame.add_column(no_wrap=True)
+    frame.add_row(picture, Text.assemble((heading, "bold"), "\n\n", episodes.observation(0)["narrative"]))
+    console.clear()
+    console.print(frame, "")
+
+
+def run(arguments: Namespace) -> None:
+    world = load_world(options.chosen_world(arguments), arguments.scenario)
+    usual = world.reported_difficulties[len(world.reported_difficulties) // 2]
+    episodes = world.reset([arguments.seed], usual if arguments.difficulty is None else arguments.difficulty)
+    with options.json_lines() as emit:
+        if arguments.policy:
+            policy = options.chosen_policy(arguments, world)
+        else:
+            policy = Replay(world, arguments.actions) if arguments.actions else Keyboard(world)
+    frames = [frame(episodes, 0, "Step 0")]
+
+    def filmed() -> Iterator[dict[str, Any]]:
+        for step in _steps(world, episodes, policy):
+            if arguments.gif:
+                frames.append(frame(episodes, 0, _heading(step)))
+            yield step
+
+    with closing(policy):
+        if arguments.json:
+            for step in filmed():
+                emit(step)
+        else:
+            _show(episodes, filmed(), paced=not isinstance(policy, Keyboard))
+    if arguments.gif:
+        with durable.replacing(arguments.gif) as staged:
+            write_gif(frames, staged)
+
+
+def _heading(step: dict[str, Any]) -> str:
+    return f"Step {step['step']}: {step['action']}, reward {step['reward']:+.2f}"
+
+
+def _show(episodes: Episodes, steps: Iterator[dict[str, Any]], paced: bool) -> None:
+    console, total = Console(), 0.0
+    _draw(console, episodes, "Step 0")
+    for step in steps:
+        if console.is_terminal and paced:
+            time.sleep(SECONDS_PER_FRAME)
+        total += step["reward"]
+        _draw(console, episodes, _heading(step))
+    ending = Ending(episodes.endings[0])
+    figures = "; ".join(f"{name} {value:.2f}" for name, value in {"return": total, **_score(episodes)}.items())
+    print(f"{ending.name.capitalize() if ending else 'Stopped'} after {episodes.steps[0]} steps; {figures}.")

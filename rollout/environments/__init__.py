@@ -1,0 +1,1 @@
+"""Worlds behind other interfaces: Gymnasium's, and a server's."""

@@ -1,0 +1,117 @@
+"""Held-out episodes, and the figures that summarise them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyre_sim.errors import UsageError
+from pyre_sim.world import Ending, World
+from reward import Scorer
+from rollout.evaluation.statistics import margin, wilson_interval
+from rollout.policies.base import Policy
+from rollout.seeds import Stream, episode_seeds
+from rollout.transcript import Transcript, transcribe
+
+BATCH_EPISODES = 1024
+
+
+class Played(NamedTuple):
+    """Finished episodes, a row each."""
+
+    difficulties: NDArray[np.str_]
+    endings: NDArray[np.uint8]
+    steps: NDArray[np.int32]
+    scores: NDArray[np.float64]
+    unreadable: NDArray[np.int64]
+    grades: NDArray[np.float64]
+
+    @staticmethod
+    def of(transcript: Transcript, difficulties: Sequence[str]) -> "Played":
+        episodes = transcript.episodes
+        scores = np.array([steps.sum(axis=0) for steps in transcript.by_episode(transcript.scores)])
+        unreadable = transcript.rows[[step for step, answer in enumerate(transcript.answers) if not answer.readable]]
+        counts = np.bincount(unreadable, minlength=len(episodes))
+        grades = episodes.grades(np.arange(len(episodes)))
+        return Played(np.array(difficulties), episodes.endings.copy(), episodes.steps.copy(), scores, counts, grades)
+
+    @staticmethod
+    def joined(parts: Sequence["Played"]) -> "Played":
+        return Played(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def at(self, difficulty: str) -> "Played":
+        return Played(*(column[self.difficulties == difficulty] for column in self))
+
+
+def play_out(
+    world: World,
+    policy: Policy,
+    difficulties: Sequence[str],
+    seeds: NDArray[np.int64],
+    on_ended: Callable[[int], object] = lambda count: None,
+    on_batch: Callable[[Transcript, list[str]], object] = lambda transcript, difficulties: None,
+) -> Played:
+    """Every seed at every difficulty. They are played together, so the stragglers of each share their batches."""
+    all_seeds, names = np.tile(seeds, len(difficulties)), np.repeat(difficulties, len(seeds))
+    return play_each(world, policy, names, all_seeds, on_ended, on_batch)
+
+
+def play_each(
+    world: World,
+    policy: Policy,
+    names: NDArray[np.str_],
+    seeds: NDArray[np.int64],
+    on_ended: Callable[[int], object],
+    on_batch: Callable[[Transcript, list[str]], object],
+) -> Played:
+    """An episode for each seed, at the difficulty that `names` gives it."""
+    scorer, parts = Scorer(world), []
+    for start in range(0, len(seeds), BATCH_EPISODES):
+        batch = slice(start, start + BATCH_EPISODES)
+        episodes = world.reset(seeds[batch], names[batch].tolist())
+        transcript = transcribe(episodes, policy, scorer, on_ended)
+        on_batch(transcript, names[batch].tolist())
+        parts.append(Played.of(transcript, names[batch].tolist()))
+    return Played.joined(parts)
+
+
+def figures(world: World, played: Played, difficulty: str) -> dict[str, Any]:
+    played, scorer = played.at(difficulty), Scorer(world)
+    episodes = len(played.endings)
+    ended = np.bincount(played.endings, minlength=len(Ending)).tolist()
+    means = dict(zip(scorer.names, played.scores.mean(axis=0).tolist(), strict=True))
+    rubrics = {name: means[name] for name in scorer.world_rubrics}
+    return {
+        "difficulty": difficulty,
+        "episodes": episodes,
+        "success_rate": ended[Ending.SUCCESS] / episodes,
+        "success_ci95": wilson_interval(ended[Ending.SUCCESS], episodes),
+        "death_rate": ended[Ending.DEATH] / episodes,
+        "timeout_rate": ended[Ending.TIMEOUT] / episodes,
+        "mean_steps": float(played.steps.mean()),
+        "mean_return": sum(rubrics.values()),
+        "rubrics": rubrics,
+        "unreadable_share": float(played.unreadable.sum() / played.steps.sum()),
+    } | _grading(played.grades)
+
+
+def _grading(grades: NDArray[np.float64]) -> dict[str, Any]:
+    if np.isnan(grades).any():
+        return {}
+    mean = float(grades.mean())
+    return {"mean_score": mean, "score_ci95": [max(0.0, mean - margin(grades)), min(1.0, mean + margin(grades))]}
+
+
+def summarise(world: World, policy: Policy, played: Played, difficulty: str) -> dict[str, Any]:
+    return figures(world, played, difficulty) | policy.describe()
+
+
+def evaluate(
+    world: World, policy: Policy, difficulty: str, episodes: int, seed: int = 0, *, validation: bool = False
+) -> dict[str, Any]:
+    """The figures of `pyre-rl eval --json`. Tune with `validation`, a stream apart from the reported one."""
+    if episodes < 1:
+        raise UsageError(f"episodes must be at least 1, not {episodes}")
+    seeds = episode_seeds(Stream.VALIDATION if validation else Stream.EVALUATION, seed, range(episodes))
+    return summarise(world, policy, play_out(world, policy, [difficulty], seeds), difficulty)

@@ -1,0 +1,1 @@
+"""What is shown or written: the terminal, pictures, cards and files."""

@@ -1,0 +1,1 @@
+"""Policies: scripts, language models, endpoints and small networks."""

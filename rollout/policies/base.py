@@ -1,0 +1,64 @@
+"""What a policy is, and the scripted ones."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pyre_sim.world import Actions, Episodes, Rows, World
+from rollout.sampling.base import Completion
+
+Probabilities = dict[int, float]
+"""The chance that each legal action had of being drawn."""
+
+
+class Answer(NamedTuple):
+    """What a policy said to a prompt, before any chat template."""
+
+    prompt: str
+    text: str
+    action: int
+    readable: bool
+    """A model's unreadable answer has the world's idle action."""
+    completion: Completion | None = None
+    """From a policy that samples tokens here."""
+    probabilities: Probabilities | None = None
+    """From a model that chooses among labels."""
+
+    @property
+    def logprob(self) -> float | None:
+        return sum(self.completion.logprobs) if self.completion else None
+
+
+class Turn(NamedTuple):
+    actions: Actions
+    answers: Sequence[Answer] = ()
+    """One for each action, from a policy that reads prompts."""
+    probabilities: Sequence[Probabilities] = ()
+    """One for each action, from a policy that weighs them all."""
+
+
+class Policy(ABC):
+    @abstractmethod
+    def act(self, episodes: Episodes, rows: Rows) -> Turn: ...
+
+    def observe(self, episodes: Episodes, rows: Rows) -> None:  # noqa: B027 (most remember nothing)
+        """Shows it a step on which it does not act, so that it can take over later as if it had."""
+
+    def describe(self) -> dict[str, Any]:
+        """What it may see and how it decodes, to record beside its results."""
+        return {"privileged": False}
+
+    def close(self) -> None:  # noqa: B027 (most hold nothing)
+        """Releases whatever the policy holds outside this process."""
+
+
+class ScriptedPolicy(Policy):
+    def __init__(self, world: World, name: str) -> None:
+        self._name = name
+        self._privileged = name in world.privileged_policies
+
+    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+        return Turn(episodes.scripted(self._name, rows))
+
+    def describe(self) -> dict[str, Any]:
+        return {"privileged": self._privileged}

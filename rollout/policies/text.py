@@ -1,0 +1,52 @@
+"""Policies whose decisions are prompts and answers, and the scripted ones put in those terms."""
+
+from abc import abstractmethod
+from typing import Any
+
+from pyre_sim.world import Episodes, Rows, as_actions
+from rollout.policies.base import Answer, Policy, Turn
+from rollout.prompts.text import PromptWriter
+from rollout.seeds import hashed
+
+
+def decision_seeds(episodes: Episodes, rows: Rows) -> list[int]:
+    """Keyed by episode and step, draws depend neither on the batch nor on what was sampled before."""
+    return list(map(hashed, episodes.seeds[rows].tolist(), episodes.steps[rows].tolist()))
+
+
+class TextPolicy(Policy):
+    wording: PromptWriter
+
+    @abstractmethod
+    def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
+        """A group for each row. Its first answer is the one that the policy acts on."""
+
+    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+        answers = [group[0] for group in self.answers(episodes, rows, 1)]
+        weighed = [answer.probabilities for answer in answers if answer.probabilities]
+        return Turn(as_actions([answer.action for answer in answers]), answers, weighed)
+
+    def forget(self) -> None:
+        """Drops what was remembered of earlier prompts, whose rounding depended on their batch."""
+
+    def describe(self) -> dict[str, Any]:
+        return {**super().describe(), "prompt": self.writer.settings.model_dump()}
+
+
+class NarratedPolicy(TextPolicy):
+    """A scripted policy, with the prompt that a model would have had. Its group is every legal action, once."""
+
+    def __init__(self, policy: Policy, wording: PromptWriter) -> None:
+        self._policy, self.writer = policy, wording
+
+    def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
+        groups = []
+        actions = self._policy.act(episodes, rows).actions.tolist()
+        for view, action in zip(self.writer.views(episodes, rows), actions, strict=True):
+            prompt = self.writer.prompt(view)
+            others = [choice.action for choice in view.choices if choice.action != action] if count > 1 else []
+            groups.append([self.writer.answer_for(view, prompt, taken) for taken in (action, *others)])
+        return groups
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | self._policy.describe()

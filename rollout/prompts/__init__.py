@@ -1,0 +1,1 @@
+"""Prompts: their settings, their text and their tokens."""

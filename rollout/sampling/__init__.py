@@ -1,0 +1,1 @@
+"""Sampling tokens from a language model, with transformers or vLLM."""

@@ -1,0 +1,98 @@
+"""Starting from something: a dataset to imitate, or an adapter to go on from."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from datasets import Dataset
+from huggingface_hub import snapshot_download
+from peft import LoraConfig, PeftConfig
+
+from pyre_sim.errors import UsageError
+from pyre_sim.user_files import differences, validated
+from rollout.dataset.job import DatasetFolder
+from rollout.policies.loading import model_folder
+from rollout.policies.saved_model import SavedModel, find_saved_model
+from rollout.sampling.models import naming_failures
+from train.config.schema import LORA_DEFAULTS, Config
+
+
+def find_dataset(name: str) -> DatasetFolder:
+    """A folder from `pyre-rl rollout --format sft`, or its Hub id."""
+    if not Path(name).exists():
+        if name.count("/") != 1 or Path(name).parent.is_dir():
+            raise UsageError(f"the dataset {name} is neither a folder nor a Hub id (owner/name)")
+        with naming_failures(name):
+            name = snapshot_download(name, repo_type="dataset")
+    folder = DatasetFolder(Path(name))
+    job = folder.complete_job()
+    if job.format != "sft":
+        raise UsageError(f"{name} holds {job.format} rows: make the dataset with 'pyre-rl rollout --format sft'")
+    if not any(summary["rows"] for summary in folder.summaries(job).values()):
+        raise UsageError(f"{name} has no rows: none of its episodes succeeded, or none of its answers was readable")
+    return folder
+
+
+def imitation_rows(config: Config, folder: DatasetFolder) -> Dataset:
+    parts = [str(folder.part_file(part)) for part, summary in folder.summaries(folder.job()).items() if summary["rows"]]
+    rows = Dataset.from_parquet(parts, columns=["prompt", "completion"])
+    if config.prompt.answers == "free":
+        rows = rows.add_column("chat_template_kwargs", [{"enable_thinking": config.prompt.reasoning}] * len(rows))
+    return rows
+
+
+def find_adapter(name: str) -> SavedModel:
+    saved = find_saved_model(model_folder(name) or name)
+    if not saved.adapter:
+        raise UsageError(f"{name} holds no adapter. To train a whole model's new adapter, name it as 'model'")
+    return saved
+
+
+class Sources(NamedTuple):
+    """What a config starts from, found and checked once."""
+
+    adapter: SavedModel | None
+    dataset: DatasetFolder | None
+
+
+def find_sources(config: Config) -> Sources:
+    return Sources(
+        find_adapter(config.adapter) if config.adapter else None,
+        find_dataset(config.dataset) if config.dataset else None,
+    )
+
+
+def _from_adapter(config: Config, saved: SavedModel) -> dict[str, Any]:
+    name = config.adapter
+    if "model" in config.model_fields_set and Path(config.model).resolve() != Path(saved.base).resolve():
+        raise UsageError(f"model is {config.model}, but the adapter {name} was trained on {saved.base}")
+    stored = PeftConfig.from_pretrained(str(saved.adapter))
+    if not isinstance(stored, LoraConfig):
+        raise UsageError(f"{name} is a {stored.peft_type} adapter, and only LoRA adapters can be trained")
+    targets = stored.target_modules
+    lora = {
+        "r": stored.r,
+        "lora_alpha": stored.lora_alpha,
+        "target_modules": sorted(targets) if isinstance(targets, set) else targets,
+    }
+    for key, value in config.lora.items():
+        if value not in (LORA_DEFAULTS.get(key), lora.get(key), getattr(stored, key, None)):
+            raise UsageError(f"lora.{key} is {value!r}, but the adapter {name} keeps its own settings: leave it out")
+    given = config.prompt.model_dump(exclude_unset=True)
+    return {"model": saved.base, "lora": lora, "prompt": saved.prompt.model_dump() | given}
+
+
+def _from_dataset(config: Config, folder: DatasetFolder) -> dict[str, Any]:
+    name, job = config.dataset, folder.job()
+    written, given = job.prompt.model_dump(), config.prompt.model_dump(exclude_unset=True)
+    wanted = written | given | {"world": config.world}
+    for key, stored, asked in differences(written | {"world": job.world.lower()}, wanted):
+        if key != "max_tokens":
+            raise UsageError(f"the config's {key} is {asked!r}, but the dataset {name} was written with {stored!r}")
+    return {"prompt": written | given}
+
+
+def with_inherited_settings(config: Config, sources: Sources) -> Config:
+    """What the config leaves unsaid comes from its adapter and its dataset."""
+    inherited = _from_adapter(config, sources.adapter) if sources.adapter else {}
+    inherited |= _from_dataset(config, sources.dataset) if sources.dataset else {}
+    return validated(Config, config.model_dump() | inherited, "config")

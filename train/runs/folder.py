@@ -1,0 +1,170 @@
+"""A run's folder: what it holds, and when it may be written."""
+
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from ruamel.yaml import YAML
+
+from pyre_sim.errors import UsageError
+from pyre_sim.registry import DEFAULT_WORLD
+from pyre_sim.user_files import check_format, differences, parse_mapping, read_text
+from rollout.output import durable
+from rollout.policies.loading import ADAPTER_FOLDER, POLICY_FOLDER
+from train.config.schema import Config
+from train.config.loading import load_config
+
+FORMAT_VERSION = 1
+LIBRARIES = ("pyre-rl", "torch", "transformers", "trl", "peft", "accelerate", "numba", "numpy")
+
+FREE_ON_RESUME = (
+    "evaluation.validate_every",
+    "guard.",
+    "trainer.save_",
+    "trainer.report_to",
+    "trainer.vllm_server_",
+    "trainer.vllm_gpu_memory_utilization",
+    "trainer.gradient_checkpointing",
+    "trainer.push_to_hub",
+    "trainer.hub_",
+)
+"""Settings that change nothing about what is learnt."""
+LIMITS = ("trainer.max_steps", "ppo.max_episodes")
+"""A resume may raise these."""
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config_file = path / "config.yaml"
+        self.record_file = path / "run.json"
+        self.metrics_file = path / "metrics.jsonl"
+        self.evaluation_file = path / "eval.json"
+        self.curves_file = path / "curves.png"
+        self.adapter = path / ADAPTER_FOLDER
+        self.best_adapter = path / "best_adapter"
+        self.policy = path / POLICY_FOLDER
+        self.best_policy = path / "best_policy"
+        self.checkpoints = path / "checkpoints"
+        self.served_adapters = path / "served"
+        self.staged_upload = path / "hub"
+        self._lock = FileLock(path / ".lock", timeout=0)
+
+    @property
+    def trained(self) -> Path:
+        """The folder of the final weights."""
+        return self.policy if self.config().algorithm == "ppo" else self.adapter
+
+    def holds_a_run(self) -> bool:
+        return self.record_file.is_file() and self.config_file.is_file()
+
+    def record(self) -> dict[str, Any]:
+        record = read_json(self.record_file)
+        check_format(record, FORMAT_VERSION, self.record_file)
+        return record
+
+    def config(self) -> Config:
+        return load_config(self.config_file)
+
+    def metrics(self) -> list[dict[str, Any]]:
+        """A last line without its newline was cut short, and does not count."""
+        text = self.metrics_file.read_text(encoding="utf-8") if self.metrics_file.exists() else ""
+        return [json.loads(line) for line in text.split("\n")[:-1]]
+
+    def check_free(self, overwrite: bool) -> None:
+        if self.record_file.exists():
+            if not overwrite:
+                raise UsageError(
+                    f"{self.path} already holds a run. Go on with --resume, pick another --out, or pass --overwrite"
+                )
+        elif self.path.is_file() or any(not self._is_leftover(path) for path in self.path.glob("*")):
+            raise UsageError(f"{self.path} is not empty and holds no run: pick another --out")
+        nearest = next(path for path in (self.path, *self.path.absolute().parents) if path.exists())
+        if not nearest.is_dir():
+            raise UsageError(f"cannot make {self.path}: {nearest} is a file")
+
+    def _is_leftover(self, path: Path) -> bool:
+        return path.name == ".lock" or path.name.endswith(durable.PARTIAL)
+
+    def check_nothing_to_lose(self) -> None:
+        """A resume that has nothing to go on from starts again, which must not cost any trained weights."""
+        saved = any(self.checkpoints.glob("step-*"))
+        if not (saved and self.holds_a_run()) and (saved or self.adapter.exists() or self.policy.exists()):
+            lacks = "config.yaml or run.json" if saved else "checkpoint"
+            raise UsageError(f"cannot resume {self.path}: it has no {lacks}. Pick another --out, or pass --overwrite")
+
+    def check_resumable(self, config: Config) -> None:
+        self.record()
+        conflicts = [
+            f"{key} is {old!r} in the run but {new!r} now"
+            for key, old, new in differences(self.config().model_dump(), config.model_dump())
+            if not key.startswith(FREE_ON_RESUME) and not (key in LIMITS and _is_larger(new, old))
+        ]
+        if conflicts:
+            raise UsageError(f"cannot resume {self.path}: {'; '.join(conflicts)}")
+
+    def lock(self) -> None:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire()
+        except Timeout:
+            raise UsageError(f"another process is training in {self.path}") from None
+        except OSError as error:
+            raise UsageError(f"cannot write to {self.path}: {error.strerror}") from error
+
+    def unlock(self) -> None:
+        self._lock.release()
+
+    def clear(self) -> None:
+        """Removes what a run wrote, and leaves anything else that a user put here."""
+        weights = (self.checkpoints, self.adapter, self.best_adapter, self.policy, self.best_policy)
+        outputs = (*weights, self.metrics_file, self.evaluation_file)
+        for path in (self.config_file, *outputs, self.curves_file, self.path / "completions", self.staged_upload):
+            durable.remove(path)
+
+    def begin(self, config: Config, facts: Mapping[str, Any], last_step: int) -> None:
+        """Records the run, and drops the metrics of updates after `last_step`, which will be made again."""
+        versions = {name: version(name) for name in LIBRARIES} | facts.get("versions", {})
+        write_json(self.record_file, {**facts, "format_version": FORMAT_VERSION, "versions": versions})
+        text, yaml = StringIO(), YAML()
+        yaml.dump(config.in_use(), text)
+        durable.write_text(self.config_file, text.getvalue())
+        kept = [json.dumps(row) + "\n" for row in self.metrics() if row["step"] <= last_step]
+        durable.write_text(self.metrics_file, "".join(kept))
+
+    def finish(self) -> None:
+        """Until a resume begins, the adapter and the figures now belong together."""
+        write_json(self.record_file, self.record() | {"finished": True})
+
+    def add_metrics(self, row: Mapping[str, Any]) -> None:
+        with durable.writing(self.metrics_file), self.metrics_file.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(row) + "\n")
+
+
+def _is_larger(new: object, old: object) -> bool:
+    return isinstance(new, int | float) and isinstance(old, int | float) and new > old > 0
+
+
+def trained_world(policy: Path) -> str | None:
+    """The world of a run, if `policy` is its folder or one of the policies in it."""
+    runs = [run for run in map(RunFolder, (policy, policy.parent)) if policy.is_dir() and run.holds_a_run()]
+    if not runs:
+        return None
+    # Read as plain data, so that a policy plays whichever release wrote the rest of its config.
+    config = parse_mapping(read_text(runs[0].config_file), str(runs[0].config_file))
+    return str(config.get("world", DEFAULT_WORLD)).strip().lower()
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError) as error:
+        raise UsageError(f"cannot read {path}: {error}") from error
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    durable.write_text(path, json.dumps(content, indent=1) + "\n")

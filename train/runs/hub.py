@@ -1,0 +1,104 @@
+"""Uploading to the Hugging Face Hub. The token stays where huggingface_hub keeps it."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from huggingface_hub import HfApi, get_token
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub.utils import validate_repo_id
+
+from pyre_sim.errors import RunError, UsageError
+from rollout.output import durable
+from rollout.dataset.card import write_card
+from rollout.dataset.job import DatasetFolder
+from train.runs.model_card import model_card
+from train.runs.folder import RunFolder
+
+HOW_TO_LOG_IN = "set HF_TOKEN to a token that may write, or run 'hf auth login'"
+
+
+class Upload(NamedTuple):
+    repo_type: str
+    folder: Path
+    files: list[str]
+
+
+@contextmanager
+def _talking_to_the_hub(repo_id: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # The client raises the errors of whichever HTTP library its release uses.
+        if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403):
+            raise UsageError(f"the Hub does not let this token write to {repo_id}: {HOW_TO_LOG_IN}") from error
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise RunError(f"cannot reach {repo_id} on the Hub: {reason}") from error
+
+
+def check_repo_id(repo_id: str) -> None:
+    try:
+        validate_repo_id(repo_id)
+    except HFValidationError as error:
+        raise UsageError(f"{repo_id!r} is not a Hub id such as owner/name: {error}") from error
+
+
+def check_token() -> None:
+    if not get_token():
+        raise UsageError(f"pushing to the Hub needs a token: {HOW_TO_LOG_IN}")
+
+
+def open_repo(repo_id: str, repo_type: str, private: bool) -> str:
+    """Makes the repository if need be, which proves that the token may write. Returns its full id."""
+    check_repo_id(repo_id)
+    check_token()
+    with _talking_to_the_hub(repo_id):
+        api = HfApi()
+        full_id = api.create_repo(repo_id, repo_type=repo_type, private=private or None, exist_ok=True).repo_id
+        # Creating leaves a repository that exists as it was.
+        exposed = private and not api.repo_info(full_id, repo_type=repo_type).private
+    if exposed:
+        raise UsageError(f"{full_id} exists and is public: make it private on the Hub, or pick another id")
+    return full_id
+
+
+def run_upload(folder: RunFolder, repo_id: str) -> Upload:
+    """Gathers exactly what is uploaded, in a folder of the run."""
+    if not folder.record().get("finished"):
+        raise UsageError(f"the run in {folder.path} has not ended: finish it with 'pyre-rl train --resume'")
+    target = folder.staged_upload
+    durable.remove(target)
+    with durable.replacing(target) as staged:
+        shutil.copytree(folder.trained, staged)
+        for path in (folder.config_file, folder.metrics_file, folder.evaluation_file, folder.curves_file):
+            if path.exists():
+                shutil.copy(path, staged)
+        (staged / "README.md").write_text(model_card(folder, repo_id), encoding="utf-8")
+    return Upload("model", target, sorted(path.name for path in target.iterdir()))
+
+
+def dataset_upload(folder: DatasetFolder) -> Upload:
+    job = folder.complete_job()
+    write_card(job, folder)
+    files = [folder.card_file, folder.job_file, *map(folder.part_file, job.parts)]
+    return Upload("dataset", folder.path, [path.relative_to(folder.path).as_posix() for path in files])
+
+
+def push(upload: Upload, repo_id: str, revision: str | None = None) -> str:
+    """Returns the address of the commit."""
+    where = {"repo_id": repo_id, "repo_type": upload.repo_type}
+    with _talking_to_the_hub(repo_id):
+        api: Any = HfApi()
+        if revision:
+            api.create_branch(**where, branch=revision, exist_ok=True)
+        return api.upload_folder(
+            **where,
+            folder_path=upload.folder,
+            allow_patterns=upload.files,
+            # Parts left by an earlier, longer dataset would be read as rows of this one.
+            delete_patterns="data/part-*.parquet" if upload.repo_type == "dataset" else None,
+            revision=revision,
+            commit_message="Upload from pyre-rl",
+        ).commit_url

@@ -1,0 +1,133 @@
+"""A model card written from a run's own files."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from huggingface_hub import ModelCardData
+
+from rollout.output.cards import code, plain, table
+from rollout.output.display import rate_and_score
+from rollout.policies.saved_network import LAYOUT_FILE, WEIGHTS_FILE
+from train.config.schema import Config
+from train.runs.folder import RunFolder, read_json
+
+COMPARED = ("untrained", "starting adapter", "trained", "random", "explorer")
+
+PYRE_SNIPPET = """
+from pyre_sim import load_world
+from rollout import evaluate, load_policy
+
+world = load_world({world!r})
+policy = load_policy({repo_id!r}, world)
+print(evaluate(world, policy, world.difficulties[0], episodes=10)["success_rate"])
+"""
+PEFT_SNIPPET = """
+from peft import PeftModel
+from transformers import AutoModelForCausalLM
+
+base = AutoModelForCausalLM.from_pretrained({base!r})
+model = PeftModel.from_pretrained(base, {repo_id!r})
+"""
+
+
+def comparison(results: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """The header and rows of a run's before-and-after table."""
+    header = ["policy", *(result["difficulty"] for result in results["trained"])]
+    return header, [[name, *map(rate_and_score, results[name])] for name in COMPARED if name in results]
+
+
+def _results(folder: RunFolder) -> str:
+    results = read_json(folder.evaluation_file) if folder.evaluation_file.exists() else {}
+    if "trained" not in results:
+        return "This run made no evaluation on held-out episodes."
+    episodes = results["trained"][0]["episodes"]
+    return (
+        f"Success on {episodes} held-out episodes for each difficulty, sampled at temperature 1, with 95% intervals. "
+        f"The first row is the model before this run, given the same inputs.\n\n{table(*comparison(results))}"
+    )
+
+
+class _Particulars(NamedTuple):
+    """What a card says that depends on the kind of policy."""
+
+    data: ModelCardData
+    summary: str
+    settings: dict[str, Any]
+    use: list[str]
+
+
+def _world(config: Config) -> str:
+    return config.world + (f", scenario {Path(config.scenario).name}" if config.scenario else "")
+
+
+def _of_network(config: Config, record: dict[str, Any], repo_id: str) -> _Particulars:
+    sight = (
+        "**Its inputs are privileged**: they hold facts that the agent has not perceived, so its results do not "
+        "compare with those of a policy that knows only what it saw."
+        if record["privileged"]
+        else "Its inputs hold only what the agent has perceived."
+    )
+    settings = {
+        "World": _world(config),
+        "Encoding": record["encoding"] + " (privileged)" * record["privileged"],
+        "Method": "PPO (sb3-contrib's MaskablePPO)" + ", with the encoding's shaping" * config.ppo.shaping,
+        "Weights trained": f"{record['weights']:,}, the value's included",
+    }
+    use = [
+        "With pyre-rl installed:",
+        code("python", PYRE_SNIPPET.format(world=config.world, repo_id=repo_id)),
+        f"`{LAYOUT_FILE}` lists the layers and `{WEIGHTS_FILE}` holds their weights. Nothing is pickled.",
+    ]
+    return _Particulars(
+        ModelCardData(pipeline_tag="reinforcement-learning", tags=["pyre-rl", "ppo", "sb3-contrib"]),
+        f"A network trained with pyre-rl to act in a simulated emergency from a numeric encoding. {sight}",
+        settings,
+        use,
+    )
+
+
+def _of_adapter(config: Config, repo_id: str) -> _Particulars:
+    # The Hub refuses a card whose base model is not a Hub id.
+    on_hub = not Path(config.model).is_absolute()
+    data = ModelCardData(
+        base_model=config.model if on_hub else None,
+        library_name="peft",
+        pipeline_tag="text-generation",
+        tags=["pyre-rl", "lora", config.algorithm, "trl"],
+    )
+    settings = {
+        "Base model": config.model if on_hub else f"{Path(config.model).name} (a local folder, not on the Hub)",
+        "World": _world(config),
+        "Prompts": f"{config.prompt.style} style, {config.prompt.memory} memory, {config.prompt.answers} answers",
+        "Method": f"GRPO, continuation: {config.fork.continuation}"
+        if config.algorithm == "grpo"
+        else "imitation (SFT)",
+        "Started from": Path(config.adapter).name if config.adapter else "the base model",
+    }
+    use = [
+        "With pyre-rl installed, which prompts the adapter as `prompt_settings.json` says:",
+        code("python", PYRE_SNIPPET.format(world=config.world, repo_id=repo_id)),
+        "The weights alone:",
+        code("python", PEFT_SNIPPET.format(base=config.model, repo_id=repo_id)),
+    ]
+    summary = "A LoRA adapter trained with pyre-rl to act in a simulated emergency from first-person text."
+    return _Particulars(data, summary, settings, use)
+
+
+def model_card(folder: RunFolder, repo_id: str) -> str:
+    config, last = folder.config(), folder.metrics()[-1]
+    card = _of_network(config, folder.record(), repo_id) if config.algorithm == "ppo" else _of_adapter(config, repo_id)
+    settings = card.settings | {"Updates": last["step"], "Decisions": last["decisions"], "Seed": config.seed}
+    sections = [
+        f"---\n{card.data.to_yaml()}\n---",
+        f"# {plain(repo_id)}",
+        f"{card.summary} It is a research policy for that simulator, and no guide to a real one.",
+        table(["Setting", "Value"], list(settings.items())),
+        "## Results",
+        _results(folder),
+        "![Learning curves](curves.png)",
+        "## Use",
+        *card.use,
+        "`config.yaml` holds every setting of the run, and `metrics.jsonl` a row for each update.",
+    ]
+    return "\n\n".join(sections) + "\n"

@@ -1,0 +1,106 @@
+"""Weights & Biases. Only the main rank makes a tracker, and a resumed run goes on under the same id."""
+
+import os
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyre_sim.errors import UsageError, one_of
+from pyre_sim.world import World
+from rollout.output.animation import Frame, write_gif
+from rollout.output.display import say
+from rollout.policies.model import Group
+from train.config.schema import Config
+
+SAMPLE_GROUPS = 4
+SECONDS_TO_CONNECT = 60
+
+
+def split_reporters(report_to: str | Sequence[str] | None) -> tuple[bool, list[str]]:
+    """Whether wandb is asked for, and the other integrations, which are left to TRL."""
+    given = [report_to] if isinstance(report_to, str) else report_to or ()
+    if list(given) in ([], ["none"]):
+        return False, []
+
+    # Imported here, so that a run without a language model need not wait for it.
+    from transformers.integrations import INTEGRATION_TO_CALLBACK, get_available_reporting_integrations
+
+    names = [one_of(name, ["none", *INTEGRATION_TO_CALLBACK], "trainer.report_to") for name in given]
+    if "wandb" in names and not find_spec("wandb"):
+        raise UsageError("trainer.report_to asks for wandb, which is not installed: install pyre-rl's 'wandb' extra")
+    if missing := set(names) - {"none", "wandb", *get_available_reporting_integrations()}:
+        raise UsageError(f"trainer.report_to asks for {', '.join(missing)}, which is not installed")
+    return "wandb" in names, [name for name in names if name not in ("wandb", "none")]
+
+
+class Tracker:
+    def __init__(self, config: Config, world: World, folder: Path, run_id: str) -> None:
+        import wandb
+
+        self._wandb, self._world = wandb, world
+        options: dict[str, Any] = {
+            "id": run_id,
+            "dir": folder,
+            "project": config.trainer.get("project") or os.environ.get("WANDB_PROJECT", "pyre-rl"),
+            "name": config.trainer.get("run_name") or os.environ.get("WANDB_NAME", folder.resolve().name),
+            "config": config.in_use(),
+            "allow_val_change": True,
+        }
+        try:
+            self._run = self._start(options)
+        except wandb.Error as error:
+            say(f"warning: wandb logs offline ({error}). Upload later with: wandb sync {folder}/wandb/offline-run-*")
+            self._run = wandb.init(**options, mode="offline")
+
+    def _start(self, options: Mapping[str, Any]) -> Any:
+        wandb = self._wandb
+        if wandb.setup().settings.mode in ("offline", "dryrun", "disabled"):
+            return wandb.init(**options)
+        # Left to itself wandb asks for a key, and a batch job has nobody to answer.
+        if not wandb.login(prompt=False, verify=False):
+            raise wandb.Error("there is no login: set WANDB_API_KEY or run 'wandb login'")
+        return wandb.init(**options, resume="allow", settings=wandb.Settings(init_timeout=SECONDS_TO_CONNECT))
+
+    def log_examples(
+        self, step: int, groups: Sequence[Group], rewards: NDArray[np.float64], frames: Sequence[Frame]
+    ) -> None:
+        """Goes out with the row of the same step."""
+        rows = [
+            [
+                index,
+                group.prompt,
+                answer.text,
+                self._world.action_text(answer.action),
+                reward,
+                reward - float(totals.mean()),
+            ]
+            for index, (group, totals) in enumerate(zip(groups[:SAMPLE_GROUPS], rewards, strict=False))
+            for answer, reward in zip(group.answers, totals.tolist(), strict=True)
+        ]
+        table = self._wandb.Table(["group", "prompt", "completion", "action", "reward", "advantage"], rows)
+        with TemporaryDirectory() as scratch:
+            write_gif(frames, Path(scratch, "episode.gif"))
+            episode = self._wandb.Video(str(Path(scratch, "episode.gif")), format="gif")
+            self._run.log({"groups": table, "episode": episode}, step=step, commit=False)
+
+    def log(self, row: Mapping[str, Any]) -> None:
+        # wandb drops a step that it has already, so the updates that a resume repeats appear once.
+        self._run.log(dict(row), step=row["step"], commit=True)
+
+    def summarise(self, name: str, results: Sequence[Mapping[str, Any]]) -> None:
+        self._run.summary.update(
+            {f"evaluation/{name}/{result['difficulty']}": result["success_rate"] for result in results}
+        )
+        graded = [result for result in results if "mean_score" in result]
+        self._run.summary.update({f"score/{name}/{result['difficulty']}": result["mean_score"] for result in graded})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        self._run.finish(exit_code=int(failure is not None))

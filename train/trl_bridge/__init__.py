@@ -1,0 +1,1 @@
+"""All that touches TRL. Only this folder may import it or use its private parts."""

@@ -1,0 +1,138 @@
+"""Checking `trainer.*` and `lora.*` against TRL's and PEFT's own fields, before any model loads."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import fields
+from types import GenericAlias
+from typing import Annotated, Any, get_type_hints
+
+from peft import LoraConfig
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from transformers.trainer_utils import SchedulerType
+from transformers.training_args import OptimizerNames
+from trl import GRPOConfig, SFTConfig
+
+from pyre_sim.errors import UsageError, one_of, suggest
+from train.config.schema import Config
+
+TRL_CONFIGS = {"grpo": GRPOConfig, "sft": SFTConfig}
+
+# The libraries type these as plain strings and numbers, and would find a bad one only in the first update.
+_NAMED_VALUES = {
+    "loss_type": ("dapo", "grpo", "bnpo", "dr_grpo", "cispo", "sapo", "luspo", "vespo"),
+    "scale_rewards": ("none", "batch", "group"),
+    "importance_sampling_level": ("token", "sequence"),
+    "multi_objective_aggregation": ("sum_then_normalize", "normalize_then_sum"),
+    "vllm_mode": ("colocate", "server"),
+    "vllm_importance_sampling_mode": ("sequence_mask", "sequence_truncate", "token_mask", "token_truncate"),
+    "save_strategy": ("steps", "no"),
+    "lr_scheduler_type": tuple(kind.value for kind in SchedulerType),
+    "optim": tuple(kind.value for kind in OptimizerNames),
+}
+_COUNTS = (
+    "max_steps per_device_train_batch_size gradient_accumulation_steps num_iterations save_steps save_total_limit r"
+)
+_BOUNDS: dict[str, Any] = {
+    **dict.fromkeys(_COUNTS.split(), Annotated[int, Field(ge=1)]),
+    **dict.fromkeys(("steps_per_generation", "generation_batch_size"), Annotated[int, Field(ge=1)] | None),
+    **dict.fromkeys(("temperature", "lora_alpha", "vllm_server_timeout"), Annotated[int | float, Field(gt=0)]),
+    **dict.fromkeys(
+        ("learning_rate", "beta", "epsilon", "weight_decay", "warmup_steps", "max_grad_norm"),
+        Annotated[int | float, Field(ge=0)],
+    ),
+    **dict.fromkeys(("lora_dropout", "adam_beta1", "adam_beta2"), Annotated[float, Field(ge=0, lt=1)]),
+    "num_generations": Annotated[int, Field(ge=2)],
+    "model_init_kwargs": dict[str, Any] | None,
+}
+
+_ANY_TYPE = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
+
+# An option, the one value that it may have, and what to tell a user who gives another.
+_FIXED: dict[str, tuple[Any, str]] = {
+    "output_dir": (None, "use --out"),
+    "resume_from_checkpoint": (None, "use --resume"),
+    "logging_steps": (1, "every update gets its row in metrics.jsonl"),
+    "logging_strategy": ("steps", "every update gets its row in metrics.jsonl"),
+    "eval_strategy": ("no", "use evaluation.validate_every"),
+    "eval_steps": (None, "use evaluation.validate_every"),
+    "eval_on_start": (False, "use evaluation.episodes"),
+    "load_best_model_at_end": (False, "the best adapter is kept in best_adapter/"),
+    "save_only_model": (False, "a checkpoint must be enough to resume from"),
+}
+_BIASED = "it would make the sampler's probabilities differ from the trainer's; temperature is supported"
+_FIXED_IN_GRPO: dict[str, tuple[Any, str]] = {
+    "top_p": (1.0, _BIASED),
+    "top_k": (0, _BIASED),
+    "min_p": (None, _BIASED),
+    "repetition_penalty": (1.0, _BIASED),
+    "generation_kwargs": (None, _BIASED),
+    "vllm_structured_outputs_regex": (None, "prompt.answers decides the form of an answer"),
+    "chat_template_kwargs": (None, "prompt.reasoning decides the thinking mode"),
+    "use_transformers_continuous_batching": (False, "the samplers are transformers and vLLM"),
+    "vllm_tensor_parallel_size": (1, "start a vLLM server with tensor parallelism and set vllm_mode to server"),
+    "reward_weights": (None, "use reward.weights"),
+    "num_train_epochs": (3.0, "episodes never run out; use trainer.max_steps"),
+    "ignore_data_skip": (True, "the live episodes are restored from the checkpoint"),
+    "router_aux_loss_coef": (0.0, "the router's loss is not computed over shared prompts"),
+    "log_completions_hub_repo": (None, "use 'pyre-rl push'"),
+}
+
+
+def _checked(section: str, options: Mapping[str, Any], kind: Any) -> dict[str, Any]:
+    hints = get_type_hints(kind)
+    types = {field.name: hints[field.name] for field in fields(kind) if field.init}
+    checked = {}
+    for key, value in options.items():
+        if key not in types:
+            raise UsageError(f"unknown key {section}.{key}. {suggest(key, types)}")
+        if key in _NAMED_VALUES and (key, kind) != ("loss_type", SFTConfig):
+            spelling = {"True": "group", "False": "none"}.get(str(value), value) if key == "scale_rewards" else value
+            checked[key] = one_of(spelling, _NAMED_VALUES[key], f"{section}.{key}")
+            continue
+        if isinstance(value, bool) and (key in _BOUNDS or types[key] in (int, float)):
+            raise UsageError(f"{section}.{key} must be a number, not {value}")
+        try:
+            # In a list, because pydantic takes no config for a bare dataclass.
+            listed: Any = GenericAlias(list, _BOUNDS.get(key, types[key]))
+            checked[key] = TypeAdapter(listed, config=_ANY_TYPE).validate_python([value])[0]
+        except ValidationError as error:
+            raise UsageError(f"{section}.{key}: {error.errors()[-1]['msg'].lower()}, not {value!r}") from None
+    return checked
+
+
+def _check_sizes(options: Mapping[str, Any]) -> None:
+    group, rows = options["num_generations"], options["per_device_train_batch_size"]
+    if rows % group:
+        below = rows // group * group
+        sizes = " or ".join(str(size) for size in (below, below + group) if size)
+        raise UsageError(
+            f"trainer.per_device_train_batch_size ({rows}) counts answers, and must hold whole groups of "
+            f"trainer.num_generations ({group}): use {sizes}"
+        )
+    ranks = int(os.environ.get("WORLD_SIZE", 1))
+    if (total := options.get("generation_batch_size")) and total % (rows * ranks):
+        raise UsageError(
+            f"trainer.generation_batch_size ({total}) must be a multiple of the batch size ({rows}) times the "
+            f"processes ({ranks}): use {-(-total // (rows * ranks)) * rows * ranks}"
+        )
+
+
+def trainer_options(config: Config) -> dict[str, Any]:
+    options = _checked("trainer", config.trainer, TRL_CONFIGS[config.algorithm])
+    fixed = _FIXED | _FIXED_IN_GRPO if config.algorithm == "grpo" else _FIXED
+    for key, (value, reason) in fixed.items():
+        if options.get(key, value) != value:
+            raise UsageError(f"trainer.{key} cannot be {options[key]!r}: {reason}")
+    if options.get("mask_truncated_completions") and config.prompt.answers == "choice":
+        raise UsageError("trainer.mask_truncated_completions would mask every choice, since none has an end token")
+    if config.algorithm == "grpo":
+        _check_sizes(options)
+    return options | {key: value for key, (value, _) in fixed.items()}
+
+
+def lora_config(config: Config) -> LoraConfig:
+    revision = (config.trainer.get("model_init_kwargs") or {}).get("revision")
+    try:
+        return LoraConfig(**{"revision": revision, **_checked("lora", config.lora, LoraConfig)})
+    except (ValueError, TypeError) as error:
+        raise error if isinstance(error, UsageError) else UsageError(f"lora: {error}") from None

@@ -1,0 +1,123 @@
+"""The sampler of a training run, kept in step with the weights being trained."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from accelerate.utils import gather_object
+
+from rollout.output import durable
+from rollout.prompts.settings import PromptSettings
+from rollout.sampling.base import Completion, Decoding, Request, Sampler
+from rollout.sampling.vllm_sampler import EngineSampler, wants_vllm
+from rollout.sampling.vllm_server import ServerSampler, fresh_name
+from train.runs.ranks import raise_on_all_ranks
+from train.runs.stopwatch import Stopwatch
+from train.trl_bridge.saving import save_adapter
+
+
+class SamplerChoice(NamedTuple):
+    kind: str
+    """transformers, colocate or server."""
+    reason: str
+
+
+def choose_sampler(options: Mapping[str, Any]) -> SamplerChoice:
+    asked = options.get("use_vllm")
+    if options.get("vllm_mode") == "server" and asked is not False:
+        return SamplerChoice("server", "trainer.vllm_mode is server")
+    has_gpu = torch.cuda.is_available() and not options.get("use_cpu")
+    use_vllm, reason = wants_vllm(True if asked is None and "vllm_mode" in options else asked, has_gpu)
+    return SamplerChoice("colocate" if use_vllm else "transformers", reason)
+
+
+class TrainingSampler(Sampler):
+    """Times an engine, and hands it the trainer's weights whenever they have changed."""
+
+    def __init__(self, engine: Sampler, trainer: Any) -> None:
+        super().__init__()
+        self.name, self.precision = engine.name, engine.precision
+        self.watch = Stopwatch("update")
+        self._engine, self._trainer = engine, trainer
+        self._synced_step: int | None = None
+
+    def _sync(self) -> None:
+        """An engine that reads the trainer's own model needs nothing."""
+
+    def _rest(self) -> None:
+        """Sampling is over for now."""
+
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        """Within this block, samples come from the latest weights. All ranks enter it together."""
+        if self._synced_step != self._trainer.state.global_step:
+            with self.watch.timing("sampler"):
+                self._sync()
+            self.forget()
+            self._synced_step = self._trainer.state.global_step
+        yield
+        with self.watch.timing("sampler"):
+            self._rest()
+
+    def label_logits(self, requests: Sequence[Request]) -> list[list[float]]:
+        with self.watch.timing("sampler"):
+            return self._engine.label_logits(requests)
+
+    def generate(self, requests: Sequence[Request], count: int, decoding: Decoding) -> list[list[Completion]]:
+        with self.watch.timing("sampler"):
+            return self._engine.generate(requests, count, decoding)
+
+
+class ColocatedSampler(TrainingSampler):
+    """TRL's engine and weight sync, called with parameters for each prompt."""
+
+    def __init__(self, trainer: Any) -> None:
+        self._generation = trainer.vllm_generation
+        super().__init__(EngineSampler(self._generation.llm), trainer)
+        self.name = "vllm-colocate"
+
+    def _sync(self) -> None:
+        self._generation.sync_weights()
+        if self._generation.enable_sleep_mode:
+            self._generation.llm.wake_up(tags=["kv_cache"])
+
+    def _rest(self) -> None:
+        if self._generation.enable_sleep_mode:
+            # This sleep discards the weights, so they are sent again even if the step is the same.
+            self._generation.llm.sleep(level=2)
+            self._synced_step = None
+
+
+class ServedSampler(TrainingSampler):
+    """Saves the adapter in `home`, which the server must see at the same path, and has the server load it."""
+
+    def __init__(self, server: ServerSampler, trainer: Any, home: Path, prompt: PromptSettings) -> None:
+        super().__init__(server, trainer)
+        self._server, self._home, self._prompt = server, home.resolve(), prompt
+        # TRL's own server mode would send merged weights, so it was left off; this turns its importance correction on.
+        trainer.use_vllm = True
+
+    def _sync(self) -> None:
+        [name, *_] = gather_object([fresh_name()])
+        save_adapter(self._trainer, self._home / name, self._prompt)
+        with raise_on_all_ranks():
+            if self._trainer.is_world_process_zero():
+                self._server.load(name, self._home / name)
+                self._server.unload_from(self._home, but=name)
+                for old in self._home.iterdir():
+                    if old.name != name:
+                        durable.remove(old)
+        self._server.use(name, self._home / name)
+
+    def close(self) -> None:
+        if self._trainer.is_world_process_zero() and self._server.adapter:
+            self._server.close()
+            durable.remove(self._home)
+
+
+def server_address(args: Any) -> str:
+    # TRL's default host is one to listen on, not to call.
+    host = "127.0.0.1" if args.vllm_server_host == "0.0.0.0" else args.vllm_server_host
+    return args.vllm_server_base_url or f"http://{host}:{args.vllm_server_port}"
