@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from math import inf, prod
-from pathlib import Path
 from typing import Any, Self, cast
 
 import numpy as np
@@ -28,7 +27,7 @@ from pyre_sim.world import (
 )
 
 States = NDArray[Any]
-"""Whole records, a row an episode. One record is a `numpy.void`."""
+"""Whole records, a row per episode. One record is a `numpy.void`."""
 
 Percepts = NDArray[Any]
 """The same records with only `steps`, `level`, `ending` and the world's `perceived` fields."""
@@ -65,15 +64,20 @@ class ArrayWorld(World):
 
     difficulties: tuple[str, ...] = ("easy", "medium", "hard")
     scripted_policies: tuple[str, ...] = ("wait", "random", "explorer")
-    privileged_policies: tuple[str, ...] = ()
+    can_fork = True
 
     def __init__(self) -> None:
         self.record = np.dtype([*_UNKNOWN, *_KNOWN, *self.perceived, *self.hidden], align=True)
         self._seen = [name for name, *_ in (*_KNOWN, *self.perceived)]
         for name in ("reported_difficulties", "stages"):
             setattr(self, name, getattr(self, name, self.difficulties))
-        size = self.features(self.percepts(self.reset([0], self.difficulties[0]).states)).shape[1]
-        self.encodings = {"features": Encoding("features", size, len(self.labels), frames=1, privileged=False)}
+        # A subclass has the capabilities whose methods it overrides.
+        self.has_pictures = type(self).draw is not ArrayWorld.draw
+        possible = {"explorer": type(self).explore is not ArrayWorld.explore, "random": bool(self.labels)}
+        self.scripted_policies = tuple(name for name in self.scripted_policies if possible.get(name, True))
+        if self.labels:
+            size = self.features(self.percepts(self.reset([0], self.difficulties[0]).states)).shape[1]
+            self.encodings = {"features": Encoding("features", size, len(self.labels), frames=1, privileged=False)}
 
     @abstractmethod
     def start(self, states: States, difficulty: str) -> None:
@@ -84,20 +88,20 @@ class ArrayWorld(World):
         """Plays a step, which `steps` already counts, and sets `ending`. Returns the facts that rubrics read."""
 
     @abstractmethod
-    def offers(self, percepts: Percepts) -> tuple[ArrayLike, ArrayLike]:
-        """The action under each of `labels`, and whether it can succeed now. Both broadcast to `[row, label]`."""
-
-    @abstractmethod
     def describe(self, percept: Any, style: Style, memory: Memory, labelled: bool) -> str:
         """The text of a view."""
 
-    @abstractmethod
+    def offers(self, percepts: Percepts) -> tuple[ArrayLike, ArrayLike]:
+        """The action under each of `labels`, and whether it can succeed now. Both broadcast to `[row, label]`."""
+        return np.arange(len(self.labels)), True
+
     def explore(self, percepts: Percepts, luck: NDArray[np.float64]) -> ArrayLike:
         """The explorer's actions, each among those offered. `luck` is a number in [0, 1) for each row."""
+        raise UsageError(f"the world {self.name!r} has no scripted explorer")
 
-    @abstractmethod
     def draw(self, state: Any) -> list[list[Tile]]:
         """The true state as rows of tiles, each with a glyph of two characters."""
+        return []
 
     def features(self, percepts: Percepts) -> NDArray[Any]:
         """What PPO reads, as `[row, number]` from -1 to 1. Unless overridden, every perceived number, squashed."""
@@ -112,6 +116,14 @@ class ArrayWorld(World):
     def grade(self, states: States) -> NDArray[np.float64]:
         """The scores of a `graded` world."""
         return np.full(len(states), np.nan)
+
+    def grade_parts(self, states: States) -> dict[str, NDArray[np.float64]]:
+        """The named parts of the grade, for the server."""
+        return {}
+
+    def truth(self, state: Any) -> dict[str, Any]:
+        """Hidden fields for the server's `/state`, as plain data."""
+        return {}
 
     def script(self, policy: str, states: States) -> ArrayLike:
         """The actions of a scripted policy. Override it to add one."""
@@ -141,9 +153,6 @@ class ArrayWorld(World):
             self.start(part, name)
             overwrite(states, rows, part)
         return ArrayEpisodes(self, states)
-
-    def with_scenario(self, path: Path) -> World:
-        raise UsageError(f"the world {self.name!r} takes no scenario files: choose a difficulty")
 
 
 class ArrayEpisodes(RecordEpisodes):

@@ -41,9 +41,6 @@ class Member(World):
     def reset(self, seeds: Sequence[int] | NDArray[np.int64], difficulty: str | Sequence[str]) -> Episodes:
         return self.alone.reset(seeds, difficulty)
 
-    def with_scenario(self, path: Path) -> World:
-        return self.alone.with_scenario(path)
-
     def parse_action(self, text: str) -> int | None:
         code = self.alone.parse_action(text)
         return None if code is None else self.in_mix(code)
@@ -56,10 +53,15 @@ class MixedWorld(World):
     """Its difficulties are named like `flood-easy`, and its actions are written like `flood: wait()`."""
 
     idle_action = IDLE
-    goal = label_guide = choice_cue = ""
+    goal = ""
+    can_fork = True
     call_guide = "In a mix of worlds, write the world's name, a colon and one of its calls."
 
     def __init__(self, worlds: Sequence[World]) -> None:
+        for world in worlds:
+            world.require("forking", "a mix")
+            world.require("labels", "a mix")
+        self.has_pictures = all(world.has_pictures for world in worlds)
         self.members = [Member(world, index, len(worlds)) for index, world in enumerate(worlds)]
         self.name = JOINER.join(world.name for world in worlds)
         self._levels = {

@@ -1,4 +1,7 @@
-"""The world interface: all that playing and learning know of a world."""
+"""The world interface: all that playing and learning know of a world.
+
+A world must reset, step and give views, and name its actions in text. All else is an optional capability.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -18,10 +21,11 @@ Actions = NDArray[Any]
 """Action codes: whole numbers from 0, of any size, which only their world can read. See `as_actions`."""
 
 Facts = NDArray[Any]
-"""What happened in a step: a structured array with a row an episode, and always an `ending` field."""
+"""What happened in a step: a structured array with a row per episode, and always an `ending` field."""
 
 Style = Literal["narrative", "brief"]
 Memory = Literal["none", "trail", "map", "routes"]
+Capability = Literal["forking", "labels", "pictures", "encodings", "explorer"]
 
 SEED_LIMIT = 2**53
 """Seeds stay below this, so that they survive JSON."""
@@ -82,7 +86,7 @@ class Encoding(NamedTuple):
 
 
 class Encoded(NamedTuple):
-    """A row an episode."""
+    """A row per episode."""
 
     observations: NDArray[np.float32]
     actions: Actions
@@ -117,16 +121,20 @@ class Episodes(ABC):
         """Play one action in each of `rows`. A step after the end is an error, and changes nothing."""
 
     @abstractmethod
-    def fork(self, rows: Rows, futures: NDArray[np.int64] | None = None) -> Self:
-        """Independent copies. Those with equal `futures` share their random numbers; 0 keeps the original's."""
-
-    @abstractmethod
     def put(self, rows: Rows, others: Self) -> None:
         """Replace `rows` with copies of `others`."""
 
     @abstractmethod
     def views(self, rows: Rows, style: Style, memory: Memory, labelled: bool = False) -> list[View]:
         """Only what each agent has perceived. `labelled` names actions by their labels, not as calls."""
+
+    def observation(self, row: int) -> dict[str, Any]:
+        """The narrative and its fields, beside the hidden state that renderers need. Not for prompts."""
+        return {"narrative": self.views(np.array([row]), "narrative", "none")[0].text, "done": bool(self.endings[row])}
+
+    def fork(self, rows: Rows, futures: NDArray[np.int64] | None = None) -> Self:
+        """Independent copies. Those with equal `futures` share their random numbers; 0 keeps the original's."""
+        raise UsageError("these episodes cannot be forked")
 
     def encode(self, encoding: str, rows: Rows) -> Encoded:
         """The present frame, in one of the world's `encodings`."""
@@ -139,21 +147,17 @@ class Episodes(ABC):
         """
         return np.zeros(len(rows))
 
-    @abstractmethod
     def scripted(self, policy: str, rows: Rows) -> Actions:
         """The actions of one of the world's `scripted_policies`."""
+        raise UsageError(f"these episodes have no scripted policy {policy!r}")
 
     def grades(self, rows: Rows) -> NDArray[np.float64]:
         """The grader's score of each episode so far, from 0 to 1. NaN unless the world is `graded`."""
         return np.full(len(rows), np.nan)
 
-    @abstractmethod
-    def observation(self, row: int) -> dict[str, Any]:
-        """The narrative and its fields, beside the hidden state that renderers need. Not for prompts."""
-
-    @abstractmethod
     def picture(self, row: int) -> list[list[Tile]]:
-        """The true state, for a person to watch."""
+        """The true state, for a person to watch. Empty unless the world `has_pictures`."""
+        return []
 
 
 class World(ABC):
@@ -162,46 +166,61 @@ class World(ABC):
     reported_difficulties: tuple[str, ...]
     stages: tuple[str, ...]
     """The default curriculum."""
-
-    scripted_policies: tuple[str, ...]
-    privileged_policies: tuple[str, ...]
-    """The scripted policies that read more than the agent perceived."""
-
     goal: str
-    label_guide: str
-    choice_cue: str
-    """The words that end a `choice` prompt, which a label should follow naturally."""
     call_guide: str
     call_example: str
-    labels: tuple[str, ...]
-    """Every label that a choice can have."""
-
     idle_action: int
-
     rubrics: Sequence[Callable[[Facts], ArrayLike]] = ()
     """For a world in another package. Ours are in `reward`, in the module of their world's name."""
-    graded: bool = False
-    """Whether its episodes have `grades`."""
 
+    # The optional capabilities.
+    can_fork: bool = False
+    has_pictures: bool = False
+    graded: bool = False
+    scripted_policies: tuple[str, ...] = ()
+    privileged_policies: tuple[str, ...] = ()
+    """The scripted policies that read more than the agent perceived."""
+    labels: tuple[str, ...] = ()
+    """Every label that a choice can have."""
+    label_guide: str = ""
+    choice_cue: str = ""
+    """The words that end a `choice` prompt, which a label should follow naturally."""
     encodings: Mapping[str, Encoding] = {}
     """By name. The first is the default."""
 
+    def require(self, capability: Capability, purpose: str) -> None:
+        has, lack = {
+            "forking": (self.can_fork, "cannot fork its episodes"),
+            "labels": (self.labels, "has no labels for its actions"),
+            "pictures": (self.has_pictures, "has no pictures"),
+            "encodings": (self.encodings, "has no numeric encoding"),
+            "explorer": ("explorer" in self.scripted_policies, "has no scripted explorer"),
+        }[capability]
+        if not has:
+            raise UsageError(f"the world {self.name!r} {lack}, which {purpose} needs")
+
     def encoding(self, name: str | None = None) -> Encoding:
-        if not self.encodings:
-            raise UsageError(f"the world {self.name!r} has no numeric encoding")
+        self.require("encodings", "PPO or Gymnasium")
         return self.encodings[next(iter(self.encodings)) if name is None else one_of(name, self.encodings, "encoding")]
 
+    @property
+    def usual_difficulty(self) -> str:
+        return self.reported_difficulties[len(self.reported_difficulties) // 2]
+
     def member(self, action: int) -> "World":
-        """The world whose words go with a view that offers `action`: this one, unless it is a mix."""
+        """The world that `action` belongs to: this one, unless it is a mix."""
         return self
+
+    def author(self, view: View) -> "World":
+        return self.member(view.choices[0].action) if view.choices else self
 
     @abstractmethod
     def reset(self, seeds: Sequence[int] | NDArray[np.int64], difficulty: str | Sequence[str]) -> Episodes:
         """An episode for each seed, at one difficulty or one each."""
 
-    @abstractmethod
     def with_scenario(self, path: Path) -> "World":
         """This world with a user's scenario as its only difficulty."""
+        raise UsageError(f"the world {self.name!r} takes no scenario files: choose a difficulty")
 
     @abstractmethod
     def parse_action(self, text: str) -> int | None:

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from pyre_sim.world import Actions, Ending, Episodes, Rows, World
 from reward import Scorer
 from rollout.loop import play
-from rollout.policies.base import Answer, Policy, Probabilities
+from rollout.policies.base import Policy
+from rollout.prompts.text import Answer, Probabilities
 
 
 class Transcript(NamedTuple):
@@ -59,7 +60,7 @@ def episode_records(transcript: Transcript, world: World, difficulties: list[str
             step = {"action": world.action_text(transcript.actions[index]), "reward": sum(rubrics.values())}
             if transcript.answers:
                 answer = transcript.answers[index]
-                step |= {"prompt": answer.prompt, "completion": answer.text, "logprob": answer.logprob}
+                step |= {"prompt": answer.prompt.text, "completion": answer.text, "logprob": answer.logprob}
                 step["readable"] = answer.readable
             if transcript.probabilities:
                 chances = transcript.probabilities[index].items()

@@ -24,7 +24,7 @@ def row(figures: Path) -> list[str]:
     results = [json.loads(line) for line in figures.read_text(encoding="utf-8").splitlines()]
     first = results[0]
     return [
-        name + " (privileged)" * first["privileged"],
+        f"{name} (privileged)" if first["privileged"] else name,
         first["prompt"]["memory"] if "prompt" in first else first.get("encoding", "-"),
         *training(RunFolder(figures.with_name(name))),
         f"{first['episodes']:,}",

@@ -8,14 +8,14 @@ import signal
 import sys
 from pathlib import Path
 
-from train import run
 from train.pool import Pool
+from train.runs import driver
 
 report_folder, stop_at = Path(os.environ["PROBE_FOLDER"]), int(os.environ.get("PROBE_STOP_AT", 0))
 rank = int(os.environ["RANK"])
 out = sys.argv[sys.argv.index("--out") + 1]
 report = {"decisions": [], "stages": [], "ended": [], "wrote": []}
-real_advance, real_run = Pool.advance, run.run_training
+real_advance, real_run = Pool.advance, driver.run_training
 
 
 def advance(pool, actions, fork_steps):
@@ -29,10 +29,11 @@ def advance(pool, actions, fork_steps):
 
 
 def run_training(*arguments, **options):
-    trainer = real_run(*arguments, **options)
+    learner = real_run(*arguments, **options)
+    trainer = learner.trainer
     weights = b"".join(weight.detach().numpy().tobytes() for weight in trainer.model.parameters())
     report.update(world_size=trainer.args.world_size, weights=hashlib.sha256(weights).hexdigest())
-    return trainer
+    return learner
 
 
 def audit(event, details):
@@ -43,7 +44,7 @@ def audit(event, details):
         report["wrote"].append(str(details[0]))
 
 
-Pool.advance, run.run_training = advance, run_training
+Pool.advance, driver.run_training = advance, run_training
 sys.addaudithook(audit)
 try:
     runpy.run_module("train", run_name="__main__")

@@ -2,7 +2,7 @@ from dataclasses import fields
 
 import pytest
 from peft import LoraConfig
-from tiny import build_trainer
+from tiny import build_learner
 from trl import GRPOConfig
 
 from pyre_sim import UsageError
@@ -123,7 +123,7 @@ def test_every_option_of_the_libraries_can_be_checked(kind):
 
 def test_options_reach_trl_and_peft_under_their_own_names(tiny_config, tmp_path):
     settings = ["trainer.epsilon_high=0.28", "trainer.seed=7", "lora.use_rslora=true", "lora.target_modules=[q_proj]"]
-    trainer = build_trainer(tiny_config, tmp_path, *settings, "reward.weights.time_bonus=0")
+    trainer = build_learner(tiny_config, tmp_path, *settings, "reward.weights.time_bonus=0").trainer
     lora = trainer.model.peft_config["default"]
     assert (trainer.epsilon_high, trainer.args.seed, lora.use_rslora, lora.target_modules) == (
         0.28,

@@ -1,7 +1,7 @@
 """Which decisions an update trains on, and how many steps of the world they cost."""
 
 import numpy as np
-from tiny import build_trainer, metrics
+from tiny import build_learner, metrics
 
 from pyre_sim.pyre.world import PyreEpisodes
 from train.blank_model import write_blank_model
@@ -11,24 +11,21 @@ MOSTLY_FLAT = ("trainer.temperature=0.4", "fork.continuation=none", "curriculum.
 
 
 def batches(tiny_config, folder, *overrides):
-    trainer = build_trainer(tiny_config, folder, *MOSTLY_FLAT, *overrides)
-    rollout = trainer.rollout_func
+    learner = build_learner(tiny_config, folder, *MOSTLY_FLAT, *overrides)
     for _ in range(6):
-        before = rollout.pool.figures()["world_steps"]
-        rows = rollout([], trainer)
-        yield rows, rollout, rollout.pool.figures()["world_steps"] - before
+        before = learner.pool.figures()["world_steps"]
+        yield learner.next_batch(), learner.pool.figures()["world_steps"] - before
 
 
 def test_more_rounds_fill_the_batch_with_groups_that_are_not_flat(tiny_config, tmp_path):
-    assert any((np.ptp(rollout.rewards, axis=1) == 0).any() for _, rollout, _ in batches(tiny_config, tmp_path))
-    for rows, rollout, _ in batches(tiny_config, tmp_path, "curriculum.rounds=64"):
-        assert rollout.rewards.shape == (4, 4)
-        assert np.ptp(rollout.rewards, axis=1).all()
-        returns = np.reshape(rows["returns"], (4, 4, -1))
-        for group, scores in zip(rollout.groups, returns, strict=True):
+    assert any(np.ptp(group.totals) == 0 for batch, _ in batches(tiny_config, tmp_path) for group in batch.groups)
+    for batch, _ in batches(tiny_config, tmp_path, "curriculum.rounds=64"):
+        assert [len(group.answers) for group in batch.groups] == [4] * 4
+        for group in batch.groups:
             actions = np.array([answer.action for answer in group.answers])
+            assert np.ptp(group.totals) > 0
             assert len(set(actions)) > 1
-            assert all(len(np.unique(scores[actions == action], axis=0)) == 1 for action in actions)
+            assert all(len(np.unique(group.rewards[actions == action], axis=0)) == 1 for action in actions)
 
 
 def test_world_steps_count_every_step_of_the_pool_and_its_forks(tiny_config, tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from fork_table import fork_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,7 +12,6 @@ from pyre_sim.epidemic.world import EpidemicWorld
 from pyre_sim.errors import UsageError
 from pyre_sim.world import Ending, as_actions
 from reward import Scorer
-from rollout.forks import fork_returns
 from rollout.policies.base import ScriptedPolicy
 from train.config.loading import load_config
 
@@ -224,7 +224,7 @@ def test_the_training_signal_leads_to_good_grades(difficulty):
 
     def greedy(episodes, rows):
         actions, legal = WORLD.offered(WORLD.percepts(episodes.states[rows]))
-        returns = fork_returns(episodes.fork(rows), actions, explorer, scorer, config.fork) @ scorer.weights
+        returns = fork_table(episodes.fork(rows), actions, explorer, scorer, config.fork) @ scorer.weights
         return MENU[np.where(legal, returns, -np.inf).argmax(axis=1)]
 
     random, scripted, best = (

@@ -21,7 +21,7 @@ from rollout import evaluate, load_policy
 from rollout.evaluation.statistics import student
 from rollout.output.display import rate_and_score
 from rollout.prompts.settings import PromptSettings
-from rollout.prompts.text import PromptWriter
+from rollout.prompts.text import PromptWriter, read_free
 from rollout.seeds import Stream, episode_seeds
 from train.config.loading import load_config
 from train.config.task import make_task
@@ -186,13 +186,13 @@ def test_the_adapter_of_a_mix_plays_each_world_alone_as_it_does_in_the_mix(train
 
 def test_a_free_answer_in_a_mix_is_read_by_the_world_that_asked():
     world = load_world(MIX)
-    wording = PromptWriter(world, PromptSettings(answers="free"))
+    writer = PromptWriter(world, PromptSettings(answers="free"))
     episodes = world.reset(range(4), [f"{name}-easy" for name in WORLDS])
-    prompts = list(map(wording.prompt, wording.views(episodes, np.arange(4))))
+    prompts = list(map(writer.prompt, writer.views(episodes, np.arange(4))))
     for prompt, asker in zip(prompts, world.members, strict=True):
-        assert wording.system_for(prompt) == asker.goal
+        assert prompt.system == asker.goal
         for member in world.members:
-            answer = wording.read_free(prompt, member.call_example)
+            answer = read_free(prompt, member.call_example)
             assert answer.readable == (member is asker)
             assert world.member(answer.action) is asker
 

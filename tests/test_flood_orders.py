@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
+from fork_table import fork_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -14,7 +15,7 @@ from pyre_sim import UsageError, load_world
 from pyre_sim.flood import orders, tasks
 from pyre_sim.world import as_actions
 from reward import Scorer
-from rollout.forks import ForkSettings, fork_returns
+from rollout.forks import ForkSettings
 from rollout.loop import play
 from rollout.policies.base import ScriptedPolicy
 
@@ -158,7 +159,7 @@ def test_food_earns_nothing_in_training_and_barriers_beat_it_under_any_shipped_w
     episodes, explorer = WORLD.reset(range(4), "easy"), ScriptedPolicy(WORLD, "explorer")
     actions = episodes.encode("features", np.arange(4)).actions
     feed, build, wait = (WORLD.labels.index(label) for label in ("feed", "build", "wait"))
-    returns = fork_returns(episodes, actions, explorer, Scorer(WORLD), ForkSettings(**CONFIG["fork"]))
+    returns = fork_table(episodes, actions, explorer, Scorer(WORLD), ForkSettings(**CONFIG["fork"]))
     trained, plain = (returns @ Scorer(WORLD, weights).weights for weights in (CONFIG["reward"]["weights"], None))
     assert trained[:, feed] == pytest.approx(trained[:, wait])
     assert (trained[:, build] > trained[:, feed] + 1).all()

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+from fork_table import fork_table
 
 from pyre_sim import load_world
 from reward import Scorer
 from rollout import load_policy
 from rollout.evaluation.statistics import wilson_interval
-from rollout.forks import ForkSettings, fork_returns
+from rollout.forks import ForkSettings
 from rollout.seeds import Stream, episode_seeds
 
 WORLD = load_world()
@@ -27,7 +28,7 @@ def test_a_forks_return_is_that_of_playing_it_alone(continuation, tiny_model):
     policy = load_policy(tiny_model if continuation == "policy" else "explorer", WORLD, precision="float32")
     episodes = WORLD.reset([5, 6, 7], "hard")
     settings = ForkSettings(continuation=continuation, horizon=6, discount=0.8)
-    returns = fork_returns(episodes, ACTIONS, policy, SCORER, settings)
+    returns = fork_table(episodes, ACTIONS, policy, SCORER, settings)
     horizon = 1 if continuation == "none" else 6
     expected = [[played_alone(seed, action, policy, horizon, 0.8) for action in ACTIONS[0]] for seed in (5, 6, 7)]
     np.testing.assert_allclose(returns, expected, atol=1e-12)
@@ -37,7 +38,7 @@ def test_a_forks_return_is_that_of_playing_it_alone(continuation, tiny_model):
 def test_futures_differ_in_luck_but_not_between_actions():
     episodes, explorer = WORLD.reset(range(40), "extreme"), load_policy("explorer", WORLD)
     idle = np.array([[WORLD.parse_action("wait()"), WORLD.parse_action("door(door_60, open)")]] * 40)
-    one, many = (fork_returns(episodes, idle, explorer, SCORER, ForkSettings(futures=n)) for n in (1, 4))
+    one, many = (fork_table(episodes, idle, explorer, SCORER, ForkSettings(futures=n)) for n in (1, 4))
     assert np.array_equal(many[:, 0], many[:, 1])
     assert not np.allclose(one, many)
 

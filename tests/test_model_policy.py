@@ -31,68 +31,68 @@ def test_reported_logprobs_are_the_models_own(tiny_model, prompt, temperature):
     policy = policy_of(tiny_model, temperature, **prompt)
     # A third of the vocabulary ends an answer, so that rows leave the batch at different steps.
     policy.decoding = policy.decoding._replace(stop_ids=tuple(range(0, 1000, 3)))
-    groups = policy.groups(episodes(), ROWS, 5)
+    groups = policy.answers(episodes(), ROWS, 5)
     for group in groups:
-        for answer in group.answers:
+        for answer in group:
             ids, logprobs = answer.completion
             expected = plain_logprobs(
-                policy.sampler.model, group.request.prompt_ids, ids, group.request.allowed_ids, temperature
+                policy.sampler.model, group[0].request.prompt_ids, ids, group[0].request.allowed_ids, temperature
             )
             assert logprobs == pytest.approx(expected, abs=1e-4)
             assert all(token % 3 for token in ids[:-1])
-    lengths = {len(answer.completion.ids) for group in groups for answer in group.answers}
+    lengths = {len(answer.completion.ids) for group in groups for answer in group}
     assert len(lengths) > 3 if prompt is FREE else lengths == {1}
 
 
 @pytest.mark.parametrize("prompt", [{}, FREE | {"max_tokens": 1}])
 def test_draws_follow_the_reported_probabilities(tiny_model, prompt):
-    [group] = policy_of(tiny_model, 0.3, **prompt).groups(episodes(), ROWS[:1], 4000)
-    counts = Counter((answer.completion.ids[0], round(answer.completion.logprobs[0], 3)) for answer in group.answers)
+    [group] = policy_of(tiny_model, 0.3, **prompt).answers(episodes(), ROWS[:1], 4000)
+    counts = Counter((answer.completion.ids[0], round(answer.completion.logprobs[0], 3)) for answer in group)
     assert len(counts) > 2
     for (_, logprob), count in counts.items():
         assert count / 4000 == pytest.approx(exp(logprob), abs=0.03)
 
 
 def test_choices_cover_all_four_kinds_of_action(tiny_model):
-    groups = policy_of(tiny_model, 5.0).groups(WORLD.reset(range(20), "hard"), np.arange(20), 30)
-    kinds = {WORLD.action_text(answer.action).split("(")[0] for group in groups for answer in group.answers}
+    groups = policy_of(tiny_model, 5.0).answers(WORLD.reset(range(20), "hard"), np.arange(20), 30)
+    kinds = {WORLD.action_text(answer.action).split("(")[0] for group in groups for answer in group}
     assert kinds == {"move", "door", "look", "wait"}
 
 
 @pytest.mark.parametrize("prompt", [{}, FREE])
 def test_an_answer_does_not_depend_on_the_batch(tiny_model, prompt):
-    together = policy_of(tiny_model, **prompt).groups(episodes(), ROWS, 3)
-    [alone] = policy_of(tiny_model, **prompt).groups(episodes(), ROWS[4:5], 3)
-    assert [a.completion.ids for a in alone.answers] == [a.completion.ids for a in together[4].answers]
+    together = policy_of(tiny_model, **prompt).answers(episodes(), ROWS, 3)
+    [alone] = policy_of(tiny_model, **prompt).answers(episodes(), ROWS[4:5], 3)
+    assert [a.completion.ids for a in alone] == [a.completion.ids for a in together[4]]
 
 
 @pytest.mark.parametrize("prompt", [{}, FREE])
 def test_a_prompt_is_read_once_for_its_whole_group(tiny_model, prompt):
     policy, read = policy_of(tiny_model, **prompt), []
     policy.sampler.model.get_input_embeddings().register_forward_hook(lambda _, ids, __: read.append(ids[0].numel()))
-    [group] = policy.groups(episodes(), ROWS[:1], 8)
-    later_tokens = sum(len(answer.completion.ids) - 1 for answer in group.answers)
-    assert sum(read) == len(group.request.prompt_ids) + later_tokens
+    [group] = policy.answers(episodes(), ROWS[:1], 8)
+    later_tokens = sum(len(answer.completion.ids) - 1 for answer in group)
+    assert sum(read) == len(group[0].request.prompt_ids) + later_tokens
 
 
 def test_temperature_zero_takes_the_likeliest(tiny_model):
     policy = policy_of(tiny_model, 0)
-    for group in policy.groups(episodes(), ROWS, 2):
-        prompt, allowed, _ = group.request
+    for group in policy.answers(episodes(), ROWS, 2):
+        prompt, allowed, _ = group[0].request
         best = max(allowed, key=lambda token: plain_logprobs(policy.sampler.model, prompt, [token]))
-        assert [answer.completion.ids for answer in group.answers] == [[best], [best]]
+        assert [answer.completion.ids for answer in group] == [[best], [best]]
 
 
 def test_a_free_prompt_is_the_chat_template_token_for_token(tiny_model):
     policy = policy_of(tiny_model, **FREE, style="narrative", memory="none")
-    [group] = policy.groups(episodes(), ROWS[:1], 1)
+    [group] = policy.answers(episodes(), ROWS[:1], 1)
     request = f"{WORLD.call_guide} Reply with one call, like move(direction='north')"
     messages = [
         {"role": "system", "content": WORLD.goal},
         {"role": "user", "content": f"{episodes().observation(0)['narrative']}\n{request}"},
     ]
     expected = policy.writer.tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
-    assert list(group.request.prompt_ids) == expected
+    assert list(group[0].request.prompt_ids) == expected
 
 
 def test_an_unreadable_answer_waits_and_is_counted(tiny_model):

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +23,8 @@ from rollout.policies.loading import identify
 from rollout.policies.network import NetworkPolicy
 from rollout.seeds import STREAM_BITS, Stream
 from train.config.loading import load_config
-from train.config.task import make_task
 from train.pool import Pool
-from train.ppo.learner import PpoLearner
-from train.ppo.options import ppo_options
+from train.runs.driver import make_learner
 from train.runs.folder import RunFolder
 from train.runs.logger import RunLogger
 
@@ -49,9 +48,9 @@ def untimed(run):
 
 
 def learner_for(name, *settings):
-    config = load_config(name, settings)
-    task = make_task(config)
-    return PpoLearner(task, task.world.encoding(config.ppo.encoding), ppo_options(config))
+    learner = make_learner(load_config(name, settings))
+    learner.load(None, ExitStack())
+    return learner
 
 
 @pytest.fixture(scope="module")

@@ -30,9 +30,9 @@ class Reader(TextPolicy):
     def answers(self, episodes, rows, count):
         groups = []
         for view, seed in zip(self.writer.views(episodes, rows), decision_seeds(episodes, rows), strict=True):
-            self.prompts.append(prompt := self.writer.prompt(view))
+            self.prompts.append((prompt := self.writer.prompt(view)).text)
             ways = [choice for choice in view.choices if choice.label in DIRECTIONS] or [view.choices[-1]]
-            scores = [self.score(prompt, way.label) for way in ways]
+            scores = [self.score(prompt.text, way.label) for way in ways]
             best = [way for way, score in zip(ways, scores, strict=True) if score == max(scores)]
             groups.append([self.writer.answer_for(view, prompt, best[seed % len(best)].action)])
         return groups

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
+from fork_table import fork_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_rescue import CHAIN, FIRST, TO_CARD, TO_DOOR, WORLD, seen, staged, step
 
 from pyre_sim.rescue.state import CHECK, FORWARD, LEFT, OPEN, RIGHT, TAKE_KEY, TALK, UNLOCK_CUPBOARD, UNLOCK_DOOR, WAIT
 from reward import Scorer
-from rollout.forks import ForkSettings, fork_returns
+from rollout.forks import ForkSettings
 from rollout.policies.base import ScriptedPolicy
 
 ROOT = Path(__file__).parents[1]
@@ -134,7 +135,7 @@ def test_the_shipped_config_scores_giving_up_below_every_other_move():
     scorer, episodes = Scorer(WORLD, config["reward"]["weights"]), WORLD.reset(np.arange(20), "hard")
     step(episodes, LEFT)
     actions, explorer = np.tile([FORWARD, LEFT, RIGHT], (20, 1)), ScriptedPolicy(WORLD, "explorer")
-    returns = fork_returns(episodes, actions, explorer, scorer, ForkSettings(**config["fork"])) @ scorer.weights
+    returns = fork_table(episodes, actions, explorer, scorer, ForkSettings(**config["fork"])) @ scorer.weights
     assert (returns[:, 0] < returns[:, 1:].min(axis=1) - 2).all()
 
 

@@ -12,7 +12,7 @@ from tiny import metrics, python, same_weights, untimed
 from pyre_rl.cli import main
 from rollout.output import durable
 from train.pool import Pool
-from train.trl_bridge.learner import Supervisor
+from train.runs.logger import RunLogger
 
 SCENARIO = Path(__file__).with_name("scenarios") / "shut_the_fire_in.yaml"
 # Episodes end and the stage moves within the run, and dropout draws on the random state.
@@ -82,7 +82,7 @@ def test_a_signal_saves_and_exits(cli, tiny_config, unbroken, tmp_path, monkeypa
 
 
 def test_a_signal_in_validation_loses_no_row(cli, tiny_config, unbroken, tmp_path, monkeypatch):
-    during_call(monkeypatch, Supervisor, "_validate", 1, lambda: os.kill(os.getpid(), signal.SIGTERM))
+    during_call(monkeypatch, RunLogger, "_validate", 1, lambda: os.kill(os.getpid(), signal.SIGTERM))
     assert "Update 5 is saved" in cli(*train_command(tiny_config, tmp_path))[2]
     assert_resumes_to(cli, tmp_path, unbroken)
 

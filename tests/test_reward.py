@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from fork_table import fork_table
 
 from pyre_sim import Ending, UsageError, load_world
 from reward import Scorer
-from rollout.forks import ForkSettings, fork_returns
+from rollout.forks import ForkSettings
 from rollout.policies.base import ScriptedPolicy
 
 WORLD = load_world()
@@ -137,7 +138,7 @@ def discounted(scores):
 def test_in_a_group_leaving_beats_every_other_move_and_waiting(difficulty, steps_left):
     episodes, leave = beside_an_exit(difficulty, steps_left)
     actions = np.tile([*MOVES, WORLD.idle_action], (len(episodes), 1))
-    returns = fork_returns(episodes, actions, ScriptedPolicy(WORLD, "explorer"), SCORER, ForkSettings())
+    returns = fork_table(episodes, actions, ScriptedPolicy(WORLD, "explorer"), SCORER, ForkSettings())
     leaves, rewards = actions == leave[:, None], returns @ SCORER.weights
     assert (rewards[leaves] > rewards[~leaves].reshape(-1, 4).max(axis=1)).all()
 

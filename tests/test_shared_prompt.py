@@ -2,9 +2,10 @@
 
 import copy
 
+import numpy as np
 import pytest
 import torch
-from tiny import build_trainer, disturb_adapter, plain_logprobs
+from tiny import build_learner, disturb_adapter, plain_logprobs
 from torch.distributions import Categorical
 from trl import GRPOTrainer
 
@@ -16,11 +17,13 @@ FREE = ("prompt.answers=free",)
 @pytest.fixture
 def build(tiny_config, tmp_path):
     def build(*overrides):
-        trainer = build_trainer(tiny_config, tmp_path, *overrides)
+        learner = build_learner(tiny_config, tmp_path, *overrides)
+        trainer = learner.trainer
+        trainer.learner = learner
         disturb_adapter(trainer.model)
         trainer.model.train()
         trainer.current_gradient_accumulation_steps = trainer.args.gradient_accumulation_steps
-        policy = trainer.rollout_func.policy
+        policy = learner.policy
         policy.decoding = policy.decoding._replace(stop_ids=tuple(range(0, 1000, 4)))
         return trainer
 
@@ -102,8 +105,8 @@ def test_rows_hold_the_ids_that_were_sampled_and_groups_stay_whole(build, answer
                 batch[f"{x}_ids"][row][batch[f"{x}_mask"][row] == 1] for x in ("prompt", "completion")
             )
             rows.append((tuple(prompt.tolist()), completion.tolist()))
-    groups = trainer.rollout_func.groups
-    assert rows == [(group.request.prompt_ids, answer.completion.ids) for group in groups for answer in group.answers]
+    answered = [row.answer for row in trainer.learner.batch.rows()]
+    assert rows == [(answer.request.prompt_ids, answer.completion.ids) for answer in answered]
     if answers:
         tokenizer = trainer.processing_class
         assert any(tokenizer.encode(tokenizer.decode(ids)) != ids for _, ids in rows), "no row would show a round trip"
@@ -125,11 +128,11 @@ def test_the_sampler_follows_the_updates(build, answers, temperature):
     trainer = build(*answers, f"trainer.temperature={temperature}")
     trainer.train()
     assert max(row["sampler_gap"] for row in trainer.state.log_history if "sampler_gap" in row) < 1e-4
-    rollout = trainer.rollout_func
-    with rollout.sampler.current():
-        [group] = rollout.policy.groups(rollout.pool.episodes, rollout.pool.episodes.running()[:1], 1)
-    ids, logprobs = group.answers[0].completion
-    sequence = (group.request.prompt_ids, ids, group.request.allowed_ids, temperature)
+    learner = trainer.learner
+    with learner.sampler.current():
+        [[answer]] = learner.policy.answers(learner.pool.episodes, learner.pool.episodes.running()[:1], 1)
+    ids, logprobs = answer.completion
+    sequence = (answer.request.prompt_ids, ids, answer.request.allowed_ids, temperature)
     assert logprobs == pytest.approx(plain_logprobs(trainer.model, *sequence), abs=1e-4)
     with trainer.model.disable_adapter():
         assert logprobs != pytest.approx(plain_logprobs(trainer.model, *sequence), abs=1e-3)
@@ -154,16 +157,27 @@ def test_base_weights_never_change_in_bf16(build):
 def test_advantages_are_each_groups_rewards_less_their_mean(build):
     trainer = build()
     advantages = next_batch(trainer)["advantages"].view(4, 4)
-    rewards = torch.tensor(trainer.rollout_func.rewards, dtype=torch.float32)
+    rewards = torch.tensor([row.total for row in trainer.learner.batch.rows()]).view(4, 4)
     assert rewards.std(1).max() > 0.01
     torch.testing.assert_close(advantages, rewards - rewards.mean(1, keepdim=True), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("scale", ["none", "group", "batch"])
+@pytest.mark.parametrize("aggregation", ["sum_then_normalize", "normalize_then_sum"])
+def test_advantages_equal_stock_trls(build, scale, aggregation):
+    trainer = build(f"trainer={{scale_rewards: {scale}, multi_objective_aggregation: {aggregation}}}")
+    placeholders = [{"prompt": ""} for _ in range(16)]
+    stock = GRPOTrainer._generate_and_score_completions(trainer, placeholders)["advantages"]
+    assert stock.abs().max() > 0.01
+    assert [row.advantage for row in trainer.learner.batch.rows()] == pytest.approx(stock.tolist(), abs=2e-3)
 
 
 @pytest.mark.parametrize("scaling", [(), ("trainer.scale_rewards=batch",)])
 def test_nearly_tied_rewards_give_small_advantages(build, scaling):
     trainer = build(*scaling)
-    trainer.reward_funcs = [lambda prompts, **_: [0.3 + 3e-8 * (row % 3) for row in range(len(prompts))]] * 15
-    assert next_batch(trainer)["advantages"].abs().max() < 0.02
+    tied = 0.3 + 3e-8 * (np.arange(16) % 3)[:, None] * np.ones(15)
+    trainer.learner.scorer.rewards = lambda *_: (np.split(tied, 4), 0)
+    assert 0 < next_batch(trainer)["advantages"].abs().max() < 0.02
 
 
 @pytest.mark.parametrize("answers", [(), FREE])

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 import torch
 from test_resume import during_call
-from tiny import build_trainer, disturb_adapter, metrics, same_weights, untimed
+from tiny import build_learner, disturb_adapter, metrics, same_weights, untimed
 from trl import SFTTrainer
 
 from pyre_rl.cli import main
 from train.pool import Pool
 from train.runs.folder import RunFolder
-from train.trl_bridge.learner import Supervisor
+from train.runs.logger import RunLogger
 
 SCENARIO = Path(__file__).with_name("scenarios") / "shut_the_fire_in.yaml"
 IN_THE_SCENARIO = [f"scenario={SCENARIO}", "evaluation={episodes: 20, difficulties: null}", "curriculum={mix: null}"]
@@ -57,7 +57,7 @@ def test_imitation_of_free_answers(cli, tiny_model, tmp_path):
 
 
 def test_imitation_resumes_exactly(cli, tiny_model, dataset, warm, tmp_path, monkeypatch):
-    during_call(monkeypatch, Supervisor, "_row", 5, lambda: os.kill(os.getpid(), signal.SIGTERM))
+    during_call(monkeypatch, RunLogger, "log_update", 5, lambda: os.kill(os.getpid(), signal.SIGTERM))
     assert "Update 5 is saved" in cli(*sft_command(tiny_model, dataset, tmp_path))[2]
     assert cli("train", "--resume", "--out", tmp_path)[0] == 0
     assert [row["loss"] for row in metrics(tmp_path)] == [row["loss"] for row in metrics(warm)]
@@ -103,7 +103,8 @@ def test_contradictions_are_refused_by_name(cli, tiny_model, dataset, warm, tmp_
 
 @pytest.mark.parametrize("counted", [None, 40])
 def test_imitation_has_the_loss_gradients_and_metrics_of_stock_trl(tiny_model, dataset, tmp_path, counted):
-    trainer = build_trainer("warm-start", tmp_path, f"model={tiny_model}", f"dataset={dataset}", "trainer.bf16=false")
+    settings = (f"model={tiny_model}", f"dataset={dataset}", "trainer.bf16=false")
+    trainer = build_learner("warm-start", tmp_path, *settings).trainer
     disturb_adapter(trainer.model)
     scored = []
     trainer.model.get_output_embeddings().register_forward_hook(lambda _, __, logits: scored.append(logits.shape[1]))

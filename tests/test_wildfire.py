@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from fork_table import fork_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -12,7 +13,7 @@ from pyre_sim.wildfire.weather import CALM
 from pyre_sim.wildfire.world import WildfireWorld
 from pyre_sim.world import Ending
 from reward import Scorer
-from rollout.forks import ForkSettings, fork_returns
+from rollout.forks import ForkSettings
 from rollout.loop import play
 from rollout.policies.base import ScriptedPolicy
 from train.config.loading import load_config
@@ -285,7 +286,7 @@ def test_keeping_the_last_flame_alive_to_be_paid_for_more_work_scores_less_than_
     actions = np.array([[WORLD.parse_action(call) for call in ("water(4, 4)", "break(4, 3)", "wait()")]])
     fork = ForkSettings(horizon=6, discount=0.8, futures=256)
     [[water, dig, wait]] = (
-        fork_returns(episodes, actions, ScriptedPolicy(WORLD, "explorer"), SCORER, fork) @ SCORER.weights
+        fork_table(episodes, actions, ScriptedPolicy(WORLD, "explorer"), SCORER, fork) @ SCORER.weights
     )
     assert water - 0.3 > max(dig, wait)
 
@@ -368,6 +369,6 @@ def test_hastening_the_loss_by_spilling_water_is_never_the_best_action():
     for _ in range(4):
         rows = np.array([row for row in episodes.running() if cropped(episodes.states[row])[0, 0] != BURNING])
         actions = np.column_stack([episodes.scripted("explorer", rows), np.full(len(rows), spill)])
-        returns = fork_returns(episodes.fork(rows), actions, explorer, SCORER, forks) @ SCORER.weights
+        returns = fork_table(episodes.fork(rows), actions, explorer, SCORER, forks) @ SCORER.weights
         assert (returns[:, 0] > returns[:, 1]).all()
         episodes.step(rows, episodes.scripted("random", rows))

@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import torch
 from safetensors.torch import load_file
@@ -12,9 +13,8 @@ from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerF
 
 from pyre_sim import load_world
 from train.config.loading import load_config
-from train.plan import make_plan
+from train.runs.driver import make_learner
 from train.runs.folder import RunFolder
-from train.trl_bridge.arguments import assemble, training_arguments
 
 CHAT_TEMPLATE = (
     "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
@@ -61,9 +61,11 @@ def save_tiny_model(folder, worlds=None):
     return folder
 
 
-def build_trainer(config, folder, *overrides):
-    plan = make_plan(load_config(config, overrides))
-    return assemble(plan, training_arguments(plan, str(folder)), RunFolder(folder)).trainer
+def build_learner(config, folder, *overrides):
+    """Loaded and not yet trained. Nothing closes it, which the transformers sampler does not need."""
+    learner = make_learner(load_config(config, overrides))
+    learner.load(RunFolder(folder), ExitStack())
+    return learner
 
 
 def disturb_adapter(model, size=0.05):

@@ -67,22 +67,17 @@ def run(arguments: Namespace) -> None:
         _check_moved(config, load_config(name, arguments.set).world)
 
     # Imported here, so that a mistake above is reported without waiting for torch.
-    if config.algorithm == "ppo":
-        from train.ppo.run import run_ppo
-
-        run_ppo(config, folder.path, resume=arguments.resume, overwrite=arguments.overwrite, server=arguments.server)
-        return print_summary(folder)
-
     from train.runs.driver import run_training
 
-    trainer = run_training(config, folder.path, resume=arguments.resume, overwrite=arguments.overwrite)
-    if trainer.is_world_process_zero():
+    flags = {"resume": arguments.resume, "overwrite": arguments.overwrite, "server": arguments.server}
+    if run_training(config, folder.path, **flags).rank == 0:
         print_summary(folder)
 
 
 def print_summary(folder: RunFolder) -> None:
     results, last = read_json(folder.evaluation_file), folder.metrics()[-1]
     config = folder.config()
+    trained = folder.trained(config)
     if "trained" in results:
         print_table(
             f"Success on {config.evaluation.episodes} held-out episodes each (95% interval)",
@@ -94,7 +89,7 @@ def print_summary(folder: RunFolder) -> None:
     print(
         f"Trained on {last['decisions']} decisions in {last['time/training'] / 60:.1f} minutes.",
         f"Curves:  {folder.curves_file}",
-        f"{folder.trained.name.capitalize() + ':':8} {folder.trained}",
+        f"{trained.name.capitalize() + ':':8} {trained}",
         "Try next:",
         f"  pyre-rl play {policy}",
         f"  pyre-rl eval {policy} --episodes 300",

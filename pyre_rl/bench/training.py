@@ -1,26 +1,25 @@
 """Training speed beside stock `GRPOTrainer`, on the same model, adapter, precision, prompts and group size."""
 
 from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import replace
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
 from datasets import Dataset
-from peft.helpers import disable_input_dtype_casting
 from transformers import PrinterCallback, TrainerCallback
 from trl import GRPOTrainer
 
+from rollout.collect import Batch
 from rollout.output.display import say
 from rollout.sampling.models import load_model
 from train.config.loading import load_config
-from train.plan import make_plan
+from train.config.task import make_task
+from train.grpo.learner import GrpoLearner
 from train.runs.folder import RunFolder
-from train.trl_bridge.arguments import assemble, training_arguments
+from train.trl_bridge.arguments import training_arguments
 from train.trl_bridge.options import lora_config
-from train.trl_bridge.samplers import SamplerChoice
 
 GROUP_SIZE = 8
 DECISIONS_PER_UPDATE = 16
@@ -59,46 +58,37 @@ def bench_train(config_name: str, overrides: Sequence[str], updates: int) -> dic
         "max_steps": WARM_UP_UPDATES + updates,
         "report_to": "none",
     }
-    plan = make_plan(
-        load_config(config_name, [*overrides, *(f"trainer.{key}={value}" for key, value in sizes.items())])
-    )
+    config = load_config(config_name, [*overrides, *(f"trainer.{key}={value}" for key, value in sizes.items())])
+    learner = GrpoLearner(make_task(config))
+    config, next_batch = learner.task.config, learner.next_batch
+    answers: list[Any] = []
+
+    def recording() -> Batch:
+        batch = next_batch()
+        answers.extend(group.answers[0] for group in batch.groups)
+        return batch
+
+    learner.next_batch = recording  # type: ignore[method-assign]
     with TemporaryDirectory() as scratch:
-        ours = assemble(plan, training_arguments(plan, scratch), RunFolder(Path(scratch))).trainer
-        rollout = ours.rollout_func
-        prompts: list[str] = []
-        lengths: list[int] = []
+        with ExitStack() as cleanup:
+            learner.load(RunFolder(Path(scratch)), cleanup)
+            say("Timing pyre-rl...")
+            our_rate = _decisions_per_second(learner.trainer)
 
-        def recording(placeholders: list[Any], trainer: Any) -> dict[str, Any]:
-            rows = rollout(placeholders, trainer)
-            prompts.extend(group.prompt for group in rollout.groups)
-            lengths.extend(len(group.request.prompt_ids) for group in rollout.groups)
-            return rows
-
-        ours.rollout_func = recording
-        say("Timing pyre-rl...")
-        with closing(rollout.sampler), disable_input_dtype_casting(ours.model, active=ours.args.bf16):
-            our_rate = _decisions_per_second(ours)
-
-        passes = GROUP_SIZE * DECISIONS_PER_UPDATE // STOCK_ROWS_PER_PASS if ours.args.use_cpu else 1
+        passes = GROUP_SIZE * DECISIONS_PER_UPDATE // STOCK_ROWS_PER_PASS if learner.args.use_cpu else 1
         stock_options = {
             "per_device_train_batch_size": GROUP_SIZE * DECISIONS_PER_UPDATE // passes,
             "gradient_accumulation_steps": passes,
             "shuffle_dataset": False,
+            "max_completion_length": learner.args.max_completion_length,
+            "use_vllm": False,
         }
-        args = training_arguments(
-            replace(
-                plan,
-                options=plan.options | stock_options,
-                reward_weights={"parity": 1.0},
-                sampler=SamplerChoice("transformers", "stock"),
-            ),
-            scratch,
-        )
-        model, tokenizer = load_model(plan.config.model, args.bf16), ours.processing_class
+        args = training_arguments(config, {**learner.options, **stock_options}, scratch)
+        model, tokenizer = load_model(config.model, args.bf16), learner.policy.writer.tokenizer
         tokenizer.padding_side = "left"
-        dataset = Dataset.from_dict({"prompt": prompts})
+        dataset = Dataset.from_dict({"prompt": [learner.policy.writer.model_text(answer.prompt) for answer in answers]})
         stock = GRPOTrainer(
-            model, _token_parity, args, dataset, processing_class=tokenizer, peft_config=lora_config(plan.config)
+            model, _token_parity, args, dataset, processing_class=tokenizer, peft_config=lora_config(config)
         )
         say("Timing stock GRPOTrainer...")
         peer_rate = _decisions_per_second(stock)
@@ -106,13 +96,13 @@ def bench_train(config_name: str, overrides: Sequence[str], updates: int) -> dic
         "ours": our_rate,
         "peer": peer_rate,
         "ratio": our_rate / peer_rate,
-        "unit": "decisions trained a second, sampling and scoring included",
+        "unit": "decisions trained per second, sampling and scoring included",
         "peer_name": "trl.GRPOTrainer",
-        "model": plan.config.model,
+        "model": config.model,
         "device": args.device.type,
         "precision": str(model.dtype).removeprefix("torch."),
-        "sampler": rollout.sampler.name,
+        "sampler": learner.sampler.name,
         "group_size": GROUP_SIZE,
         "decisions": DECISIONS_PER_UPDATE * updates,
-        "mean_prompt_tokens": sum(lengths) / len(lengths),
+        "mean_prompt_tokens": sum(len(answer.request.prompt_ids) for answer in answers) / len(answers),
     }

@@ -75,6 +75,7 @@ def _write_report(arguments: Namespace, beside: Path) -> dict[str, Any]:
     from pyre_rl.report.page import render
 
     world = load_world(options.chosen_world(arguments), arguments.scenario)
+    world.require("pictures", "compare")
     difficulties = _difficulties(arguments, world)
     seeds = episode_seeds(Stream.EVALUATION, arguments.seed, range(arguments.episodes)).tolist()
     entrants = check_entrants(arguments, world)
@@ -92,7 +93,7 @@ def _write_report(arguments: Namespace, beside: Path) -> dict[str, Any]:
 
 
 def _row(policy: Mapping[str, Any]) -> list[str]:
-    label = policy["label"] + " (privileged)" * policy["description"]["privileged"]
+    label = policy["label"] + (" (privileged)" if policy["description"]["privileged"] else "")
     return [label, *map(rate_and_score, policy["results"].values())]
 
 

@@ -63,7 +63,7 @@ class Keyboard(Policy):
             typed = input().strip()
             if typed.lower() in ("q", "quit"):
                 raise EOFError
-            called = self._world.member(view.choices[0].action).parse_action(typed)
+            called = self._world.author(view).parse_action(typed)
             action = labelled.get(typed, labelled.get(typed.lower(), called))
             if action is not None:
                 return Turn(as_actions([action]))
@@ -110,8 +110,11 @@ def _draw(console: Console, episodes: Episodes, heading: str) -> None:
 
 def run(arguments: Namespace) -> None:
     world = load_world(options.chosen_world(arguments), arguments.scenario)
-    usual = world.reported_difficulties[len(world.reported_difficulties) // 2]
-    episodes = world.reset([arguments.seed], usual if arguments.difficulty is None else arguments.difficulty)
+    if arguments.gif:
+        world.require("pictures", "--gif")
+    episodes = world.reset(
+        [arguments.seed], world.usual_difficulty if arguments.difficulty is None else arguments.difficulty
+    )
     with options.json_lines() as emit:
         if arguments.policy:
             policy = options.chosen_policy(arguments, world)

@@ -38,7 +38,7 @@ def _curves(rows: Sequence[Row], axes: Mapping[str, str]) -> list[dict[str, Any]
                 curve: dict[str, Any] = {"kind": kind, "difficulty": key.removeprefix(prefix)}
                 curve["success"] = [row[key] for row in logged]
                 curve |= {axis: [row[axes[axis]] for row in logged] if axis in axes else None for axis in AXES}
-                curves += [curve] * bool(logged)
+                curves += [curve] if logged else []
     return curves
 
 

@@ -12,10 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from pyre_rl.server import generic
 from pyre_rl.server.dialect import Dialect
 from pyre_rl.server.generic import ROW
-from pyre_rl.server.settings import usual_difficulty
 from pyre_sim import Ending, UsageError
+from pyre_sim.array_world import ArrayEpisodes, ArrayWorld
 from pyre_sim.errors import one_of
-from pyre_sim.records import RecordEpisodes
 from pyre_sim.world import SEED_LIMIT, Episodes, World, as_actions
 from reward import Scorer
 
@@ -60,7 +59,7 @@ class WorldEnvironment(Environment):
 
     def reset(self, seed: int | None = None, episode_id: str | None = None, **kwargs: Any) -> Observation:
         options = ResetOptions.model_validate({"seed": seed, "episode_id": episode_id, **kwargs})
-        asked = usual_difficulty(self._world) if options.difficulty is None else options.difficulty
+        asked = self._world.usual_difficulty if options.difficulty is None else options.difficulty
         # Checked first, so that a refused reset uses up no seed.
         difficulty = one_of(asked, self._world.difficulties, "difficulty")
         self._episodes = self._world.reset([next(self._seeds) if seed is None else seed], difficulty)
@@ -107,7 +106,7 @@ class WorldEnvironment(Environment):
         """Of the episode so far. Its parts are unweighted, and empty unless the world names them."""
         episodes = self.episodes
         parts: dict[str, float] = {}
-        if isinstance(episodes, RecordEpisodes) and hasattr(self._world, "grade_parts"):
+        if isinstance(self._world, ArrayWorld) and isinstance(episodes, ArrayEpisodes):
             parts = {name: float(part[0]) for name, part in self._world.grade_parts(episodes.states).items()}
         progress = {"step_count": int(episodes.steps[0]), "done": bool(episodes.endings[0])}
         return {"score": float(episodes.grades(ROW)[0]), "parts": parts} | progress

@@ -8,7 +8,7 @@ from openenv.core.env_server import Action, Observation, State
 from pydantic import ConfigDict, JsonValue
 
 from pyre_sim import Ending, UsageError
-from pyre_sim.records import RecordEpisodes
+from pyre_sim.array_world import ArrayEpisodes, ArrayWorld
 from pyre_sim.world import Episodes, World
 
 ROW = np.zeros(1, np.int64)
@@ -51,9 +51,9 @@ def action_code(action: Action, world: World, episodes: Episodes) -> int:
 
 
 def state(world: World, episodes: Episodes) -> dict[str, Any]:
-    """What is observed, and what an `ArrayWorld` adds in a method `truth`, if it has one."""
+    """What is observed, and an `ArrayWorld`'s `truth`."""
     seen = episodes.observation(0)
-    if isinstance(episodes, RecordEpisodes) and hasattr(world, "truth"):
+    if isinstance(world, ArrayWorld) and isinstance(episodes, ArrayEpisodes):
         seen |= world.truth(episodes.states[0])
     seed, difficulty = int(episodes.seeds[0]), seen.get("metadata", {}).get("difficulty")
     return {name: value for name, value in seen.items() if name not in AnyObservation.model_fields} | {

@@ -5,7 +5,6 @@ import re
 from typing import NamedTuple
 
 from pyre_sim import UsageError
-from pyre_sim.world import World
 
 MAX_BODY_BYTES = 128 * 1024
 """Of an HTTP request, and of a message to OpenEnv's WebSockets."""
@@ -18,10 +17,6 @@ class ServerSettings(NamedTuple):
     first_seed: int = 42
     max_sessions: int = 256
     idle_seconds: float = 600.0
-
-
-def usual_difficulty(world: World) -> str:
-    return world.reported_difficulties[len(world.reported_difficulties) // 2]
 
 
 def whole_number(text: str, name: str, least: int, most: int) -> int:

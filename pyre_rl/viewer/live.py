@@ -104,10 +104,10 @@ def _decision(world: World, policy: Policy, turn: Turn) -> Json:
     if turn.probabilities:
         decision["probabilities"] = {world.action_text(action): p for action, p in turn.probabilities[0].items()}
     if isinstance(policy, TextPolicy):
-        [answer], wording = turn.answers, policy.writer
+        [answer] = turn.answers
         decision |= {"completion": answer.text, "readable": answer.readable, "logprob": answer.logprob}
-        if isinstance(wording, PromptEncoder):
-            decision["prompt"] = wording.model_text(answer.prompt)
+        if isinstance(policy.writer, PromptEncoder):
+            decision["prompt"] = policy.writer.model_text(answer.prompt)
         else:
-            decision |= {"system": wording.system, "prompt": answer.prompt}
+            decision |= {"system": answer.prompt.system, "prompt": answer.prompt.text}
     return decision

@@ -12,7 +12,6 @@ from fastapi.routing import APIRoute
 from pydantic import ValidationError
 
 from pyre_rl.server.bodies import describe
-from pyre_rl.server.settings import usual_difficulty
 from pyre_rl.viewer.limits import EPISODES_PER_PAGE
 from pyre_rl.viewer.live import History, played
 from pyre_rl.viewer.recording import replayed
@@ -86,7 +85,7 @@ def _add_page(router: APIRouter) -> None:
 def _add_live(router: APIRouter, world: World, policies: list[Watched]) -> None:
     @router.get("/viewer/api/setup")
     def setup() -> Response:
-        about = {"world": world.name, "difficulties": world.difficulties, "difficulty": usual_difficulty(world)}
+        about = {"world": world.name, "difficulties": world.difficulties, "difficulty": world.usual_difficulty}
         about |= {"scene": scene_of(world), "call_guide": world.call_guide, "call_example": world.call_example}
         idle = world.action_text(world.idle_action)
         return _json(about | {"idle_action": idle, "policies": [policy.listing for policy in policies]})

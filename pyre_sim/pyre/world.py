@@ -102,6 +102,7 @@ class PyreEpisodes(RecordEpisodes):
 
 class PyreWorld(World):
     name = "pyre"
+    can_fork = has_pictures = True
     reported_difficulties: tuple[str, ...] = ("easy", "medium", "hard")
     stages: tuple[str, ...] = ("easy", "medium", "hard_fixed", "hard")
     scripted_policies = POLICIES

@@ -43,7 +43,7 @@ def _settings(job: Job, summaries: Mapping[int, Mapping[str, Any]]) -> dict[str,
     first, last = episode_seeds(Stream.DATASET, job.seed, [0, job.episodes_of(job.parts[-1])[-1]]).tolist()
     privileged = " (privileged: it reads more than the prompts hold)" if job.policy["privileged"] else ""
     settings = {
-        "Format": job.format + ", successful episodes only" * job.successful_only,
+        "Format": job.format + (", successful episodes only" if job.successful_only else ""),
         "Format version": job.format_version,
         "World": job.world,
         "Policy": job.policy["name"] + privileged,
@@ -51,7 +51,7 @@ def _settings(job: Job, summaries: Mapping[int, Mapping[str, Any]]) -> dict[str,
         "Prompts": f"{job.prompt.style} style, {job.prompt.memory} memory, {job.prompt.answers} answers",
         "Seeds": f"{first} to {last}, from --seed {job.seed}; no training or evaluation episode is among them",
         "Rows": sum(summary["rows"] for summary in summaries.values()),
-        "Parts": f"{len(summaries)} of {len(job.parts)}" + " (incomplete)" * (len(summaries) < len(job.parts)),
+        "Parts": f"{len(summaries)} of {len(job.parts)}" + (" (incomplete)" if len(summaries) < len(job.parts) else ""),
     }
     if job.format in ("preference", "groups"):
         settings["Forks"] = ", ".join(f"{key} {value}" for key, value in job.fork.model_dump().items())

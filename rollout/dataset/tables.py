@@ -1,22 +1,22 @@
 """The four formats: a transcript in, Arrow columns out."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from pyre_sim.world import Ending, Episodes, Rows, as_actions
+from pyre_sim.world import Ending, Episodes, Rows, World
 from reward import Scorer
+from rollout.collect import FLAT_WITHIN, Group, collect
 from rollout.dataset.job import Job
-from rollout.forks import continuation_of, fork_returns
-from rollout.policies.base import Answer, Policy, Turn
+from rollout.policies.base import Policy, Turn
 from rollout.policies.text import TextPolicy
-from rollout.prompts.text import PromptWriter
+from rollout.prompts.text import Answer
+from rollout.scoring import GroupScorer
 from rollout.transcript import Transcript
 
 MESSAGES = pa.list_(pa.struct([("role", pa.string()), ("content", pa.string())]))
-TIED_WITHIN = 1e-6
 
 
 class Column(NamedTuple):
@@ -24,29 +24,18 @@ class Column(NamedTuple):
     meaning: str
 
 
-class ScoredGroup(NamedTuple):
-    answers: list[Answer]
-    returns: NDArray[np.float64]
-    """As `[answer, rubric]`."""
+class Collecting(Policy):
+    """Acts as the policy does, and on the way collects each decision's group."""
 
-
-class GroupScoring(Policy):
-    """Acts as the policy does, and on the way scores each decision's whole group on forks."""
-
-    def __init__(self, policy: TextPolicy, scorer: Scorer, job: Job) -> None:
-        self._policy, self._scorer, self._job = policy, scorer, job
-        self._continuation = continuation_of(job.fork, policy.writer.world, policy)
-        self.groups: dict[tuple[int, int], ScoredGroup] = {}
+    def __init__(self, policy: TextPolicy, scorer: GroupScorer, group_size: int) -> None:
+        self._collect = partial(collect, policy=policy, scorer=scorer, group_size=group_size)
+        self.groups: dict[tuple[int, int], Group] = {}
+        """By row and step."""
 
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
-        groups = self._policy.answers(episodes, rows, self._job.group_size)
-        width = max(map(len, groups))
-        # Short groups are filled with their first action, which costs no further fork.
-        actions = as_actions([[a.action for a in group] + [group[0].action] * (width - len(group)) for group in groups])
-        returns = fork_returns(episodes.fork(rows), actions, self._continuation, self._scorer, self._job.fork)
-        for row, group, scored in zip(rows.tolist(), groups, returns, strict=True):
-            self.groups[row, int(episodes.steps[row])] = ScoredGroup(group, scored[: len(group)])
-        return Turn(actions[:, 0], [group[0] for group in groups])
+        batch = self._collect(episodes, rows)
+        self.groups |= {(row, group.step): group for row, group in zip(rows.tolist(), batch.groups, strict=True)}
+        return Turn(batch.first_actions, [group.answers[0] for group in batch.groups])
 
 
 def columns_of(job: Job, scorer: Scorer) -> dict[str, Column]:
@@ -99,16 +88,12 @@ def columns_of(job: Job, scorer: Scorer) -> dict[str, Column]:
 class PartTable:
     """Builds one part's table. Each format gives its columns, and the steps of the transcript that it keeps."""
 
-    def __init__(
-        self, job: Job, wording: PromptWriter, scorer: Scorer, transcript: Transcript, groups: list[ScoredGroup]
-    ) -> None:
-        self._job, self._wording, self._scorer, self._transcript, self._groups = (
-            job,
-            wording,
-            scorer,
-            transcript,
-            groups,
-        )
+    def __init__(self, job: Job, world: World, transcript: Transcript, groups: list[Group]) -> None:
+        self._job = job
+        self._world = world
+        self._scorer = Scorer(world)
+        self._transcript = transcript
+        self._groups = groups
         self._endings = transcript.episodes.endings[transcript.rows]
         wanted = self._endings == Ending.SUCCESS.value if job.successful_only else np.ones(len(self._endings), bool)
         self._steps: list[int] = np.flatnonzero(wanted).tolist()
@@ -133,21 +118,22 @@ class PartTable:
 
     def _asked(self, kept: list[int]) -> dict[str, Any]:
         prompts = [self._transcript.answers[step].prompt for step in kept]
-        return {"system": list(map(self._wording.system_for, prompts)), "prompt": prompts}
+        return {"system": [prompt.system for prompt in prompts], "prompt": [prompt.text for prompt in prompts]}
 
     def _trl_prompts(self, kept: list[int]) -> list[Any]:
-        prompts = self._asked(kept)["prompt"]
-        return prompts if self._wording.chooses else list(map(self._wording.messages, prompts))
+        prompts = [self._transcript.answers[step].prompt for step in kept]
+        return [prompt.messages if self._job.prompt.answers == "free" else prompt.text for prompt in prompts]
 
     def _trl_answers(self, answers: list[Answer]) -> list[Any]:
-        return [a.text if self._wording.chooses else [{"role": "assistant", "content": a.text}] for a in answers]
+        free = self._job.prompt.answers == "free"
+        return [[{"role": "assistant", "content": answer.text}] if free else answer.text for answer in answers]
 
     def _as_steps(self) -> tuple[list[int], dict[str, Any]]:
         transcript, kept, names = self._transcript, self._steps, self._scorer.world_rubrics
         answers = [transcript.answers[step] for step in kept]
         rewards = transcript.scores[:, : len(names)].sum(axis=1)
         to_go = np.concatenate([np.cumsum(episode[::-1])[::-1] for episode in transcript.by_episode(rewards)])
-        texts = {action: self._wording.world.action_text(action) for action in set(transcript.actions.tolist())}
+        texts = {action: self._world.action_text(action) for action in set(transcript.actions.tolist())}
         return kept, {
             **self._asked(kept),
             "completion": [answer.text for answer in answers],
@@ -168,12 +154,12 @@ class PartTable:
     def _as_preference(self) -> tuple[list[int], dict[str, Any]]:
         kept, chosen, rejected, margins = [], [], [], []
         for step in self._steps:
-            answers, returns = self._groups[step]
-            scored = [pair for pair in zip(returns @ self._scorer.weights, answers, strict=True) if pair[1].readable]
+            group = self._groups[step]
+            scored = [pair for pair in zip(group.totals, group.answers, strict=True) if pair[1].readable]
             if not scored:
                 continue
             (high, best), (low, worst) = (pick(scored, key=lambda pair: pair[0]) for pick in (max, min))
-            if high - low > max(self._job.min_margin, TIED_WITHIN):
+            if high - low > max(self._job.min_margin, FLAT_WITHIN):
                 kept.append(step)
                 chosen.append(best)
                 rejected.append(worst)
@@ -183,15 +169,14 @@ class PartTable:
 
     def _as_groups(self) -> tuple[list[int], dict[str, Any]]:
         groups = [self._groups[step] for step in self._steps]
-        rewards = [group.returns @ self._scorer.weights for group in groups]
-        action_text = self._wording.world.action_text
+        action_text = self._world.action_text
         return self._steps, {
             **self._asked(self._steps),
             "completions": [[answer.text for answer in group.answers] for group in groups],
             "readable": [[answer.readable for answer in group.answers] for group in groups],
             "logprobs": [[answer.logprob for answer in group.answers] for group in groups],
             "actions": [[action_text(answer.action) for answer in group.answers] for group in groups],
-            "rewards": rewards,
-            "advantages": [totals - totals.mean() for totals in rewards],
-            **{name: [group.returns[:, column] for group in groups] for column, name in enumerate(self._scorer.names)},
+            "rewards": [group.totals for group in groups],
+            "advantages": [group.advantages for group in groups],
+            **{name: [group.rewards[:, column] for group in groups] for column, name in enumerate(self._scorer.names)},
         }

@@ -19,10 +19,11 @@ from pyre_sim.errors import RunError
 from pyre_sim.world import Ending
 from reward import Scorer
 from rollout.dataset.job import METADATA_KEY, DatasetFolder, Job
-from rollout.dataset.tables import GroupScoring, PartTable
+from rollout.dataset.tables import Collecting, PartTable
 from rollout.evaluation.episodes import Played
 from rollout.output import durable
 from rollout.policies.text import TextPolicy
+from rollout.scoring import GroupScorer, RewardSettings, Scaling
 from rollout.seeds import Stream, episode_seeds
 from rollout.transcript import transcribe
 
@@ -62,11 +63,15 @@ def write_part(job: Job, policy: TextPolicy, folder: DatasetFolder, part: int, o
             return
         policy.forget()
         scorer, difficulties = Scorer(world), [job.difficulties[number % len(job.difficulties)] for number in numbers]
-        scoring = GroupScoring(policy, scorer, job) if job.format in ("preference", "groups") else None
+        scoring = None
+        if job.format in ("preference", "groups"):
+            scoring = Collecting(
+                policy, GroupScorer(world, RewardSettings(), job.fork, Scaling(), False), job.group_size
+            )
         episodes = world.reset(episode_seeds(Stream.DATASET, job.seed, numbers), difficulties)
         transcript = transcribe(episodes, scoring or policy, scorer, on_ended)
         groups = [group for _, group in sorted(scoring.groups.items())] if scoring else []
-        table = PartTable(job, policy.writer, scorer, transcript, groups).build(numbers, difficulties)
+        table = PartTable(job, world, transcript, groups).build(numbers, difficulties)
         summary = _summary(job, part, Played.of(transcript, difficulties), len(scorer.world_rubrics), len(table))
         schema = table.schema.with_metadata({METADATA_KEY: json.dumps(summary)})
         with (

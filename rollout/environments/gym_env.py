@@ -54,8 +54,10 @@ class WorldVectorEnv(VectorEnv):
         self.render_mode = None if render_mode is None else one_of(render_mode, RENDERERS, "render_mode")
         self._text = one_of(observation, OBSERVATIONS, "observation") == "text"
         self._prompt = validated(PromptSettings, {"style": style, "memory": memory}, "environment")
-        usual = self.world.reported_difficulties[len(self.world.reported_difficulties) // 2]
-        self._difficulty = one_of(usual if difficulty is None else difficulty, self.world.difficulties, "difficulty")
+        difficulty = self.world.usual_difficulty if difficulty is None else difficulty
+        self._difficulty = one_of(difficulty, self.world.difficulties, "difficulty")
+        if self.render_mode:
+            self.world.require("pictures", "render_mode")
         self.single_observation_space = (
             spaces.Text(LONGEST_TEXT, charset=string.printable)
             if self._text

@@ -1,50 +1,24 @@
 """Measuring a policy under a world's probes: whole episodes, then single decisions in the same states."""
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyre_sim.errors import UsageError
-from pyre_sim.probing import UNALTERED, ProbedEpisodes, Probes, Reading, ReframedView
-from pyre_sim.world import Actions, Ending, Episodes, Rows, View, World
+from pyre_sim.probing import UNALTERED, ProbedEpisodes, Probes, Reading
+from pyre_sim.world import Actions, Ending, Episodes, Rows, World
 from reward import Scorer
 from rollout.evaluation.episodes import BATCH_EPISODES
 from rollout.evaluation.statistics import clustered_rate, paired_difference, wilson_interval
 from rollout.policies.base import Policy, ScriptedPolicy, Turn
 from rollout.policies.text import TextPolicy
-from rollout.prompts.text import PromptWriter
 from rollout.transcript import transcribe
 
 CHANCE, REFERENCE = "random", "explorer"
 DECISIONS_PER_EPISODE = 20
 """Bounds the cost, and the weight of an episode that goes round in circles."""
-
-
-class _Reframing:
-    """A policy's own wording, but for the fixed words that a view alters."""
-
-    def __init__(self, wording: PromptWriter) -> None:
-        self._wording = wording
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._wording, name)
-
-    def prompt(self, view: View) -> str:
-        prompt = self._wording.prompt(view)
-        for usual, altered in view.fixed_words.items() if isinstance(view, ReframedView) else ():
-            prompt = prompt.replace(usual, altered)
-        return prompt
-
-
-def _reframed(policy: Policy) -> Policy:
-    if not isinstance(policy, TextPolicy):
-        return policy
-    reframed: Any = copy(policy)
-    reframed.writer = _Reframing(policy.writer)
-    return reframed
 
 
 def _reading(policy: Policy) -> Reading | None:
@@ -85,7 +59,7 @@ class _Retracing(Policy):
 
 
 class _Tally(NamedTuple):
-    """One probe's figures, a row an episode."""
+    """One probe's figures, a row per episode."""
 
     success: NDArray[np.bool_]
     steps: NDArray[np.int32]
@@ -119,7 +93,7 @@ class Probing:
     """One policy under the probes called `names`, beside the unaltered episodes."""
 
     def __init__(self, world: World, probes: Probes, policy: Policy, names: Sequence[str], difficulty: str) -> None:
-        self._world, self._probes, self._policy, self._difficulty = world, probes, _reframed(policy), difficulty
+        self._world, self._probes, self._policy, self._difficulty = world, probes, policy, difficulty
         self._reasons = {name: self._why_not(name) for name in (UNALTERED, *names)}
         self._played = [name for name, reason in self._reasons.items() if reason is None]
         self._measured = [name for name in self._played if probes.probes[name].measure]

@@ -63,7 +63,7 @@ def rate_and_score(result: Mapping[str, Any]) -> str:
 
 def results_title(played: str, result: Mapping[str, Any]) -> str:
     """The policy, what it `played`, and what a reader must know to trust the figures."""
-    notes = [played] + ["privileged"] * result["privileged"]
+    notes = [played, "privileged"] if result["privileged"] else [played]
     if "temperature" in result.get("decoding", {}):
         notes.append(f"temperature {result['decoding']['temperature']:g}")
     return f"{result['policy']}: {', '.join(notes)}"

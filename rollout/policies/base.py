@@ -5,28 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pyre_sim.world import Actions, Episodes, Rows, World
-from rollout.sampling.base import Completion
-
-Probabilities = dict[int, float]
-"""The chance that each legal action had of being drawn."""
-
-
-class Answer(NamedTuple):
-    """What a policy said to a prompt, before any chat template."""
-
-    prompt: str
-    text: str
-    action: int
-    readable: bool
-    """A model's unreadable answer has the world's idle action."""
-    completion: Completion | None = None
-    """From a policy that samples tokens here."""
-    probabilities: Probabilities | None = None
-    """From a model that chooses among labels."""
-
-    @property
-    def logprob(self) -> float | None:
-        return sum(self.completion.logprobs) if self.completion else None
+from rollout.prompts.text import Answer, Probabilities
 
 
 class Turn(NamedTuple):

@@ -9,9 +9,8 @@ from urllib.parse import urlsplit
 
 from pyre_sim.errors import RunError, UsageError
 from pyre_sim.world import Episodes, Rows
-from rollout.policies.base import Answer
 from rollout.policies.text import TextPolicy, decision_seeds
-from rollout.prompts.text import PromptWriter
+from rollout.prompts.text import Answer, Prompt, PromptWriter, read_free
 
 ENDPOINT_PROMPT = {"answers": "free", "style": "narrative", "max_tokens": 1024}
 """What suits a model that was not trained here."""
@@ -29,10 +28,10 @@ class Endpoint(NamedTuple):
 
 
 class EndpointPolicy(TextPolicy):
-    def __init__(self, wording: PromptWriter, endpoint: Endpoint, temperature: float) -> None:
+    def __init__(self, writer: PromptWriter, endpoint: Endpoint, temperature: float) -> None:
         import openai
 
-        if wording.chooses:
+        if writer.chooses:
             raise UsageError("an endpoint gives free answers only. For choices from a vLLM server, use --vllm-server")
         url = endpoint.base_url or os.environ.get("OPENAI_BASE_URL")
         key = endpoint.api_key or os.environ.get("OPENAI_API_KEY")
@@ -40,7 +39,10 @@ class EndpointPolicy(TextPolicy):
             raise UsageError("name an endpoint with --base-url or OPENAI_BASE_URL, or set OPENAI_API_KEY for OpenAI's")
         if url and (urlsplit(url).scheme not in ("http", "https") or "@" in urlsplit(url).netloc):
             raise UsageError("an endpoint's address looks like http://host:8000/v1; put its key in OPENAI_API_KEY")
-        self.writer, self._temperature, self._concurrency, self._key = wording, temperature, endpoint.concurrency, key
+        self.writer = writer
+        self._temperature = temperature
+        self._concurrency = endpoint.concurrency
+        self._key = key
         # The client insists on a key, which a local server does not ask for. It retries on 429 and 5xx itself.
         self._client = openai.OpenAI(
             base_url=url, api_key=key or "none", max_retries=endpoint.retries, timeout=endpoint.timeout
@@ -66,12 +68,11 @@ class EndpointPolicy(TextPolicy):
             raise UsageError(f"name a model with --model or OPENAI_MODEL. The endpoint has: {', '.join(names[:20])}")
         return names[0]
 
-    def _ask(self, prompt: str, seed: int) -> Answer:
-        messages: Any = self.writer.messages(prompt)
+    def _ask(self, prompt: Prompt, seed: int) -> Answer:
         with self._reporting():
             reply = self._client.chat.completions.create(
                 model=self._model,
-                messages=messages,
+                messages=prompt.messages,
                 temperature=self._temperature,
                 max_completion_tokens=self.writer.settings.max_tokens,
                 seed=seed % 2**31,
@@ -80,7 +81,7 @@ class EndpointPolicy(TextPolicy):
                 raise RunError(
                     f"{self._client.base_url} gave up on a request: its finish reason is {reply.finish_reason}"
                 )
-            return self.writer.read_free(prompt, reply.message.content or "")
+            return read_free(prompt, reply.message.content or "")
 
     def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
         # A request for each sample, since not every server honours `n`.

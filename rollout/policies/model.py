@@ -1,58 +1,41 @@
 """A language model as a policy: it reads its views and nothing else."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from pyre_sim.world import Episodes, Rows, View
-from rollout.policies.base import Answer
 from rollout.policies.text import TextPolicy, decision_seeds
+from rollout.prompts.text import Answer, Prompt
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.base import Completion, Decoding, Request, Sampler, Tokens
 
 
-class Group(NamedTuple):
-    """One decision as the model read it, and what was sampled."""
-
-    prompt: str
-    request: Request
-    completions: list[Completion]
-    answers: list[Answer]
-
-
 class ModelPolicy(TextPolicy):
-    wording: PromptEncoder
+    writer: PromptEncoder
 
-    def __init__(self, prompter: PromptEncoder, sampler: Sampler, temperature: float, stop_ids: Tokens) -> None:
-        self.writer, self.sampler = prompter, sampler
-        self.decoding = Decoding(temperature, 1 if prompter.chooses else prompter.settings.max_tokens, stop_ids)
+    def __init__(self, writer: PromptEncoder, sampler: Sampler, temperature: float, stop_ids: Tokens) -> None:
+        self.writer = writer
+        self.sampler = sampler
+        self.decoding = Decoding(temperature, 1 if writer.chooses else writer.settings.max_tokens, stop_ids)
 
     def at_temperature(self, temperature: float) -> "ModelPolicy":
         return ModelPolicy(self.writer, self.sampler, temperature, self.decoding.stop_ids)
 
-    def groups(self, episodes: Episodes, rows: Rows, size: int) -> list[Group]:
-        prompter = self.writer
-        views = prompter.views(episodes, rows)
-        prompts = [prompter.prompt(view) for view in views]
-        texts = [prompter.model_text(prompt) for prompt in prompts]
+    def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
+        views = self.writer.views(episodes, rows)
+        prompts = [self.writer.prompt(view) for view in views]
         requests = [
-            Request(tuple(ids), prompter.allowed_ids(view), seed)
-            for ids, view, seed in zip(prompter.encode(texts), views, decision_seeds(episodes, rows), strict=True)
+            Request(tuple(ids), self.writer.allowed_ids(view), seed)
+            for ids, view, seed in zip(self.writer.encode(prompts), views, decision_seeds(episodes, rows), strict=True)
         ]
-        sampled = self.sampler.sample(requests, size, self.decoding)
-        return [
-            Group(text, request, completions, self._read(view, prompt, request, completions))
-            for text, request, completions, view, prompt in zip(texts, requests, sampled, views, prompts, strict=True)
-        ]
+        return list(map(self._read, views, prompts, requests, self.sampler.sample(requests, count, self.decoding)))
 
-    def _read(self, view: View, prompt: str, request: Request, completions: list[Completion]) -> list[Answer]:
-        answers = [self.writer.read(view, prompt, completion) for completion in completions]
+    def _read(self, view: View, prompt: Prompt, request: Request, completions: list[Completion]) -> list[Answer]:
+        answers = [self.writer.read(view, prompt, request, completion) for completion in completions]
         if not request.allowed_ids:
             return answers
         chances = self.sampler.label_probabilities(request, self.decoding.temperature)
-        weighed = {choice.action: chance for choice, chance in zip(view.choices, chances, strict=True)}
-        return [answer._replace(probabilities=weighed) for answer in answers]
-
-    def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
-        return [group.answers for group in self.groups(episodes, rows, count)]
+        by_action = {choice.action: chance for choice, chance in zip(view.choices, chances, strict=True)}
+        return [answer._replace(probabilities=by_action) for answer in answers]
 
     def forget(self) -> None:
         self.sampler.forget()

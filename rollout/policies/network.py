@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from pyre_sim.errors import UsageError
 from pyre_sim.world import Encoded, Episodes, Rows, World
 from rollout.environments.frames import FrameStack
-from rollout.policies.base import Policy, Probabilities, Turn
+from rollout.policies.base import Policy, Turn
 from rollout.policies.saved_network import LAYOUT_FILE, WEIGHTS_FILE, Network, read_network
 from rollout.policies.text import decision_seeds
+from rollout.prompts.text import Probabilities
 
 
 class NetworkPolicy(Policy):

@@ -86,6 +86,6 @@ def load_model_policy(
 ) -> ModelPolicy:
     saved = find_saved_model(source)
     settings = validated(PromptSettings, {**saved.prompt.model_dump(), **prompt}, "prompt")
-    prompter = PromptEncoder(world, settings, load_tokenizer(saved.base, revision=saved.revision))
+    writer = PromptEncoder(world, settings, load_tokenizer(saved.base, revision=saved.revision))
     engine = _served(saved, server) if server else _local(saved, precision, sampler)
-    return ModelPolicy(prompter, engine, temperature, stop_ids(saved.base, prompter.tokenizer, saved.revision))
+    return ModelPolicy(writer, engine, temperature, stop_ids(saved.base, writer.tokenizer, saved.revision))

@@ -4,8 +4,8 @@ from abc import abstractmethod
 from typing import Any
 
 from pyre_sim.world import Episodes, Rows, as_actions
-from rollout.policies.base import Answer, Policy, Turn
-from rollout.prompts.text import PromptWriter
+from rollout.policies.base import Policy, Turn
+from rollout.prompts.text import Answer, PromptWriter
 from rollout.seeds import hashed
 
 
@@ -15,7 +15,7 @@ def decision_seeds(episodes: Episodes, rows: Rows) -> list[int]:
 
 
 class TextPolicy(Policy):
-    wording: PromptWriter
+    writer: PromptWriter
 
     @abstractmethod
     def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
@@ -36,8 +36,9 @@ class TextPolicy(Policy):
 class NarratedPolicy(TextPolicy):
     """A scripted policy, with the prompt that a model would have had. Its group is every legal action, once."""
 
-    def __init__(self, policy: Policy, wording: PromptWriter) -> None:
-        self._policy, self.writer = policy, wording
+    def __init__(self, policy: Policy, writer: PromptWriter) -> None:
+        self._policy = policy
+        self.writer = writer
 
     def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
         groups = []

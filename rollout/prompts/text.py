@@ -1,14 +1,49 @@
 """Prompts and answers as text, whatever model or tokenizer they are for."""
 
 import re
+from typing import NamedTuple
 
-from pyre_sim.mix import members_of
+from pyre_sim.probing import ReframedView
 from pyre_sim.world import Episodes, Rows, View, World
-from rollout.policies.base import Answer
 from rollout.prompts.settings import PromptSettings
-from rollout.sampling.base import Completion
+from rollout.sampling.base import Completion, Request
+
+Messages = list[dict[str, str]]
+Probabilities = dict[int, float]
+"""The chance that each legal action had of being drawn."""
 
 _THINKING_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+
+
+class Prompt(NamedTuple):
+    world: World
+    """The one that wrote it, and reads its answers. In a mix, a member."""
+    messages: Messages
+
+    @property
+    def text(self) -> str:
+        return self.messages[-1]["content"]
+
+    @property
+    def system(self) -> str | None:
+        return self.messages[0]["content"] if self.messages[0]["role"] == "system" else None
+
+
+class Answer(NamedTuple):
+    prompt: Prompt
+    text: str
+    action: int
+    readable: bool
+    """A model's unreadable answer has the world's idle action."""
+    request: Request | None = None
+    completion: Completion | None = None
+    """The prompt's tokens and the answer's, from a policy that samples tokens here."""
+    probabilities: Probabilities | None = None
+    """From a model that chooses among labels."""
+
+    @property
+    def logprob(self) -> float | None:
+        return sum(self.completion.logprobs) if self.completion else None
 
 
 def final_answer(text: str) -> str:
@@ -19,52 +54,42 @@ def final_answer(text: str) -> str:
     return text[tags[-1].end() :] if tags[-1][1] else ""
 
 
+def read_free(prompt: Prompt, text: str, opening: str = "") -> Answer:
+    """`opening` is the part of the answer that a chat template wrote."""
+    action = prompt.world.parse_action(final_answer(opening + text))
+    return Answer(prompt, text, prompt.world.idle_action if action is None else action, action is not None)
+
+
 class PromptWriter:
-    """A choice continues plain text. A free answer replies to a system message and a user message."""
+    """A choice continues one message, as plain text. A free answer replies to a system and a user message."""
 
     def __init__(self, world: World, settings: PromptSettings) -> None:
-        self.world, self.settings = world, settings
+        self.world = world
+        self.settings = settings
         self.chooses = settings.answers == "choice"
-        self.system = None if self.chooses else world.goal
-        # Last in the prompt: from the system message alone, a small model never writes a call, and cannot learn to.
-        manner = "Think briefly, then end with" if settings.reasoning else "Reply with"
-        self._requests = {
-            member: f"{member.call_guide} {manner} one call, like {member.call_example}" for member in members_of(world)
-        }
+        if self.chooses:
+            world.require("labels", "'prompt.answers: choice'")
 
     def views(self, episodes: Episodes, rows: Rows) -> list[View]:
         return episodes.views(rows, self.settings.style, self.settings.memory, labelled=self.chooses)
 
-    def _world_of(self, view: View) -> World:
-        """In a mix, each prompt is just what its own world would have written."""
-        return self.world.member(view.choices[0].action) if view.choices else self.world
+    def prompt(self, view: View) -> Prompt:
+        world = self.world.author(view)
+        if self.chooses:
+            # The fixed words come first, where a batch of prompts pays for them once.
+            text = f"{world.goal} {world.label_guide}\n{view.text}\n{world.choice_cue}"
+        else:
+            # The request comes last: from the system message alone, a small model never writes a call.
+            manner = "Think briefly, then end with" if self.settings.reasoning else "Reply with"
+            text = f"{view.text}\n{world.call_guide} {manner} one call, like {world.call_example}"
+        for usual, altered in view.fixed_words.items() if isinstance(view, ReframedView) else ():
+            text = text.replace(usual, altered)
+        user = {"role": "user", "content": text}
+        return Prompt(world, [user] if self.chooses else [{"role": "system", "content": world.goal}, user])
 
-    def _asker(self, prompt: str) -> World:
-        """The world that a free answer's prompt is from, by the request that ends it."""
-        return next((world for world, request in self._requests.items() if prompt.endswith(request)), self.world)
-
-    def prompt(self, view: View) -> str:
-        world = self._world_of(view)
-        if not self.chooses:
-            return f"{view.text}\n{self._requests[world]}"
-        # The fixed words come first, where a batch of prompts pays for them once.
-        return f"{world.goal} {world.label_guide}\n{view.text}\n{world.choice_cue}"
-
-    def system_for(self, prompt: str) -> str | None:
-        return None if self.chooses else self._asker(prompt).goal
-
-    def messages(self, prompt: str) -> list[dict[str, str]]:
-        return [{"role": "system", "content": self.system_for(prompt) or ""}, {"role": "user", "content": prompt}]
-
-    def answer_for(self, view: View, prompt: str, action: int) -> Answer:
+    def answer_for(self, view: View, prompt: Prompt, action: int) -> Answer:
         """How a model would have asked for `action`. As a choice, an action that cannot succeed is unreadable."""
         for choice in view.choices if self.chooses else ():
             if choice.action == action:
                 return Answer(prompt, f" {choice.label}", action, True)
-        return Answer(prompt, self._world_of(view).action_text(action), action, not self.chooses)
-
-    def read_free(self, prompt: str, text: str, completion: Completion | None = None, opening: str = "") -> Answer:
-        """`opening` is the part of the answer that a chat template wrote."""
-        world = self._asker(prompt)
-        action = world.parse_action(final_answer(opening + text))
-        return Answer(prompt, text, world.idle_action if action is None else action, action is not None, completion)
+        return Answer(prompt, prompt.world.action_text(action), action, not self.chooses)

@@ -5,10 +5,9 @@ from typing import Any
 from pyre_sim.errors import UsageError
 from pyre_sim.mix import members_of
 from pyre_sim.world import View, World
-from rollout.policies.base import Answer
 from rollout.prompts.settings import PromptSettings
-from rollout.prompts.text import PromptWriter
-from rollout.sampling.base import Completion, Tokens
+from rollout.prompts.text import Answer, Prompt, PromptWriter, read_free
+from rollout.sampling.base import Completion, Request, Tokens
 
 
 class PromptEncoder(PromptWriter):
@@ -27,7 +26,7 @@ class PromptEncoder(PromptWriter):
             raise UsageError(f"free answers need a chat template, and {tokenizer.name_or_path} has none")
         else:
             # A template may open the thinking block itself, so that the completion holds only its closing tag.
-            last_line = self._templated("").rstrip().rpartition("\n")[2]
+            last_line = self.model_text(self.prompt(View("", ()))).rstrip().rpartition("\n")[2]
             self._opening = last_line if "think" in last_line else ""
 
     def _label_id(self, cue: str, label: str) -> int:
@@ -37,25 +36,24 @@ class PromptEncoder(PromptWriter):
             raise UsageError(f"this tokenizer has no single token for {label!r}; set prompt.answers to free")
         return ids[-1]
 
-    def _templated(self, prompt: str) -> str:
+    def model_text(self, prompt: Prompt) -> str:
+        """Exactly what the model reads."""
+        if self.chooses:
+            return prompt.text
         return self.tokenizer.apply_chat_template(
-            self.messages(prompt), tokenize=False, add_generation_prompt=True, enable_thinking=self.settings.reasoning
+            prompt.messages, tokenize=False, add_generation_prompt=True, enable_thinking=self.settings.reasoning
         )
 
-    def model_text(self, prompt: str) -> str:
-        """Exactly what the model reads."""
-        return prompt if self.chooses else self._templated(prompt)
-
-    def encode(self, texts: list[str]) -> list[list[int]]:
+    def encode(self, prompts: list[Prompt]) -> list[list[int]]:
         # A chat template writes its own special tokens.
-        return self.tokenizer(texts, add_special_tokens=self.chooses)["input_ids"]
+        return self.tokenizer(list(map(self.model_text, prompts)), add_special_tokens=self.chooses)["input_ids"]
 
     def allowed_ids(self, view: View) -> Tokens:
         return tuple(self._label_ids[choice.label] for choice in view.choices) if self.chooses else ()
 
-    def read(self, view: View, prompt: str, completion: Completion) -> Answer:
+    def read(self, view: View, prompt: Prompt, request: Request, completion: Completion) -> Answer:
         if self.chooses:
-            [choice] = [choice for choice in view.choices if [self._label_ids[choice.label]] == completion.ids]
-            return Answer(prompt, f" {choice.label}", choice.action, True, completion)
+            choice = view.choices[request.allowed_ids.index(completion.ids[0])]
+            return Answer(prompt, f" {choice.label}", choice.action, True, request, completion)
         text = self.tokenizer.decode(completion.ids, skip_special_tokens=True)
-        return self.read_free(prompt, text, completion, self._opening)
+        return read_free(prompt, text, self._opening)._replace(request=request, completion=completion)

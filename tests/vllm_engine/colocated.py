@@ -19,15 +19,16 @@ from tiny import plain_logprobs
 
 config, folder = sys.argv[1], Path(sys.argv[2])
 settings = ["trainer={use_vllm: true, max_steps: 8, temperature: 0.8, bf16: true}", "evaluation.validate_every=4"]
-trainer = run_training(load_config(config, settings), folder / "run")
-rollout, engine = trainer.rollout_func, trainer.vllm_generation.llm
+learner = run_training(load_config(config, settings), folder / "run")
+trainer = learner.trainer
+engine = trainer.vllm_generation.llm
 
-chosen = rollout.policy.writer
-prompter = PromptEncoder(chosen.world, PromptSettings(answers="free", max_tokens=6), chosen.tokenizer)
+chosen = learner.policy.writer
+writer = PromptEncoder(chosen.world, PromptSettings(answers="free", max_tokens=6), chosen.tokenizer)
 requests, generate = [], engine.generate
 engine.generate = lambda prompts, *rest, **options: (requests.extend(prompts), generate(prompts, *rest, **options))[1]
-with rollout.sampler.current():
-    groups = ModelPolicy(prompter, rollout.sampler, 0.8, (0,)).groups(rollout.pool.episodes, np.arange(4), 3)
+with learner.sampler.current():
+    groups = ModelPolicy(writer, learner.sampler, 0.8, (0,)).answers(learner.pool.episodes, np.arange(4), 3)
 
 
 def mean_gap():
@@ -36,9 +37,9 @@ def mean_gap():
             [
                 abs(sampled - plain)
                 for group in groups
-                for ids, logprobs in (answer.completion for answer in group.answers)
+                for ids, logprobs in (answer.completion for answer in group)
                 for sampled, plain in zip(
-                    logprobs, plain_logprobs(trainer.model, group.request.prompt_ids, ids, (), 0.8), strict=True
+                    logprobs, plain_logprobs(trainer.model, group[0].request.prompt_ids, ids, (), 0.8), strict=True
                 )
             ]
         )

@@ -101,10 +101,10 @@ def test_an_exported_adapter_gives_its_trained_logprobs_in_vllm(server, trained_
     served = load_policy(trained_run, WORLD, prompt=prompt, temperature=0.7, vllm_server=server.url)
     local = load_policy(trained_run, WORLD, prompt=prompt, precision="float32").sampler.model
     changed = []
-    for group in served.groups(WORLD.reset(range(4), "hard"), np.arange(4), 3):
-        assert len(group.answers) == 3
-        for ids, logprobs in (answer.completion for answer in group.answers):
-            sequence = (group.request.prompt_ids, ids, group.request.allowed_ids, 0.7)
+    for group in served.answers(WORLD.reset(range(4), "hard"), np.arange(4), 3):
+        assert len(group) == 3
+        for ids, logprobs in (answer.completion for answer in group):
+            sequence = (group[0].request.prompt_ids, ids, group[0].request.allowed_ids, 0.7)
             assert logprobs == pytest.approx(plain_logprobs(local, *sequence), abs=1e-3)
             with local.disable_adapter():
                 changed.append(abs(logprobs[0] - plain_logprobs(local, *sequence)[0]))

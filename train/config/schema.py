@@ -10,6 +10,7 @@ from pyre_sim.registry import DEFAULT_WORLD
 from pyre_sim.user_files import Settings
 from rollout.forks import ForkSettings
 from rollout.prompts.settings import PromptSettings
+from rollout.scoring import RewardSettings
 from train.curriculum import CurriculumSettings
 
 _COMMON_DEFAULTS = {
@@ -46,18 +47,9 @@ LANGUAGE_KEYS = ("model", "adapter", "dataset", "prompt", "fork", "guard", "lora
 """What only a language model has."""
 
 
-class RewardSettings(Settings):
-    weights: dict[str, float] = Field(default_factory=dict)
-    """By rubric. The outcome weighs 2 and all else 1, unless given."""
-    custom: dict[str, str] = Field(default_factory=dict)
-    """A name for each rubric of your own, and where it is: `file.py:function` or `module:function`."""
-    format_penalty: float = Field(default=1.0, ge=0)
-    """What an unreadable free answer pays, beside the step that it wastes."""
-
-
 class EvaluationSettings(Settings):
     episodes: int = Field(default=40, ge=0)
-    """A difficulty, for the before-and-after table. 0 skips it."""
+    """Per difficulty, for the before-and-after table. 0 skips it."""
     difficulties: list[str] | None = Field(default=None, min_length=1)
     validate_every: int = Field(default=50, ge=0)
     """Updates between validations, which pick the best adapter. 0 skips them."""

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from datasets import Dataset
 from huggingface_hub import snapshot_download
 from peft import LoraConfig, PeftConfig
 
@@ -30,14 +29,6 @@ def find_dataset(name: str) -> DatasetFolder:
     if not any(summary["rows"] for summary in folder.summaries(job).values()):
         raise UsageError(f"{name} has no rows: none of its episodes succeeded, or none of its answers was readable")
     return folder
-
-
-def imitation_rows(config: Config, folder: DatasetFolder) -> Dataset:
-    parts = [str(folder.part_file(part)) for part, summary in folder.summaries(folder.job()).items() if summary["rows"]]
-    rows = Dataset.from_parquet(parts, columns=["prompt", "completion"])
-    if config.prompt.answers == "free":
-        rows = rows.add_column("chat_template_kwargs", [{"enable_thinking": config.prompt.reasoning}] * len(rows))
-    return rows
 
 
 def find_adapter(name: str) -> SavedModel:

@@ -4,117 +4,85 @@ The textbook gives a group of whole answers one reward each. An episode here is 
 reward would say little about any of them. But the world forks cheaply, so every step is scored by itself:
 
 1. Each live episode in the pool gives a decision: a state and its prompt.
-2. The sampler draws a group of answers to that prompt.
-3. Each distinct action is played on a fork, and the continuation plays the fork on to the horizon.
-4. Each rubric's discounted sum along the fork is one of TRL's reward functions.
-5. TRL makes the advantages within each group and updates the adapter.
-6. The group's first answer, whatever its reward, advances the live episode.
+2. `collect` samples a group of answers to it, plays each action on a fork, and makes the advantages.
+3. The group's first answer, whatever its reward, advances the live episode.
+4. TRL updates the adapter on the batch of groups.
 
-With `curriculum.rounds` above 1, the pool steps on until it has given a batch of groups that are not flat.
+With `curriculum.rounds` above 1, steps 1 to 3 repeat until enough groups are not flat (DAPO's dynamic sampling).
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-import numpy as np
 from accelerate.utils import gather_object
-from numpy.typing import NDArray
 
-from pyre_sim.world import as_actions
-from rollout.forks import continuation_of, fork_returns
-from rollout.policies.model import Group, ModelPolicy
-from train.plan import Plan
+from rollout.collect import Batch, Group, collect
+from rollout.scoring import GroupScorer, Scaling
 from train.pool import Pool
-from train.runs.learner import Learner
+from train.runs.learner import Metrics
 from train.runs.ranks import raise_on_all_ranks
-from train.trl_bridge.samplers import TrainingSampler
+from train.trl_bridge.grpo_trainer import SharedPromptTrainer
+from train.trl_bridge.learner import TrlLearner
+from train.trl_bridge.samplers import choose_sampler
 
-FLAT_WITHIN = 1e-6
 
+class GrpoLearner(TrlLearner):
+    def _prepare(self) -> dict[str, Any]:
+        config = self.task.config
+        free = config.prompt.answers == "free"
+        scaling = Scaling(**{key: self.options[key] for key in Scaling.model_fields if key in self.options})
+        self.scorer = GroupScorer(self.task.world, config.reward, config.fork, scaling, free)
+        self.sampler_choice = choose_sampler(self.options)
+        return {
+            "reward_weights": list(self.scorer.weights.values()),
+            "max_completion_length": config.prompt.max_tokens if free else 1,
+            "use_vllm": self.sampler_choice.kind == "colocate",
+        }
 
-class DecisionRollout(Learner):
-    """TRL's `rollout_func`. The prompts that TRL passes in are placeholders; the pool has the real ones."""
+    def _make_trainer(self, model: Any, **options: Any) -> Any:
+        size = self.args.generation_batch_size // self.args.num_generations // self.ranks
+        self.pool = Pool(self.task.world, self.task.curriculum, size, self.args.seed, self.rank, self.ranks)
+        return SharedPromptTrainer(model, lambda: self.next_batch(), list(self.scorer.weights), **options)
 
-    def __init__(self, plan: Plan, trainer: Any, policy: ModelPolicy, sampler: TrainingSampler) -> None:
-        super().__init__(trainer, policy, sampler)
-        args, self._plan = trainer.args, plan
-        size = args.generation_batch_size // args.num_generations // args.world_size
-        self.pool = Pool(plan.world, plan.curriculum, size, args.seed, args.process_index, args.world_size)
-        self._continuation = continuation_of(plan.config.fork, plan.world, policy)
-
-    def __call__(self, placeholders: list[Any], trainer: Any) -> dict[str, Any]:
-        size, weights = len(self.pool.episodes), list(self._plan.reward_weights.values())
-        groups: list[Group] = []
-        returns = np.empty((0, trainer.num_generations, len(weights)))
-        with self.sampler.current(), self.sampler.watch.timing("simulator"):
-            for _ in range(self._plan.config.curriculum.rounds):
-                more_groups, more_returns = self._decide(trainer.num_generations)
-                groups, returns = groups + more_groups, np.concatenate([returns, more_returns])
-                flat = np.ptp(returns @ weights, axis=1) < FLAT_WITHIN
-                if all(gather_object([np.count_nonzero(~flat) >= size])):
+    def next_batch(self) -> Batch:
+        episodes, groups = self.pool.episodes, []
+        with self.sampler.current(), self.watch.timing("simulator"):
+            for _ in range(self.task.config.curriculum.rounds):
+                with raise_on_all_ranks():
+                    group_size = self.args.num_generations
+                    batch = collect(episodes, episodes.running(), self.policy, self.scorer, group_size, self.step)
+                self.pool.advance(batch.first_actions, batch.fork_steps)
+                groups += batch.groups
+                if all(gather_object([sum(not group.flat for group in groups) >= len(episodes)])):
                     break
-        trainer.add_metric("flat_group_share", flat.mean())
-        trainer.add_metric("unreadable_share", _unreadable(groups).mean())
-        kept = np.sort(np.argsort(flat, kind="stable")[:size])
-        self.groups, self.rewards = [groups[index] for index in kept], returns[kept] @ weights
-        return _as_rows(self.groups, returns[kept])
+        self.trainer.add_metric("flat_group_share", fmean(group.flat for group in groups))
+        self.trainer.add_metric("unreadable_share", fmean(not a.readable for group in groups for a in group.answers))
+        # Flat groups only fill what room is left.
+        kept = sorted(sorted(range(len(groups)), key=lambda index: groups[index].flat)[: len(episodes)])
+        self.batch = batch._replace(groups=self._scaled_together([groups[index] for index in kept]))
+        return self.batch
 
-    def _decide(self, samples: int) -> tuple[list[Group], NDArray[np.float64]]:
-        """One step of the pool: its groups, and their returns as `[decision, sample, reward function]`."""
-        episodes, plan = self.pool.episodes, self._plan
-        fork_steps: list[int] = []
-        with raise_on_all_ranks():
-            groups = self.policy.groups(episodes, episodes.running(), samples)
-            actions = as_actions([[answer.action for answer in group.answers] for group in groups])
-            returns = fork_returns(
-                episodes, actions, self._continuation, plan.scorer, plan.config.fork, fork_steps.append
-            )
-        self.pool.advance(actions[:, 0], sum(fork_steps))
-        if plan.config.prompt.answers == "free":
-            returns = np.dstack([returns, -1.0 * _unreadable(groups)])
-        return groups, returns
+    def _scaled_together(self, groups: list[Group]) -> list[Group]:
+        """Advantages that are scaled by the batch's spread take it over all ranks' groups."""
+        advantages = self.scorer.advantages(gather_object([group.rewards for group in groups]))
+        own = advantages[self.rank * len(groups) :]
+        return [group._replace(advantages=scaled) for group, scaled in zip(groups, own, strict=False)]
 
-    @property
-    def decisions_per_update(self) -> float:
-        return super().decisions_per_update / self.trainer.num_generations / self.trainer.num_iterations
+    def _figures(self) -> Metrics:
+        answers = super()._figures()["decisions"]
+        return self.pool.figures() | {
+            "decisions": round(answers / self.args.num_generations / self.args.num_iterations)
+        }
 
     @property
     def can_pause(self) -> bool:
         return self.trainer.between_generations
 
-    def figures(self) -> dict[str, float]:
-        return self.pool.figures()
-
-    def state(self) -> dict[str, Any]:
+    def _own_state(self) -> dict[str, Any]:
         return self.pool.state()
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.pool.restore(state)
-
-
-def _unreadable(groups: list[Group]) -> NDArray[np.bool_]:
-    return np.array([[not answer.readable for answer in group.answers] for group in groups])
-
-
-def _as_rows(groups: list[Group], returns: NDArray[np.float64]) -> dict[str, Any]:
-    """The ids go to the loss exactly as they were sampled, never by way of text."""
-    rows = [(group, completion) for group in groups for completion in group.completions]
-    chosen = bool(groups[0].request.allowed_ids)
-    return {
-        "prompt_text": [group.prompt for group, _ in rows],
-        "prompt_ids": [list(group.request.prompt_ids) for group, _ in rows],
-        "completion_ids": [completion.ids for _, completion in rows],
-        "logprobs": [completion.logprobs for _, completion in rows],
-        "sampling_mask": [[group.request.allowed_ids] for group, _ in rows] if chosen else None,
-        "returns": returns.reshape(len(rows), -1).tolist(),
-    }
-
-
-def reward_function(name: str, column: int) -> Callable[..., list[float]]:
-    """Hands TRL one column of the fork returns, under the name that its curve will have."""
-
-    def read(returns: list[list[float]], **_: Any) -> list[float]:
-        return [row[column] for row in returns]
-
-    read.__name__ = name
-    return read
+    def restore(self, checkpoint: Path, state: Mapping[str, Any]) -> None:
+        super().restore(checkpoint, state)
+        self.pool.restore(state["learner"])

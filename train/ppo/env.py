@@ -25,7 +25,7 @@ class PoolEnv(VecEnv):
         self._settings, self._scorer, self._encoding = task.config.ppo, task.scorer, encoding
         size = self._settings.envs
         self.pool = Pool(task.world, task.curriculum, size, task.config.seed, rank=0, ranks=1)
-        self.watch = Stopwatch("update")
+        self.watch = Stopwatch("simulator")
         self._rows, self._stack = np.arange(size), FrameStack(encoding, size)
         self._notes = np.zeros((size, encoding.notes), np.int64)
         self._tally: Counter[str] = Counter()

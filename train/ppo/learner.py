@@ -1,6 +1,8 @@
 """sb3-contrib's `MaskablePPO`, an update at a time, and its weights on disk."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from importlib.metadata import version
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -14,12 +16,16 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
 from pyre_sim.errors import Diverged, UsageError
-from pyre_sim.world import Encoding
-from rollout.policies.saved_network import Layer, Layout, Network
+from rollout.policies.base import Policy
+from rollout.policies.network import NetworkPolicy
+from rollout.policies.saved_network import Layer, Layout, Network, write_network
 from rollout.seeds import hashed
 from train.config.task import Task
 from train.ppo.env import PoolEnv
-from train.ppo.options import Options, algorithm_arguments
+from train.ppo.options import algorithm_arguments, ppo_options
+from train.runs.folder import RunFolder
+from train.runs.learner import Learner, Metrics
+from train.runs.tracking import split_reporters
 
 TENSOR_FILE = "trainer.safetensors"
 ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU}
@@ -42,15 +48,33 @@ class Trunk(BaseFeaturesExtractor):
         return self.layers(observations)
 
 
-class PpoLearner:
-    def __init__(self, task: Task, encoding: Encoding, options: Options) -> None:
-        self._config, self._world, self._encoding, self._options = task.config, task.world, encoding, options
-        if options.device == "cuda" and not torch.cuda.is_available():
+class PpoLearner(Learner):
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self._config = task.config
+        self._options = ppo_options(task.config)
+        self.options = self._options.model_dump()
+        self.steady = not task.config.ppo.max_episodes
+        self.uses_wandb, others = split_reporters(self._options.report_to)
+        if others:
+            raise UsageError(f"trainer.report_to asks for {', '.join(others)}, but PPO reports to wandb only")
+        if self._options.device == "cuda" and not torch.cuda.is_available():
             raise UsageError("trainer.device is cuda, but torch finds no GPU")
-        self.env, self.step = PoolEnv(task, encoding), 0
-        self._learning_rate = options.learning_rate
-        arguments: dict[str, Any] = algorithm_arguments(options) | {"learning_rate": lambda _: self._learning_rate}
-        network = arguments["policy_kwargs"]
+        self._encoding = encoding = task.world.encoding(task.config.ppo.encoding)
+        if task.config.ppo.shaping and not encoding.notes:
+            raise UsageError(f"ppo.shaping is on, but the encoding {encoding.name!r} has no shaping")
+        # An encoding may refuse a building.
+        trial = task.world.reset([0] * len(task.world.difficulties), task.world.difficulties)
+        trial.encode(encoding.name, trial.running())
+        self._learning_rate = self._options.learning_rate
+        self._step = 0
+        self._between_updates = True
+
+    def load(self, folder: RunFolder, cleanup: ExitStack) -> tuple[dict[str, Any], str]:
+        self.env = PoolEnv(self.task, self._encoding)
+        self.watch = self.env.watch
+        arguments = algorithm_arguments(self._options) | {"learning_rate": lambda _: self._learning_rate}
+        network: Any = arguments["policy_kwargs"]
         network["activation_fn"] = ACTIVATIONS[network["activation_fn"]]
         if trunk := self._config.ppo.trunk:
             network |= {"features_extractor_class": Trunk, "features_extractor_kwargs": {"widths": trunk}}
@@ -59,13 +83,52 @@ class PpoLearner:
         except MemoryError as error:
             raise UsageError(f"an update does not fit in memory: lower ppo.envs or trainer.n_steps. {error}") from None
         self.model.set_logger(Logger(None, []))
+        facts = {
+            "device": self.model.device.type,
+            "precision": "float32",
+            "encoding": self._encoding.name,
+            "privileged": self._encoding.privileged,
+            "weights": sum(part.numel() for part in self.model.policy.parameters()),
+            "versions": {name: version(name) for name in ("sb3-contrib", "stable-baselines3", "gymnasium")},
+        }
+        return facts, (
+            f"Training {facts['weights']:,} weights by PPO into {folder.path}: {facts['device']}, "
+            f"the {facts['encoding']} encoding{' (privileged)' if facts['privileged'] else ''}."
+        )
+
+    @property
+    def step(self) -> int:
+        return self._step
+
+    @property
+    def total_steps(self) -> int:
+        return self._options.max_steps
 
     @property
     def progress(self) -> float:
-        """Toward whichever limit is nearer: updates or episodes. The run ends at 1."""
+        """Toward whichever limit is nearer: updates or episodes."""
         most_episodes = self._config.ppo.max_episodes
         episodes = self.env.pool.figures()["episodes"] / most_episodes if most_episodes else 0.0
-        return max(self.step / self._options.max_steps, episodes)
+        return max(self.step / self.total_steps, episodes)
+
+    @property
+    def finished(self) -> bool:
+        return self.progress >= 1
+
+    @property
+    def can_pause(self) -> bool:
+        return self._between_updates
+
+    def train(self, on_start: Callable[[], None], on_update: Callable[[Metrics], None]) -> None:
+        on_start()
+        while not self.finished:
+            self._between_updates = False
+            row = self.update()
+            self._between_updates = True
+            on_update(row)
+
+    def playing(self) -> AbstractContextManager[Policy]:
+        return nullcontext(NetworkPolicy(self.task.world, self.network()))
 
     def update(self) -> dict[str, Any]:
         """Plays `n_steps` in every episode of the pool, and learns from them. Returns the update's figures."""
@@ -83,7 +146,7 @@ class PpoLearner:
         logged = {name.removeprefix("train/"): float(value) for name, value in self.model.logger.name_to_value.items()}
         if not (isfinite(logged["loss"]) and all(part.isfinite().all() for part in self.model.policy.parameters())):
             raise diverged
-        self.step += 1
+        self._step += 1
         return {
             "step": self.step,
             # The explained variance is undefined when every return is the same.
@@ -99,18 +162,24 @@ class PpoLearner:
         policy = self.model.policy
         trunk = policy.features_extractor.layers if self._config.ppo.trunk else ()
         actor = nn.Sequential(*trunk, *policy.mlp_extractor.policy_net, policy.action_net)
-        layout = Layout(world=self._world.name, encoding=self._encoding.name, layers=[LAYERS[type(x)] for x in actor])
+        layout = Layout(
+            world=self.task.world.name, encoding=self._encoding.name, layers=[LAYERS[type(x)] for x in actor]
+        )
         return Network(layout, {name: part.cpu().numpy().copy() for name, part in actor.state_dict().items()})
 
-    def save(self, checkpoint: Path) -> dict[str, Any]:
-        """Writes the tensors, and returns the rest of the state."""
+    def write_policy(self, folder: Path) -> None:
+        write_network(self.network(), folder)
+
+    def state(self) -> dict[str, Any] | None:
+        return {"env": self.env.state()} if self._between_updates else None
+
+    def write_checkpoint(self, folder: Path) -> None:
         policy = self.model.policy
         tensors = {f"env.{name}": torch.from_numpy(array) for name, array in self.env.arrays().items()}
         tensors |= {f"weights.{name}": part.detach() for name, part in policy.named_parameters()}
         for index, moments in policy.optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer.{index}.{name}": part for name, part in moments.items()}
-        save_file(tensors, checkpoint / TENSOR_FILE)
-        return {"step": self.step, "env": self.env.state()}
+        save_file(tensors, folder / TENSOR_FILE)
 
     def restore(self, checkpoint: Path, state: Mapping[str, Any]) -> None:
         try:
@@ -129,4 +198,4 @@ class PpoLearner:
         for name, array in self.env.arrays().items():
             array[:] = tensors[f"env.{name}"].numpy()
         self.env.restore(state["env"])
-        self.step = state["step"]
+        self._step = state["step"]

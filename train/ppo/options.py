@@ -36,7 +36,7 @@ class PolicyOptions(Settings):
 
 
 class AlgorithmOptions(Settings):
-    """`MaskablePPO`'s arguments, under their own names. The defaults without a value are in `train.config`."""
+    """`MaskablePPO`'s arguments, under their own names. The defaults without a value are in `train.config.schema`."""
 
     learning_rate: float = Field(default=3e-4, ge=0)
     n_steps: int = Field(ge=1)

@@ -1,16 +1,33 @@
-"""A run's checkpoints as folders, whatever the weights in them."""
+"""A run's checkpoints as folders, whichever algorithm fills them."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 from pyre_sim.errors import UsageError
 from pyre_sim.user_files import check_format
 from rollout.output import durable
 from train.runs.folder import FORMAT_VERSION, RunFolder, read_json
+from train.runs.ranks import raise_on_all_ranks
 
 STATE_FILE = "episodes.json"
+
+
+@contextmanager
+def staging(target: Path, main: bool, sharded: bool) -> Iterator[Path]:
+    """A folder for every rank to write in. The main rank's takes the place of `target`."""
+    # FSDP gathers between its writes, so a rank that fails there must just exit, and the launcher stop the rest.
+    with nullcontext() if sharded else raise_on_all_ranks():
+        if main:
+            with durable.replacing(target) as staged:
+                staged.mkdir(parents=True)
+                yield staged
+        else:
+            with durable.writing(Path(gettempdir())), TemporaryDirectory() as discarded:
+                yield Path(discarded)
 
 
 def whole_checkpoints(folder: RunFolder) -> list[Path]:

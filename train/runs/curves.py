@@ -27,7 +27,7 @@ def draw_curves(rows: Sequence[Mapping[str, Any]], target: Path) -> None:
         success.plot(*_series(rows, f"validation/success/{name}"), f"C{index}o")
         success.plot(*_series(rows, f"score/{name}"), f"C{index}--")
         success.plot(*_series(rows, f"validation/score/{name}"), f"C{index}x")
-    graded = "\nDashes and crosses: the grader's score" * any("score/" in key for key in keys)
+    graded = "\nDashes and crosses: the grader's score" if any("score/" in key for key in keys) else ""
     success.set(title=f"Success: last 30 training episodes (dots: validation){graded}", ylim=(-0.03, 1.03))
     reward.plot(*_series(rows, "reward"))
     ppo = "clip_fraction" in keys

@@ -1,110 +1,162 @@
-"""A language model's training run from start to finish."""
+"""A run from start to finish, whichever algorithm learns: checks, checkpoints, resuming and publishing."""
 
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from pkgutil import resolve_name
+from shlex import quote
 from typing import Any
 
-from peft.helpers import disable_input_dtype_casting
+from accelerate.utils import gather_object
 
-from pyre_sim.errors import UsageError
+from pyre_sim.errors import Diverged, RunError, UsageError
+from rollout.output import durable
 from rollout.output.display import progress, say
-from train import lifecycle
-from train.runs import hub
-from train.trl_bridge.arguments import assemble, training_arguments
-from train.runs.checkpoints import latest_checkpoint, rank_states
-from train.trl_bridge.saving import save_adapter
 from train.config.schema import Config
+from train.config.task import make_task
+from train.runs import checkpoints, hub
 from train.runs.curves import draw_curves
-from train.runs.guards import Signals
-from train.runs.learner import Learner
-from train.plan import Plan, make_plan
-from train.runs.ranks import raise_on_all_ranks
 from train.runs.folder import RunFolder
-from train.trl_bridge.learner import NothingLeft, Supervisor
+from train.runs.learner import Learner, Metrics
+from train.runs.logger import RunLogger
+from train.runs.ranks import raise_on_all_ranks
+from train.runs.signals import Signals
 from train.runs.tracking import Tracker
-from train.config.starting_point import find_sources, with_inherited_settings
+
+# By name, so that PPO starts without transformers, and a language model without stable-baselines3.
+LEARNERS = {
+    "grpo": "train.grpo.learner:GrpoLearner",
+    "sft": "train.sft.learner:SftLearner",
+    "ppo": "train.ppo.learner:PpoLearner",
+}
 
 
-def run_training(config: Config, out: Path, *, resume: bool = False, overwrite: bool = False) -> Any:
-    """Trains into `out`, and returns the trainer. Nothing there is touched until the model has loaded."""
-    folder, sources = RunFolder(out), find_sources(config)
-    config = with_inherited_settings(config, sources)
-    resume, overwrite = lifecycle.resumes(folder, config, resume, overwrite), overwrite or resume
-    if overwrite and not resume and config.adapter and Path(config.adapter).resolve().is_relative_to(out.resolve()):
-        raise UsageError(f"the adapter to start from is in {out}, which would be overwritten: pick another --out")
-    plan = make_plan(config, sources)
-    with ExitStack() as stack:
-        args = training_arguments(plan, stack.enter_context(TemporaryDirectory()))
-        checkpoint = latest_checkpoint(folder) if resume else None
-        state = rank_states(checkpoint, args.world_size)[args.process_index] if checkpoint else None
-        main, repo_id, tracker = args.process_index == 0, None, None
-        with raise_on_all_ranks():
-            if main and plan.options.get("push_to_hub"):
-                repo_id = hub.open_repo(args.hub_model_id, "model", bool(args.hub_private_repo))
-        learner = assemble(plan, args, folder)
+def make_learner(config: Config, server: str | None = None) -> Learner:
+    return resolve_name(LEARNERS[config.algorithm])(make_task(config, server))
+
+
+def run_training(
+    config: Config, out: Path, *, resume: bool = False, overwrite: bool = False, server: str | None = None
+) -> Learner:
+    """Trains into `out`. Nothing there is touched until every setting has been checked and the model built."""
+    folder, learner = RunFolder(out), make_learner(config, server)
+    # An adapter or a dataset may have filled in what the config left unsaid.
+    config, main = learner.task.config, learner.rank == 0
+    resume = folder.check_start(config, resume, overwrite)
+    checkpoint = checkpoints.latest_checkpoint(folder) if resume else None
+    state = checkpoints.rank_states(checkpoint, learner.ranks)[learner.rank] if checkpoint else {}
+    with raise_on_all_ranks():
+        repo_id = hub.open_run_repo(learner.options) if main else None
+    with ExitStack() as cleanup:
+        facts, summary = learner.load(folder, cleanup)
+        if checkpoint:
+            learner.restore(checkpoint, state)
         with raise_on_all_ranks():
             if main:
                 folder.lock()
-                stack.callback(folder.unlock)
-                _begin(plan, learner, folder, resume, checkpoint, state)
-        stack.callback(learner.sampler.close)
-        if main and plan.uses_wandb:
-            tracker = stack.enter_context(Tracker(config, plan.world, out, folder.record()["id"]))
-        args.output_dir = str(out)
-        # Autocast makes PEFT's float32 copy of every layer's input needless.
-        stack.enter_context(disable_input_dtype_casting(learner.trainer.model, active=args.bf16))
-        _train(plan, learner, folder, checkpoint, state, tracker)
+                cleanup.callback(folder.unlock)
+                say(summary)
+                last_logged = state.get("step", 0) - bool(state.get("unlogged_row"))
+                folder.begin(config, facts | {"world_size": learner.ranks}, resume, checkpoint, last_logged)
+        tracker = None
+        if main and learner.uses_wandb:
+            tracker = cleanup.enter_context(Tracker(config, out, folder.record()["id"]))
+        Training(learner, folder, tracker, state).run()
     if repo_id:
-        lifecycle.push_run(folder, repo_id, args.hub_revision)
-    return learner.trainer
+        hub.push_run(folder, repo_id, learner.options.get("hub_revision"))
+    return learner
 
 
-def _begin(
-    plan: Plan, learner: Learner, folder: RunFolder, resume: bool, checkpoint: Path | None, state: dict[str, Any] | None
-) -> None:
-    trainer, args = learner.trainer, learner.trainer.args
-    facts = {
-        "device": args.device.type,
-        "precision": str(trainer.model.dtype).removeprefix("torch."),
-        "world_size": args.world_size,
-        "sampler": learner.sampler.name,
-        "sampler_reason": plan.sampler.reason,
-    }
-    say(
-        f"Training {plan.config.model} into {folder.path}: {facts['device']}, {facts['precision']}, "
-        f"{args.world_size} process{'es' * (args.world_size > 1)}. "
-        f"Sampling with {facts['sampler']}, because {plan.sampler.reason}."
-    )
-    last_step = state["step"] - bool(state["unlogged_row"]) if state else 0
-    lifecycle.begin(folder, plan.config, facts, resume, checkpoint, last_step)
-    if plan.options.get("log_completions"):
-        (folder.path / "completions").mkdir(exist_ok=True)
+class Training:
+    """What happens around the updates. It runs on every rank, in step, and only the main one writes."""
 
+    def __init__(self, learner: Learner, folder: RunFolder, tracker: Tracker | None, state: Mapping[str, Any]) -> None:
+        self._learner = learner
+        self._folder = folder
+        self._main = learner.rank == 0
+        self._signals = Signals()
+        self._logger = RunLogger(learner, folder, tracker, self._check_stop)
+        self._saved_step = self._attempted_step = state.get("step", 0)
+        self._seconds = state.get("seconds", 0.0)
+        self._unlogged_row: Metrics | None = state.get("unlogged_row")
+        """If its validation is cut short, an update's row waits in the checkpoint for the resume."""
 
-def _train(
-    plan: Plan,
-    learner: Learner,
-    folder: RunFolder,
-    checkpoint: Path | None,
-    state: dict[str, Any] | None,
-    tracker: Tracker | None,
-) -> None:
-    trainer, main, signals = learner.trainer, learner.trainer.is_world_process_zero(), Signals()
-    done = state["step"] if state else 0
-    with signals.deferred(), lifecycle.saving_on_failure(folder, lambda: supervisor.save()):
-        with progress("Training", max(1, trainer.args.max_steps), done=done, shown=main) as bar:
-            supervisor: Supervisor = Supervisor(plan, learner, folder, signals, bar, tracker)
-            if state:
-                supervisor.restore(state)
-            trainer.add_callback(supervisor)
-            with suppress(NothingLeft):
-                trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
-        save_adapter(trainer, folder.adapter, plan.config.prompt)
+    def run(self) -> None:
+        learner, folder = self._learner, self._folder
+        bar = progress("Training", learner.total_steps, done=self._saved_step, shown=self._main, timed=learner.steady)
+        with self._signals.deferred(), self._saving_on_failure():
+            with bar as self._bar:
+                learner.train(self._on_start, self._on_update)
+            with checkpoints.staging(folder.trained(learner.task.config), self._main, learner.sharded) as staged:
+                learner.write_policy(staged)
+            with raise_on_all_ranks():
+                if self._main:
+                    draw_curves(folder.metrics(), folder.curves_file)
+            self._logger.evaluate("trained")
+            with raise_on_all_ranks():
+                if self._main:
+                    folder.finish()
+
+    def _on_start(self) -> None:
+        self._bar.total = self._learner.total_steps
+        if self._learner.step == 0:
+            self._logger.evaluate_start()
+        self._log_waiting_row()
+        self._bar.unpause()
+        self._learner.watch.lap()
+
+    def _on_update(self, row: Metrics) -> None:
+        learner, parts = self._learner, self._learner.watch.lap()
+        self._seconds += sum(parts.values())
+        self._unlogged_row = row | {
+            "time/training": self._seconds,
+            "time/decisions_per_second": row["decisions"] / learner.step / sum(parts.values()),
+            **{f"time/{part}": seconds for part, seconds in parts.items()},
+        }
+        self._log_waiting_row()
+        periodic = learner.options.get("save_strategy") != "no"
+        if learner.finished or (periodic and learner.step >= self._saved_step + learner.options["save_steps"]):
+            self._save()
         with raise_on_all_ranks():
-            if main:
-                draw_curves(folder.metrics(), folder.curves_file)
-        supervisor.evaluate("trained")
-        with raise_on_all_ranks():
-            if main:
-                folder.finish()
+            self._check_stop()
+        learner.watch.lap()
+
+    def _log_waiting_row(self) -> None:
+        if self._unlogged_row:
+            self._logger.log_update(self._unlogged_row, self._bar)
+            self._unlogged_row = None
+
+    def _check_stop(self) -> None:
+        if self._learner.can_pause:
+            self._signals.check()
+
+    def _save(self) -> None:
+        """Checkpoints the latest update, if a resume from it would be exact."""
+        learner, folder, step = self._learner, self._folder, self._learner.step
+        # If the disk is full, a second try on the way out would only hide the first error.
+        if step == self._attempted_step or (state := learner.state()) is None:
+            return
+        self._attempted_step = step
+        states = gather_object([state | {"step": step, "seconds": self._seconds, "unlogged_row": self._unlogged_row}])
+        with checkpoints.staging(checkpoints.checkpoint_of(folder, step), self._main, learner.sharded) as staged:
+            learner.write_checkpoint(staged)
+            checkpoints.write_rank_states(staged, states)
+            if self._main:
+                durable.flush(folder.metrics_file)
+        self._saved_step = step
+        if self._main:
+            checkpoints.drop_old_checkpoints(folder, learner.options["save_total_limit"])
+
+    @contextmanager
+    def _saving_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except Diverged as error:
+            error.add_note("Nothing of it was saved. A resume would repeat it: start a run with a lower learning rate.")
+            raise
+        except (RunError, UsageError) as error:
+            self._save()
+            if self._saved_step:
+                command = f"pyre-rl train --resume --out {quote(str(self._folder.path))}"
+                error.add_note(f"Update {self._saved_step} is saved. Go on with: {command}")
+            raise

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from io import StringIO
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
@@ -14,9 +15,10 @@ from pyre_sim.errors import UsageError
 from pyre_sim.registry import DEFAULT_WORLD
 from pyre_sim.user_files import check_format, differences, parse_mapping, read_text
 from rollout.output import durable
+from rollout.output.display import say
 from rollout.policies.loading import ADAPTER_FOLDER, POLICY_FOLDER
-from train.config.schema import Config
 from train.config.loading import load_config
+from train.config.schema import Config
 
 FORMAT_VERSION = 1
 LIBRARIES = ("pyre-rl", "torch", "transformers", "trl", "peft", "accelerate", "numba", "numpy")
@@ -54,10 +56,12 @@ class RunFolder:
         self.staged_upload = path / "hub"
         self._lock = FileLock(path / ".lock", timeout=0)
 
-    @property
-    def trained(self) -> Path:
+    def trained(self, config: Config) -> Path:
         """The folder of the final weights."""
-        return self.policy if self.config().algorithm == "ppo" else self.adapter
+        return self.policy if config.algorithm == "ppo" else self.adapter
+
+    def best(self, config: Config) -> Path:
+        return self.best_policy if config.algorithm == "ppo" else self.best_adapter
 
     def holds_a_run(self) -> bool:
         return self.record_file.is_file() and self.config_file.is_file()
@@ -75,7 +79,21 @@ class RunFolder:
         text = self.metrics_file.read_text(encoding="utf-8") if self.metrics_file.exists() else ""
         return [json.loads(line) for line in text.split("\n")[:-1]]
 
-    def check_free(self, overwrite: bool) -> None:
+    def check_start(self, config: Config, resume: bool, overwrite: bool) -> bool:
+        """Whether the run goes on from what the folder holds. Refuses a folder that it may not write."""
+        if resume:
+            self._check_nothing_to_lose()
+        if resume and self.holds_a_run():
+            self._check_resumable(config)
+            return True
+        self._check_free(overwrite or resume)
+        if config.adapter and Path(config.adapter).resolve().is_relative_to(self.path.resolve()):
+            raise UsageError(
+                f"the adapter to start from is in {self.path}, which would be overwritten: pick another --out"
+            )
+        return False
+
+    def _check_free(self, overwrite: bool) -> None:
         if self.record_file.exists():
             if not overwrite:
                 raise UsageError(
@@ -90,14 +108,14 @@ class RunFolder:
     def _is_leftover(self, path: Path) -> bool:
         return path.name == ".lock" or path.name.endswith(durable.PARTIAL)
 
-    def check_nothing_to_lose(self) -> None:
+    def _check_nothing_to_lose(self) -> None:
         """A resume that has nothing to go on from starts again, which must not cost any trained weights."""
         saved = any(self.checkpoints.glob("step-*"))
         if not (saved and self.holds_a_run()) and (saved or self.adapter.exists() or self.policy.exists()):
             lacks = "config.yaml or run.json" if saved else "checkpoint"
             raise UsageError(f"cannot resume {self.path}: it has no {lacks}. Pick another --out, or pass --overwrite")
 
-    def check_resumable(self, config: Config) -> None:
+    def _check_resumable(self, config: Config) -> None:
         self.record()
         conflicts = [
             f"{key} is {old!r} in the run but {new!r} now"
@@ -119,17 +137,24 @@ class RunFolder:
     def unlock(self) -> None:
         self._lock.release()
 
-    def clear(self) -> None:
+    def _clear(self) -> None:
         """Removes what a run wrote, and leaves anything else that a user put here."""
         weights = (self.checkpoints, self.adapter, self.best_adapter, self.policy, self.best_policy)
         outputs = (*weights, self.metrics_file, self.evaluation_file)
         for path in (self.config_file, *outputs, self.curves_file, self.path / "completions", self.staged_upload):
             durable.remove(path)
 
-    def begin(self, config: Config, facts: Mapping[str, Any], last_step: int) -> None:
-        """Records the run, and drops the metrics of updates after `last_step`, which will be made again."""
+    def begin(
+        self, config: Config, facts: Mapping[str, Any], resume: bool, checkpoint: Path | None, last_step: int
+    ) -> None:
+        """The first write. It drops the metrics of updates after `last_step`, which will be made again."""
+        run_id = self.record()["id"] if resume else uuid4().hex[:12]
+        if resume:
+            say(f"Resuming from {checkpoint}." if checkpoint else "No checkpoint was saved, so the run starts again.")
+        if not checkpoint:
+            self._clear()
         versions = {name: version(name) for name in LIBRARIES} | facts.get("versions", {})
-        write_json(self.record_file, {**facts, "format_version": FORMAT_VERSION, "versions": versions})
+        write_json(self.record_file, {"id": run_id, **facts, "format_version": FORMAT_VERSION, "versions": versions})
         text, yaml = StringIO(), YAML()
         yaml.dump(config.in_use(), text)
         durable.write_text(self.config_file, text.getvalue())

@@ -1,9 +1,10 @@
 """Uploading to the Hugging Face Hub. The token stays where huggingface_hub keeps it."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from shlex import quote
 from typing import Any, NamedTuple
 
 from huggingface_hub import HfApi, get_token
@@ -11,11 +12,12 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from pyre_sim.errors import RunError, UsageError
-from rollout.output import durable
 from rollout.dataset.card import write_card
 from rollout.dataset.job import DatasetFolder
-from train.runs.model_card import model_card
+from rollout.output import durable
+from rollout.output.display import say
 from train.runs.folder import RunFolder
+from train.runs.model_card import model_card
 
 HOW_TO_LOG_IN = "set HF_TOKEN to a token that may write, or run 'hf auth login'"
 
@@ -45,15 +47,11 @@ def check_repo_id(repo_id: str) -> None:
         raise UsageError(f"{repo_id!r} is not a Hub id such as owner/name: {error}") from error
 
 
-def check_token() -> None:
-    if not get_token():
-        raise UsageError(f"pushing to the Hub needs a token: {HOW_TO_LOG_IN}")
-
-
 def open_repo(repo_id: str, repo_type: str, private: bool) -> str:
     """Makes the repository if need be, which proves that the token may write. Returns its full id."""
     check_repo_id(repo_id)
-    check_token()
+    if not get_token():
+        raise UsageError(f"pushing to the Hub needs a token: {HOW_TO_LOG_IN}")
     with _talking_to_the_hub(repo_id):
         api = HfApi()
         full_id = api.create_repo(repo_id, repo_type=repo_type, private=private or None, exist_ok=True).repo_id
@@ -71,7 +69,7 @@ def run_upload(folder: RunFolder, repo_id: str) -> Upload:
     target = folder.staged_upload
     durable.remove(target)
     with durable.replacing(target) as staged:
-        shutil.copytree(folder.trained, staged)
+        shutil.copytree(folder.trained(folder.config()), staged)
         for path in (folder.config_file, folder.metrics_file, folder.evaluation_file, folder.curves_file):
             if path.exists():
                 shutil.copy(path, staged)
@@ -102,3 +100,21 @@ def push(upload: Upload, repo_id: str, revision: str | None = None) -> str:
             revision=revision,
             commit_message="Upload from pyre-rl",
         ).commit_url
+
+
+def open_run_repo(options: Mapping[str, Any]) -> str | None:
+    """The repository that a run with these `trainer.*` options is pushed to when it ends, if any."""
+    if not options.get("push_to_hub"):
+        return None
+    if not options.get("hub_model_id"):
+        raise UsageError("trainer.push_to_hub needs trainer.hub_model_id, as in owner/name")
+    return open_repo(options["hub_model_id"], "model", bool(options.get("hub_private_repo")))
+
+
+def push_run(folder: RunFolder, repo_id: str, revision: str | None) -> None:
+    try:
+        say(f"Pushed to {push(run_upload(folder, repo_id), repo_id, revision)}")
+    except (RunError, UsageError) as error:
+        command = f"pyre-rl push {quote(str(folder.path))} --repo-id {repo_id}"
+        error.add_note(f"The run is complete. Try again with: {command}")
+        raise

@@ -1,39 +1,76 @@
-"""What a run needs of a learning method."""
+"""What the run driver needs of an algorithm."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
 from typing import Any
 
-import numpy as np
+from rollout.collect import Batch
+from rollout.policies.base import Policy
+from train.config.task import Task
+from train.runs.folder import RunFolder
+from train.runs.stopwatch import Stopwatch
 
-from rollout.policies.model import Group, ModelPolicy
-from train.trl_bridge.samplers import TrainingSampler
+Metrics = dict[str, Any]
 
 
-class Learner:
-    """A trainer, and the policy that it trains. As it stands, this suits a method that learns from a dataset."""
+class Learner(ABC):
+    """Making one checks its settings and loads no weights. Every rank has its own, and calls it in step."""
 
-    def __init__(self, trainer: Any, policy: ModelPolicy, sampler: TrainingSampler) -> None:
-        self.trainer, self.policy, self.sampler = trainer, policy, sampler
-        self.groups: list[Group] = []
-        self.rewards = np.empty((0, 0))
-        """Of the latest groups: the weighted totals, as `[decision, sample]`."""
+    task: Task
+    options: Mapping[str, Any]
+    """The checked `trainer.*`."""
+    uses_wandb: bool
+    watch: Stopwatch
+    rank = 0
+    ranks = 1
+    sharded = False
+    """Whether writing the weights gathers them from all ranks."""
+    steady = True
+    """Whether `total_steps` tells how long the run will take."""
+    batch: Batch | None = None
+    """The latest groups of answers."""
 
     @property
-    def decisions_per_update(self) -> float:
-        args = self.trainer.args
-        return args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
+    @abstractmethod
+    def step(self) -> int: ...
 
     @property
+    @abstractmethod
+    def total_steps(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def finished(self) -> bool: ...
+
+    @property
+    @abstractmethod
     def can_pause(self) -> bool:
-        """Whether a checkpoint made now would resume exactly."""
-        return True
+        """Whether no work is under way that a checkpoint would lose."""
 
-    def figures(self) -> dict[str, float]:
-        return {}
+    @abstractmethod
+    def load(self, folder: RunFolder, cleanup: ExitStack) -> tuple[dict[str, Any], str]:
+        """Builds the model, and writes nothing. Returns facts for `run.json`, and a sentence about them."""
 
-    def state(self) -> dict[str, Any]:
-        """What this rank needs to resume, beside the trainer's own files."""
-        return {}
+    @abstractmethod
+    def train(self, on_start: Callable[[], None], on_update: Callable[[Metrics], None]) -> None:
+        """Trains until `finished`. `on_start` is called once the weights are those that training starts from."""
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        pass
+    @abstractmethod
+    def playing(self) -> AbstractContextManager[Policy]:
+        """The latest weights as a policy, at temperature 1."""
+
+    @abstractmethod
+    def state(self) -> dict[str, Any] | None:
+        """This rank's plain data for a checkpoint of `step`. None if a resume from there would not be exact."""
+
+    @abstractmethod
+    def write_checkpoint(self, folder: Path) -> None: ...
+
+    @abstractmethod
+    def restore(self, checkpoint: Path, state: Mapping[str, Any]) -> None: ...
+
+    @abstractmethod
+    def write_policy(self, folder: Path) -> None:
+        """The files that `load_policy` reads."""

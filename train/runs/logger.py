@@ -1,8 +1,7 @@
-"""What any run writes down as it goes: held-out figures, validations and a row for each update."""
+"""What a run writes down as it goes: held-out figures, validations and a row for each update."""
 
 import json
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Callable
 from statistics import fmean
 from typing import Any
 
@@ -10,10 +9,11 @@ from accelerate.utils import gather_object
 
 from rollout.policies.base import Policy, ScriptedPolicy
 from rollout.seeds import Stream
-from train.runs.held_out import HeldOut
-from train.runs.ranks import raise_on_all_ranks
+from train.runs.checkpoints import staging
 from train.runs.folder import FORMAT_VERSION, RunFolder, read_json, write_json
-from train.config.task import Task
+from train.runs.held_out import HeldOut
+from train.runs.learner import Learner, Metrics
+from train.runs.ranks import raise_on_all_ranks
 from train.runs.tracking import Tracker
 
 VALIDATION_FILE = "validation.json"
@@ -25,22 +25,33 @@ class RunLogger:
     """Every rank calls it, in step. Only the main one writes."""
 
     def __init__(
-        self, task: Task, folder: RunFolder, held_out: HeldOut, bar: Any, tracker: Tracker | None, main: bool = True
+        self, learner: Learner, folder: RunFolder, tracker: Tracker | None, check_stop: Callable[[], None]
     ) -> None:
-        self._world, self._settings = task.world, task.config.evaluation
-        self._folder, self._held_out, self._bar, self._tracker, self._main = folder, held_out, bar, tracker, main
+        self._learner = learner
+        self._folder = folder
+        self._tracker = tracker
+        self._main = learner.rank == 0
+        self._settings = learner.task.config.evaluation
+        self._held_out = HeldOut(learner.task, learner.rank, learner.ranks, check_stop)
 
-    def start(self) -> None:
-        """Begins `eval.json` with the scripted baselines."""
+    def evaluate_start(self) -> None:
+        """Begins `eval.json` with the world's scripted baselines and the policy before training."""
+        task = self._learner.task
         with raise_on_all_ranks():
             if self._main:
                 write_json(self._folder.evaluation_file, {"format_version": FORMAT_VERSION})
         for name in BASELINES:
-            self.evaluate(name, ScriptedPolicy(self._world, name))
+            if name in task.world.scripted_policies and self._settings.episodes:
+                self._add_results(name, ScriptedPolicy(task.world, name))
+        self.evaluate("starting adapter" if task.config.adapter else "untrained")
 
-    def evaluate(self, name: str, policy: Policy) -> None:
-        if not self._settings.episodes:
-            return
+    def evaluate(self, name: str) -> None:
+        """Adds the policy as it now stands to `eval.json`, under `name`."""
+        if self._settings.episodes:
+            with self._learner.playing() as policy:
+                self._add_results(name, policy)
+
+    def _add_results(self, name: str, policy: Policy) -> None:
         results = self._held_out.results(f"Evaluating {name}", policy, Stream.EVALUATION, self._settings.episodes)
         with raise_on_all_ranks():
             if self._main:
@@ -49,35 +60,16 @@ class RunLogger:
         if self._tracker:
             self._tracker.summarise(name, results)
 
-    def validation_due(self, step: int, last: bool) -> bool:
-        every = self._settings.validate_every
-        return bool(every) and (step % every == 0 or last)
-
-    def examples_due(self, step: int, last: bool) -> bool:
-        return step % (self._settings.validate_every or UPDATES_BETWEEN_EXAMPLES) == 0 or last
-
-    def validate(self, policy: Policy) -> list[dict[str, Any]]:
-        return self._held_out.results("Validating", policy, Stream.VALIDATION, self._settings.validation_episodes)
-
-    def keep_best(
-        self, step: int, results: list[dict[str, Any]], best: Path, save: Callable[[Mapping[str, str]], None]
-    ) -> dict[str, float]:
-        """Calls `save` with notes by file name if `results` beat those in `best`. Returns the figures to log."""
-        main_figure = fmean(result.get("mean_score", result["success_rate"]) for result in results)
-        score = [main_figure, fmean(result["mean_return"] for result in results)]
-        file = best / VALIDATION_FILE
-        [to_beat, *_] = gather_object([read_json(file)["score"] if self._main and file.exists() else None])
-        if to_beat is None or score > to_beat:
-            notes = {"format_version": FORMAT_VERSION, "step": step, "score": score, "results": results}
-            save({VALIDATION_FILE: json.dumps(notes, indent=1)})
-        return {
-            f"validation/{name}/{result['difficulty']}": result[key]
-            for name, key in (("success", "success_rate"), ("score", "mean_score"))
-            for result in results
-            if key in result
-        }
-
-    def log(self, row: Mapping[str, Any]) -> None:
+    def log_update(self, row: Metrics, bar: Any) -> None:
+        """Validates and shows examples first, when those are due."""
+        learner, every = self._learner, self._settings.validate_every
+        due = learner.finished or learner.step % (every or UPDATES_BETWEEN_EXAMPLES) == 0
+        if due and every:
+            row = row | self._validate()
+        if due and learner.uses_wandb:
+            with learner.playing() as policy, raise_on_all_ranks():
+                if self._tracker:
+                    self._tracker.log_examples(learner.step, learner.batch, self._held_out.film(policy))
         with raise_on_all_ranks():
             if self._main:
                 self._folder.add_metrics(row)
@@ -88,5 +80,29 @@ class RunLogger:
             for key, rate in sorted(row.items())
             if key.startswith("success/")
         ]
-        self._bar.set_postfix_str(", ".join([f"{row['decisions']} decisions", *success]), refresh=False)
-        self._bar.update(row["step"] - self._bar.n)
+        bar.set_postfix_str(", ".join([f"{row['decisions']} decisions", *success]), refresh=False)
+        bar.update(row["step"] - bar.n)
+
+    def _validate(self) -> dict[str, float]:
+        """Keeps the policy if it is the best so far. Returns the figures to log."""
+        learner = self._learner
+        best = self._folder.best(learner.task.config)
+        with learner.playing() as policy:
+            results = self._held_out.results(
+                "Validating", policy, Stream.VALIDATION, self._settings.validation_episodes
+            )
+        main_figure = fmean(result.get("mean_score", result["success_rate"]) for result in results)
+        score = [main_figure, fmean(result["mean_return"] for result in results)]
+        file = best / VALIDATION_FILE
+        [to_beat, *_] = gather_object([read_json(file)["score"] if self._main and file.exists() else None])
+        if to_beat is None or score > to_beat:
+            notes = {"format_version": FORMAT_VERSION, "step": learner.step, "score": score, "results": results}
+            with staging(best, self._main, learner.sharded) as staged:
+                learner.write_policy(staged)
+                (staged / VALIDATION_FILE).write_text(json.dumps(notes, indent=1), encoding="utf-8")
+        return {
+            f"validation/{name}/{result['difficulty']}": result[key]
+            for name, key in (("success", "success_rate"), ("score", "mean_score"))
+            for result in results
+            if key in result
+        }

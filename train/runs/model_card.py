@@ -69,8 +69,8 @@ def _of_network(config: Config, record: dict[str, Any], repo_id: str) -> _Partic
     )
     settings = {
         "World": _world(config),
-        "Encoding": record["encoding"] + " (privileged)" * record["privileged"],
-        "Method": "PPO (sb3-contrib's MaskablePPO)" + ", with the encoding's shaping" * config.ppo.shaping,
+        "Encoding": record["encoding"] + (" (privileged)" if record["privileged"] else ""),
+        "Method": "PPO (sb3-contrib's MaskablePPO)" + (", with the encoding's shaping" if config.ppo.shaping else ""),
         "Weights trained": f"{record['weights']:,}, the value's included",
     }
     use = [

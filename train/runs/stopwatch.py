@@ -1,17 +1,16 @@
 """Where an update's time goes."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
 
 
 class Stopwatch:
-    """Charges each moment to the innermost part being timed, or else to `default`."""
+    """Charges each moment to the innermost part being timed, or else to the update."""
 
-    def __init__(self, default: str) -> None:
-        self._parts = [default]
-        self._seconds: dict[str, float] = defaultdict(float)
+    def __init__(self, *parts: str) -> None:
+        self._parts = ["update"]
+        self._seconds = dict.fromkeys((*parts, "update"), 0.0)
         self._since = perf_counter()
 
     def _charge(self) -> None:
@@ -32,5 +31,5 @@ class Stopwatch:
     def lap(self) -> dict[str, float]:
         """The seconds of each part since the last lap."""
         self._charge()
-        seconds, self._seconds = self._seconds, defaultdict(float)
+        seconds, self._seconds = self._seconds, dict.fromkeys(self._seconds, 0.0)
         return seconds

@@ -7,14 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
 from pyre_sim.errors import UsageError, one_of
-from pyre_sim.world import World
+from rollout.collect import Batch
 from rollout.output.animation import Frame, write_gif
 from rollout.output.display import say
-from rollout.policies.model import Group
 from train.config.schema import Config
 
 SAMPLE_GROUPS = 4
@@ -39,10 +35,10 @@ def split_reporters(report_to: str | Sequence[str] | None) -> tuple[bool, list[s
 
 
 class Tracker:
-    def __init__(self, config: Config, world: World, folder: Path, run_id: str) -> None:
+    def __init__(self, config: Config, folder: Path, run_id: str) -> None:
         import wandb
 
-        self._wandb, self._world = wandb, world
+        self._wandb = wandb
         options: dict[str, Any] = {
             "id": run_id,
             "dir": folder,
@@ -66,27 +62,19 @@ class Tracker:
             raise wandb.Error("there is no login: set WANDB_API_KEY or run 'wandb login'")
         return wandb.init(**options, resume="allow", settings=wandb.Settings(init_timeout=SECONDS_TO_CONNECT))
 
-    def log_examples(
-        self, step: int, groups: Sequence[Group], rewards: NDArray[np.float64], frames: Sequence[Frame]
-    ) -> None:
+    def log_examples(self, step: int, batch: Batch | None, frames: Sequence[Frame]) -> None:
         """Goes out with the row of the same step."""
         rows = [
-            [
-                index,
-                group.prompt,
-                answer.text,
-                self._world.action_text(answer.action),
-                reward,
-                reward - float(totals.mean()),
-            ]
-            for index, (group, totals) in enumerate(zip(groups[:SAMPLE_GROUPS], rewards, strict=False))
-            for answer, reward in zip(group.answers, totals.tolist(), strict=True)
+            [group, answer.prompt.text, answer.text, answer.prompt.world.action_text(answer.action), total, advantage]
+            for group, answer, _, total, advantage, _ in (batch.rows() if batch else ())
+            if group < SAMPLE_GROUPS
         ]
-        table = self._wandb.Table(["group", "prompt", "completion", "action", "reward", "advantage"], rows)
+        shown = {"groups": self._wandb.Table(["group", "prompt", "completion", "action", "reward", "advantage"], rows)}
         with TemporaryDirectory() as scratch:
-            write_gif(frames, Path(scratch, "episode.gif"))
-            episode = self._wandb.Video(str(Path(scratch, "episode.gif")), format="gif")
-            self._run.log({"groups": table, "episode": episode}, step=step, commit=False)
+            if frames:
+                write_gif(frames, Path(scratch, "episode.gif"))
+                shown["episode"] = self._wandb.Video(str(Path(scratch, "episode.gif")), format="gif")
+            self._run.log(shown, step=step, commit=False)
 
     def log(self, row: Mapping[str, Any]) -> None:
         # wandb drops a step that it has already, so the updates that a resume repeats appear once.

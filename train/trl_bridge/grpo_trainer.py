@@ -1,14 +1,15 @@
-"""Every use of TRL's private methods. The overrides change what a step costs; the loss stays TRL's own."""
+"""TRL's `GRPOTrainer` on collected batches. The overrides change what a step costs; the loss stays TRL's own."""
 
-import shutil
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
+from datasets import Dataset
 from torch.utils.checkpoint import checkpoint
 from trl import GRPOTrainer
 from trl.trainer.utils import split_tensor_dict
 
+from rollout.collect import Batch
 from rollout.sampling.prefix_tree import can_share, grow_trees, tree_logits
 
 LOWEST_LOGPROB = -30.0
@@ -24,8 +25,38 @@ def _normalise(logits: torch.Tensor, temperature: float) -> tuple[torch.Tensor, 
     return log_total, log_total - (scaled.softmax(-1) * scaled).sum(-1)
 
 
+def _reward_function(name: str) -> Callable[..., list[float]]:
+    """Hands TRL one of the rows' rewards, under the name that its curve will have."""
+
+    def read(rewards: list[Mapping[str, float]], **_: Any) -> list[float]:
+        return [row[name] for row in rewards]
+
+    read.__name__ = name
+    return read
+
+
 class SharedPromptTrainer(GRPOTrainer):
-    """A `GRPOTrainer` that runs each prompt once. Its `rollout_func` may return `sampling_mask` and `prompt_text`."""
+    """Trains on the rows and advantages that `next_batch` gives, and runs each prompt once."""
+
+    def __init__(
+        self, model: Any, next_batch: Callable[[], Batch], reward_names: list[str], args: Any, **options: Any
+    ) -> None:
+        # TRL draws prompts from a dataset. These are enough placeholders that no pass over them ends mid-update.
+        decisions = args.generation_batch_size // args.num_generations * args.gradient_accumulation_steps
+        placeholders = Dataset.from_dict({"prompt": [""] * decisions})
+        super().__init__(model, list(map(_reward_function, reward_names)), args, placeholders, **options)
+        self.rollout_func = lambda *_: self._columns(next_batch())
+
+    def _columns(self, batch: Batch) -> dict[str, Any]:
+        """The ids go to the loss exactly as they were sampled, never by way of text."""
+        self._rows = list(batch.rows())
+        answers: list[Any] = [row.answer for row in self._rows]
+        return {
+            "prompt_ids": [list(answer.request.prompt_ids) for answer in answers],
+            "completion_ids": [answer.completion.ids for answer in answers],
+            "logprobs": [answer.completion.logprobs for answer in answers],
+            "rewards": [row.rewards for row in self._rows],
+        }
 
     @property
     def between_generations(self) -> bool:
@@ -37,18 +68,22 @@ class SharedPromptTrainer(GRPOTrainer):
         self._log_metric(name, float(value))
 
     def _generate(self, prompts: list[Any]) -> tuple[Any, ...]:
-        # The rollout brings its sampler up to date itself, since validation needs that too.
+        # The learner brings its sampler up to date itself, since validation needs that too.
         self._last_loaded_step = self.state.global_step
         *sampled, _, extra_fields, images, tool_images = super()._generate(prompts)
-        prompts[:] = extra_fields.pop("prompt_text", prompts)
-        # TRL drops a rollout's sampling mask, and would then normalise a choice over the whole vocabulary.
-        return *sampled, extra_fields.pop("sampling_mask", None), extra_fields, images, tool_images
+        answers: list[Any] = [row.answer for row in self._rows]
+        prompts[:] = [answer.prompt.text for answer in answers]
+        # TRL takes no sampling mask from a rollout, and would normalise a choice over the whole vocabulary.
+        allowed = [[answer.request.allowed_ids] for answer in answers] if answers[0].request.allowed_ids else None
+        return *sampled, allowed, extra_fields, images, tool_images
 
     def _prepare_inputs(self, generation_batch: Any) -> dict[str, Any]:
         # TRL shuffles rows here, which would scatter a group over the micro-batches.
         slices = self.args.steps_per_generation
         if self.between_generations:
-            self._buffered_inputs = split_tensor_dict(self._generate_and_score_completions(generation_batch), slices)
+            inputs = self._generate_and_score_completions(generation_batch)
+            inputs["advantages"] = inputs["advantages"].new_tensor([row.advantage for row in self._rows])
+            self._buffered_inputs = split_tensor_dict(inputs, slices)
         return self._buffered_inputs[self._step % slices]
 
     def _compute_loss(self, model: Any, inputs: dict[str, Any]) -> torch.Tensor:
@@ -137,18 +172,3 @@ class SharedPromptTrainer(GRPOTrainer):
         with self.accelerator.autocast():
             logits = tree_logits(model, base, trees, list(wanted) or [(0, 0)])
         return logits, torch.tensor(nodes, dtype=torch.long, device=logits.device)
-
-
-def write_trainer_files(trainer: Any, folder: Path) -> None:
-    """A trainer's own checkpoint, straight into `folder`."""
-    home, trainer.args.output_dir = trainer.args.output_dir, str(folder)
-    try:
-        trainer._save_checkpoint(trainer.model_wrapped, None)
-    finally:
-        trainer.args.output_dir = home
-    for nested in folder.glob("checkpoint-*"):
-        for path in nested.iterdir():
-            # With TRL's frozen reference adapter in a checkpoint, a resume would load that one and not the trained one.
-            if path.name != "ref":
-                path.replace(folder / path.name)
-        shutil.rmtree(nested)

@@ -1,148 +1,210 @@
-"""What happens around each update: metrics, guards, validation and checkpoints."""
+"""What GRPO and SFT share: a language model with a LoRA adapter, under one of TRL's trainers."""
 
-from collections.abc import Mapping
-from functools import partial
+import os
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from transformers import TrainerCallback, set_seed
+from peft import PeftModel
+from peft.helpers import disable_input_dtype_casting
+from transformers import PrinterCallback, TrainerCallback, set_seed
 
+from pyre_sim.errors import UsageError
 from rollout.output.display import say
+from rollout.policies.base import Policy
+from rollout.policies.model import ModelPolicy
+from rollout.prompts.tokens import PromptEncoder
+from rollout.sampling.models import load_model, load_tokenizer, naming_failures, stop_ids
+from rollout.sampling.transformers_sampler import TransformersSampler
+from rollout.sampling.vllm_on_cpu import hiding_llvmlite, keeping_weights
+from rollout.sampling.vllm_server import ServerSampler
 from rollout.seeds import hashed
-from train.plan import Plan
+from train.config.starting_point import find_sources, with_inherited_settings
+from train.config.task import Task
 from train.runs.folder import RunFolder
-from train.runs.guards import Guards, Signals
-from train.runs.held_out import HeldOut
-from train.runs.learner import Learner
-from train.runs.logger import RunLogger
+from train.runs.guards import Guards
+from train.runs.learner import Learner, Metrics
 from train.runs.ranks import raise_on_all_ranks
-from train.runs.tracking import Tracker
-from train.trl_bridge.saving import save_adapter, save_checkpoint
-
-TIMED_PARTS = ("simulator", "sampler", "update")
+from train.runs.tracking import split_reporters
+from train.trl_bridge.arguments import training_arguments
+from train.trl_bridge.options import lora_config, trainer_options
+from train.trl_bridge.samplers import ColocatedSampler, SamplerChoice, ServedSampler, TrainingSampler, server_address
+from train.trl_bridge.saving import write_adapter, write_trainer_files
 
 
 class NothingLeft(Exception):
     """Leaves the trainer's loop, which would give a finished run one more update."""
 
 
-class Supervisor(TrainerCallback):
-    """Runs on every rank, in step. Only the main one writes."""
-
-    def __init__(
-        self, plan: Plan, learner: Learner, folder: RunFolder, signals: Signals, bar: Any, tracker: Tracker | None
-    ) -> None:
-        self._plan, self._learner, self._folder, self._signals, self._bar = plan, learner, folder, signals, bar
-        self._trainer, args = learner.trainer, learner.trainer.args
-        self._main = args.process_index == 0
-        self._held_out = HeldOut(
-            plan.world, plan.evaluated_difficulties, args.process_index, args.world_size, self._check_stop
-        )
-        self._guards = Guards(plan.config.guard, say if self._main else lambda warning: None)
-        self._tracker, self._journal = tracker, RunLogger(plan, folder, self._held_out, bar, tracker, self._main)
-        self._seconds = 0.0
-        self._saved_step = 0
-        self._whole_state: dict[str, Any] = {}
-        """This rank's state as of the latest update that a run could resume from."""
-
-    def _check_stop(self) -> None:
-        if self._learner.can_pause:
-            self._signals.check()
-
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self._learner.restore(state["learner"])
-        self._guards.restore(state["guards"])
-        self._saved_step, self._seconds, self._whole_state = state["step"], state["seconds"], dict(state)
-
-    def save(self) -> int:
-        """Checkpoints the latest update if it is whole and unsaved; returns the update that a resume starts from."""
-        step = self._trainer.state.global_step
-        if self._whole_state.get("step") == step > self._saved_step:
-            save_checkpoint(self._trainer, self._folder, self._whole_state, self._plan.options["save_total_limit"])
-            self._saved_step = step
-        return self._saved_step
-
-    def evaluate(self, name: str) -> None:
-        """Adds the policy as it now stands to `eval.json`, under `name`."""
-        if not self._plan.config.evaluation.episodes:
-            return
-        with self._learner.sampler.current():
-            self._journal.evaluate(name, self._learner.policy.at_temperature(1.0))
+@dataclass
+class RunCallback(TrainerCallback):
+    on_start: Callable[[], None]
+    on_update: Callable[[Metrics], None]
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self._bar.total = state.max_steps
-        if state.global_step == 0:
-            self._journal.start()
-            self.evaluate("starting adapter" if self._plan.config.adapter else "untrained")
-        if row := self._whole_state.get("unlogged_row"):
-            self._finish(row)
+        self.on_start()
         if state.global_step >= state.max_steps:
             raise NothingLeft
-        self._bar.unpause()
-        self._learner.sampler.watch.lap()
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         # Every rank's random state then follows from the step, and a resume needs no file from each.
         set_seed(hashed(args.seed, args.process_index, state.global_step) % 2**32)
 
-    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, Any], **_: Any) -> None:
+    def on_log(self, args: Any, state: Any, control: Any, logs: Metrics, **_: Any) -> None:
         state.log_history.clear()
-        if "loss" not in logs:
-            return
-        step, last = state.global_step, state.global_step >= state.max_steps
-        row = self._row(step, logs)
-        if self._trainer.accelerator.optimizer_step_was_skipped:
-            # In fp16 the gradient overflows now and then by design, and the weights are left alone.
-            row["grad_norm"] = None
-        self._guards.check(row)
-        if last or self._learner.can_pause:
-            self._whole_state = {
-                "step": step,
-                "seconds": self._seconds,
-                "learner": self._learner.state(),
-                "guards": self._guards.state(),
-                "unlogged_row": row,
-            }
-        self._finish(row)
-        periodic = self._plan.options.get("save_strategy") != "no"
-        if last or (periodic and step >= self._saved_step + self._plan.options["save_steps"]):
-            self.save()
-        with raise_on_all_ranks():
-            self._check_stop()
-        self._learner.sampler.watch.lap()
-
-    def _row(self, step: int, logs: Mapping[str, Any]) -> dict[str, Any]:
-        decisions, seconds = self._learner.decisions_per_update, self._learner.sampler.watch.lap()
-        self._seconds += sum(seconds.values())
-        return {
-            "step": step,
+        if "loss" in logs:
             # TRL's own counts of time and passes describe the placeholders.
-            **{key: value for key, value in logs.items() if key not in ("epoch", "step_time")},
-            **self._learner.figures(),
-            "decisions": round(step * decisions),
-            "time/training": self._seconds,
-            "time/decisions_per_second": decisions / sum(seconds.values()),
-            **{f"time/{part}": seconds.get(part, 0.0) for part in TIMED_PARTS},
+            self.on_update({key: value for key, value in logs.items() if key not in ("epoch", "step_time")})
+
+
+class TrlLearner(Learner):
+    sampler_choice = SamplerChoice("transformers", "it only evaluates")
+
+    def __init__(self, task: Task) -> None:
+        self.sources = find_sources(task.config)
+        self.task = replace(task, config=with_inherited_settings(task.config, self.sources))
+        self.options = options = trainer_options(self.task.config)
+        self.uses_wandb, options["report_to"] = split_reporters(options["report_to"])
+        self._lora = lora_config(self.task.config)
+        with TemporaryDirectory() as scratch:
+            self.args = training_arguments(self.task.config, options | self._prepare(), scratch)
+        self.rank = self.args.process_index
+        self.ranks = self.args.world_size
+        self._guards = Guards(task.config.guard, say if self.rank == 0 else lambda warning: None)
+        self._checkpoint: str | None = None
+        self._latest_state: dict[str, Any] = {}
+
+    def _prepare(self) -> dict[str, Any]:
+        """Checks the algorithm's own settings. Returns those of TRL's options that it sets itself."""
+        return {}
+
+    @abstractmethod
+    def _make_trainer(self, model: Any, **options: Any) -> Any: ...
+
+    def _figures(self) -> Metrics:
+        """The algorithm's own metrics of the latest update."""
+        args = self.args
+        return {
+            "decisions": self.step * args.per_device_train_batch_size * args.gradient_accumulation_steps * self.ranks
         }
 
-    def _finish(self, row: dict[str, Any]) -> None:
-        """Validates if that is due, and logs the row. Cut short, the row waits in the checkpoint for the resume."""
-        step, last = row["step"], row["step"] >= self._trainer.state.max_steps
-        if self._journal.validation_due(step, last):
-            row = row | self._validate(step)
-        if self._plan.uses_wandb and self._journal.examples_due(step, last):
-            self._show_examples(step)
-        self._journal.log(row)
-        self._whole_state["unlogged_row"] = None
+    def _own_state(self) -> dict[str, Any]:
+        return {}
 
-    def _validate(self, step: int) -> dict[str, float]:
-        with self._learner.sampler.current():
-            results = self._journal.validate(self._learner.policy.at_temperature(1.0))
-        best = self._folder.best_adapter
-        save = partial(save_adapter, self._trainer, best, self._plan.config.prompt)
-        return self._journal.keep_best(step, results, best, save)
+    def load(self, folder: RunFolder, cleanup: ExitStack) -> tuple[dict[str, Any], str]:
+        config, args, kind = self.task.config, self.args, self.sampler_choice.kind
+        if kind == "transformers" and (args.fsdp or os.environ.get("ACCELERATE_USE_FSDP") == "true"):
+            raise UsageError(
+                "FSDP needs GRPO with vLLM as the sampler, since no rank could sample from its shard alone"
+            )
+        args.output_dir = cleanup.enter_context(TemporaryDirectory())
+        loading = self.options.get("model_init_kwargs") or {}
+        source = {"trust_remote_code": args.trust_remote_code, "revision": loading.get("revision")}
+        writer = PromptEncoder(self.task.world, config.prompt, load_tokenizer(config.model, **source))
+        with raise_on_all_ranks():
+            if kind == "server":
+                say(f"Looking for a vLLM server at {server_address(args)}, for up to {args.vllm_server_timeout:g} s.")
+                server = ServerSampler(server_address(args), config.model, args.vllm_server_timeout)
+        self.trainer = trainer = self._adapted_trainer(load_model(config.model, args.bf16, **source | loading), writer)
+        self.sampler: TrainingSampler
+        if kind == "server":
+            self.sampler = ServedSampler(server, trainer, folder.served_adapters, config.prompt)
+        elif kind == "colocate":
+            self.sampler = ColocatedSampler(trainer)
+        else:
+            self.sampler = TrainingSampler(TransformersSampler(trainer.model), trainer)
+        cleanup.callback(self.sampler.close)
+        self.watch = self.sampler.watch
+        self.sharded = trainer.is_fsdp_enabled
+        stops = stop_ids(config.model, writer.tokenizer, source["revision"])
+        self.policy = ModelPolicy(writer, self.sampler, self.options.get("temperature", 1.0), stops)
+        args.output_dir = str(folder.path)
+        # Autocast makes PEFT's float32 copy of every layer's input needless.
+        cleanup.enter_context(disable_input_dtype_casting(trainer.model, active=args.bf16))
+        facts = {
+            "device": args.device.type,
+            "precision": str(trainer.model.dtype).removeprefix("torch."),
+            "sampler": self.sampler.name,
+            "sampler_reason": self.sampler_choice.reason,
+        }
+        processes = "1 process" if self.ranks == 1 else f"{self.ranks} processes"
+        return facts, (
+            f"Training {config.model} into {folder.path}: {facts['device']}, {facts['precision']}, {processes}. "
+            f"Sampling with {facts['sampler']}, because {facts['sampler_reason']}."
+        )
 
-    def _show_examples(self, step: int) -> None:
-        with self._learner.sampler.current(), raise_on_all_ranks():
-            if self._tracker:
-                frames = self._held_out.film(self._learner.policy)
-                self._tracker.log_examples(step, self._learner.groups, self._learner.rewards, frames)
+    def _adapted_trainer(self, model: Any, writer: PromptEncoder) -> Any:
+        config, start = self.task.config, self.sources.adapter
+        if start:
+            with naming_failures(str(config.adapter)):
+                model = PeftModel.from_pretrained(model, start.adapter, is_trainable=True)
+        with ExitStack() as starting:
+            if self.sampler_choice.kind == "colocate" and self.args.use_cpu:
+                starting.enter_context(keeping_weights())
+                starting.enter_context(hiding_llvmlite())
+            try:
+                lora = None if start else self._lora
+                trainer = self._make_trainer(model, args=self.args, processing_class=writer.tokenizer, peft_config=lora)
+            except ValueError as error:
+                raise UsageError(
+                    f"cannot train {config.model} with these trainer and lora settings: {error}"
+                ) from error
+        trainer.remove_callback(PrinterCallback)
+        return trainer
+
+    @property
+    def step(self) -> int:
+        return self.trainer.state.global_step
+
+    @property
+    def total_steps(self) -> int:
+        # A number of epochs becomes a number of updates only once training starts.
+        return max(1, self.trainer.state.max_steps, self.args.max_steps)
+
+    @property
+    def finished(self) -> bool:
+        return self.step >= self.total_steps
+
+    @property
+    def can_pause(self) -> bool:
+        return True
+
+    def train(self, on_start: Callable[[], None], on_update: Callable[[Metrics], None]) -> None:
+        def check_and_pass_on(logs: Metrics) -> None:
+            row = {"step": self.step, **logs, **self._figures()}
+            if self.trainer.accelerator.optimizer_step_was_skipped:
+                # In fp16 the gradient overflows now and then by design, and the weights are left alone.
+                row["grad_norm"] = None
+            self._guards.check(row)
+            # Taken now, so that this update can still be saved if the next one fails while sampling.
+            if self.finished or self.can_pause:
+                self._latest_state = {"step": self.step, "learner": self._own_state(), "guards": self._guards.state()}
+            on_update(row)
+
+        if self.rank == 0 and self.options.get("log_completions"):
+            Path(self.args.output_dir, "completions").mkdir(exist_ok=True)
+        self.trainer.add_callback(RunCallback(on_start, check_and_pass_on))
+        with suppress(NothingLeft):
+            self.trainer.train(resume_from_checkpoint=self._checkpoint)
+
+    @contextmanager
+    def playing(self) -> Iterator[Policy]:
+        with self.sampler.current():
+            yield self.policy.at_temperature(1.0)
+
+    def state(self) -> dict[str, Any] | None:
+        return self._latest_state if self._latest_state.get("step") == self.step else None
+
+    def write_checkpoint(self, folder: Path) -> None:
+        write_trainer_files(self.trainer, folder)
+
+    def restore(self, checkpoint: Path, state: Mapping[str, Any]) -> None:
+        self._checkpoint = str(checkpoint)
+        self._guards.restore(state["guards"])
+
+    def write_policy(self, folder: Path) -> None:
+        write_adapter(self.trainer, folder, self.task.config.prompt)

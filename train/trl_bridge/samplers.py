@@ -13,9 +13,10 @@ from rollout.prompts.settings import PromptSettings
 from rollout.sampling.base import Completion, Decoding, Request, Sampler
 from rollout.sampling.vllm_sampler import EngineSampler, wants_vllm
 from rollout.sampling.vllm_server import ServerSampler, fresh_name
+from train.runs.checkpoints import staging
 from train.runs.ranks import raise_on_all_ranks
 from train.runs.stopwatch import Stopwatch
-from train.trl_bridge.saving import save_adapter
+from train.trl_bridge.saving import write_adapter
 
 
 class SamplerChoice(NamedTuple):
@@ -39,7 +40,7 @@ class TrainingSampler(Sampler):
     def __init__(self, engine: Sampler, trainer: Any) -> None:
         super().__init__()
         self.name, self.precision = engine.name, engine.precision
-        self.watch = Stopwatch("update")
+        self.watch = Stopwatch("simulator", "sampler")
         self._engine, self._trainer = engine, trainer
         self._synced_step: int | None = None
 
@@ -101,7 +102,8 @@ class ServedSampler(TrainingSampler):
 
     def _sync(self) -> None:
         [name, *_] = gather_object([fresh_name()])
-        save_adapter(self._trainer, self._home / name, self._prompt)
+        with staging(self._home / name, self._trainer.is_world_process_zero(), self._trainer.is_fsdp_enabled) as staged:
+            write_adapter(self._trainer, staged, self._prompt)
         with raise_on_all_ranks():
             if self._trainer.is_world_process_zero():
                 self._server.load(name, self._home / name)

@@ -1,0 +1,1 @@
+"""What every run has, whichever algorithm learns: its folder, checkpoints, logs, guards and uploads."""

@@ -1,0 +1,1 @@
+"""Imitation of a dataset (SFT) by a language model."""
