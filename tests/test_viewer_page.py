@@ -84,11 +84,11 @@ def after(difficulty, seed, actions):
     return episodes
 
 
-def expect_state(stage, difficulty, seed, actions):
+def expect_state(panel, difficulty, seed, actions):
     observation = after(difficulty, seed, actions).observation(0)
-    expect(stage.locator(".steps b")).to_have_text(f"{len(actions)} / {observation['map_state']['max_steps']}")
-    assert stage.locator(".narrative p").text_content() == observation["narrative"]
-    assert float(stage.locator(".health b").text_content()) == observation["agent_health"]
+    expect(panel.locator(".steps b")).to_have_text(f"{len(actions)} / {observation['map_state']['max_steps']}")
+    assert panel.locator(".narrative p").text_content() == observation["narrative"]
+    assert float(panel.locator(".health b").text_content()) == observation["agent_health"]
 
 
 def numbers(cells):
@@ -152,7 +152,7 @@ def test_two_policies_are_watched_on_one_episode(tab, folder):
     with tab("watch") as page:
         page.select_option("[name=beside]", index=2)
         start(page, "easy", 1)
-        oracle, network = page.locator(".stage").all()
+        oracle, network = page.locator(".panel").all()
         page.get_by_label("Speed").select_option("30")
         expect(oracle.locator(".banner")).to_have_text("Evacuated", timeout=15_000)
         page.get_by_label("Step", exact=True).fill("0")
@@ -186,13 +186,13 @@ def test_before_and_after_share_a_scrubber_and_an_episode(tab, folder):
     before, later = read_lines(folder / "a-before.jsonl")[100], read_lines(folder / "b-after.jsonl")[201]
     with tab("replay") as page:
         page.get_by_label("Beside").select_option(label="saved/b-after.jsonl")
-        expect(page.locator(".stage")).to_have_count(2)
+        expect(page.locator(".panel")).to_have_count(2)
         page.get_by_label("Later episodes").first.click()
         expect(page.locator(".title")).to_contain_text([f"seed {before['seed']}"] * 2)
 
         def expect_step(step):
-            for stage, episode in zip(page.locator(".stage").all(), (before, later), strict=True):
-                expect_state(stage, "hard", episode["seed"], [each["action"] for each in episode["steps"][:step]])
+            for panel, episode in zip(page.locator(".panel").all(), (before, later), strict=True):
+                expect_state(panel, "hard", episode["seed"], [each["action"] for each in episode["steps"][:step]])
 
         page.get_by_label("Step", exact=True).fill("3")
         expect_step(3)
@@ -225,4 +225,4 @@ def test_a_group_shows_each_forks_reward_and_advantage(tab, folder):
 
         page.get_by_label("File").select_option(label="saved/sft")
         expect(page.get_by_role("alert")).to_contain_text("keeps no actions to replay")
-        expect(page.locator(".stage")).to_have_count(0)
+        expect(page.locator(".panel")).to_have_count(0)

@@ -10,21 +10,21 @@ function paint(canvas, film, step) {
   for (const [cells, values] of film.changes.slice(0, step + 1)) cells.forEach((cell, at) => (tiles[cell] = values[at]));
   canvas.width = film.width * CELL;
   canvas.height = film.height * CELL;
-  const pen = canvas.getContext("2d");
-  Object.assign(pen, { font: `bold ${CELL * 0.7}px monospace`, textAlign: "center", textBaseline: "middle" });
+  const ctx = canvas.getContext("2d");
+  Object.assign(ctx, { font: `bold ${CELL * 0.7}px monospace`, textAlign: "center", textBaseline: "middle" });
   const paintCell = (cell) => {
     const [glyph, colour, background] = palette[tiles[cell]];
     const left = (cell % film.width) * CELL, top = Math.floor(cell / film.width) * CELL;
-    pen.fillStyle = background;
-    pen.fillRect(left, top, CELL, CELL);
-    pen.fillStyle = colour;
-    pen.fillText(glyph.at(-1), left + CELL / 2, top + CELL / 2);
+    ctx.fillStyle = background;
+    ctx.fillRect(left, top, CELL, CELL);
+    ctx.fillStyle = colour;
+    ctx.fillText(glyph.at(-1), left + CELL / 2, top + CELL / 2);
   };
   tiles.forEach((_, cell) => paintCell(cell));
   if (!film.path.length) return;
-  Object.assign(pen, { strokeStyle: "white", lineWidth: CELL / 7, lineJoin: "round", lineCap: "round" });
-  for (const [x, y] of film.path.slice(0, step + 1)) pen.lineTo((x + 0.5) * CELL, (y + 0.5) * CELL);
-  pen.stroke();
+  Object.assign(ctx, { strokeStyle: "white", lineWidth: CELL / 7, lineJoin: "round", lineCap: "round" });
+  for (const [x, y] of film.path.slice(0, step + 1)) ctx.lineTo((x + 0.5) * CELL, (y + 0.5) * CELL);
+  ctx.stroke();
   const [x, y] = film.path[step];
   paintCell(y * film.width + x);
 }
@@ -34,7 +34,7 @@ function draw() {
   all(".films figure").forEach((figure, index) => {
     const film = films[difficulty][index], length = film.steps.length;
     const step = Math.min(slider.valueAsNumber, length), part = (name) => figure.querySelector(name);
-    // The decision taken in the pictured state, of which the last state has none.
+    // The decision taken in the pictured state. The last state has none.
     const [action, prompt, answer] = film.steps[step] ?? [];
     paint(part("canvas"), film, step);
     part(".outcome").className = `key outcome ${film.ending}`;

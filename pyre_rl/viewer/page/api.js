@@ -22,7 +22,7 @@ export function report(error) {
   document.querySelector("#problem").textContent = error?.message ?? "";
 }
 
-/** An event handler that clears the last failure, and shows its own. */
+/** Wraps an event handler: clears the last error message, and shows any error that `work` throws. */
 export function reporting(work) {
   return async (...given) => {
     report(null);

@@ -1,6 +1,6 @@
 // What a policy read and said at one step, and how likely each action was.
 
-import { card, element, percent, signed, styled, tone } from "./dom.js";
+import { card, element, percent, signed, styled, signClass } from "./dom.js";
 import { groupCard } from "./group.js";
 
 const quoted = (name, label, text) => text != null && [element("h3", label), element(`pre.${name}`, text)];
@@ -32,7 +32,7 @@ export function decisionCards(shortName, move) {
     quoted("completion", "Completion", completion),
     readable === false && element("p.note", "This is not a valid answer to the prompt."),
   );
-  const title = ["Next", element("code", move.action), element(`b.${tone(move.reward)}`, signed(move.reward))];
+  const title = ["Next", element("code", move.action), element(`b.${signClass(move.reward)}`, signed(move.reward))];
   const decision = card("decision", title, element("div.columns", read, !group && element("div", probabilities(shortName, move))));
   return [decision, group && groupCard(shortName, group)];
 }

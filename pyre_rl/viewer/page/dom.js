@@ -30,7 +30,7 @@ export function toggle(label, checked, onchange) {
 
 export const signed = (number) => (number == null ? "?" : `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(2)}`);
 export const percent = (share) => (share == null ? "?" : `${(100 * share).toFixed(1)}%`);
-export const tone = (number) => (number > 1e-9 ? "gain" : number < -1e-9 ? "loss" : "level");
+export const signClass = (number) => (number > 1e-9 ? "gain" : number < -1e-9 ? "loss" : "level");
 
 /** Whether a key press belongs to the focused control, or to the browser, and not to the page's shortcuts. */
 export function keyIsTaken(event) {

@@ -1,8 +1,8 @@
-// A saved group: a column for each fork, and a row for each rubric that went into its reward.
+// A saved GRPO group: a column per fork (a copy of the episode that tries one answer), and a row per rubric in its reward.
 
-import { card, element, percent, signed, styled, tone } from "./dom.js";
+import { card, element, percent, signed, styled, signClass } from "./dom.js";
 
-/** Equal answers share one fork. The first was played. */
+/** Equal answers share one fork. The first answer is the one that the real episode took. */
 function distinct(forks) {
   const merged = new Map();
   for (const fork of forks) {
@@ -13,9 +13,9 @@ function distinct(forks) {
 }
 
 function caption({ continuation, horizon, discount, futures }) {
-  const length = continuation === "none" ? "One step" : `Up to ${horizon} steps, played on by the ${continuation}`;
-  const mean = futures > 1 ? `, mean of ${futures} futures` : "";
-  return `${length}, discount ${discount}${mean}. Rubrics are weighted; colour is the gap from the group's mean.`;
+  const length = continuation === "none" ? "One step" : `Up to ${horizon} steps, continued by the ${continuation}`;
+  const mean = futures > 1 ? `, mean of ${futures} random futures` : "";
+  return `${length}, discount ${discount}${mean}. Rubrics are weighted; colour shows the difference from the group's mean.`;
 }
 
 export function groupCard(shortName, { forks, weights, settings }) {
@@ -27,7 +27,7 @@ export function groupCard(shortName, { forks, weights, settings }) {
     const mean = forks.reduce((sum, fork) => sum + value(fork), 0) / forks.length;
     return row(name, label, (fork) => {
       const gap = value(fork) - mean;
-      const cell = element(`td.heat.${tone(gap)}`, { title: String(value(fork)) }, value(fork) === 0 ? "0" : signed(value(fork)));
+      const cell = element(`td.heat.${signClass(gap)}`, { title: String(value(fork)) }, value(fork) === 0 ? "0" : signed(value(fork)));
       return styled(cell, { "--share": Math.min(1, Math.abs(gap) / widest) });
     });
   }
@@ -39,7 +39,7 @@ export function groupCard(shortName, { forks, weights, settings }) {
       shortName(fork.action),
       element("small", [!index && "played", fork.count > 1 && `×${fork.count}`, !fork.readable && "invalid"].filter(Boolean).join(" ")),
     );
-  const paid = Object.entries(weights).filter(([name]) => forks.some((fork) => fork.rubrics[name] !== 0));
+  const nonzero = Object.entries(weights).filter(([name]) => forks.some((fork) => fork.rubrics[name] !== 0));
   const table = element(
     "table",
     element("thead", row("tr", "", heading)),
@@ -49,7 +49,7 @@ export function groupCard(shortName, { forks, weights, settings }) {
       shaded("tr.total.reward", "reward", (fork) => fork.reward),
       forks.some((fork) => fork.logprob != null) &&
         row("tr.total", "probability", (fork) => element("td", percent(fork.logprob == null ? null : Math.exp(fork.logprob)))),
-      paid.map(([name, weight]) => shaded("tr.rubric", weight === 1 ? name : `${name} ×${weight}`, (fork) => weight * fork.rubrics[name])),
+      nonzero.map(([name, weight]) => shaded("tr.rubric", weight === 1 ? name : `${name} ×${weight}`, (fork) => weight * fork.rubrics[name])),
     ),
   );
   const answers = columns.map((fork) => [element("h3", shortName(fork.action)), element("pre", fork.completion)]);

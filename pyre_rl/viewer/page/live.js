@@ -1,4 +1,4 @@
-// An episode that is being played. It lives here alone: each request carries its seed and actions.
+// An episode that is being played. The server keeps no copy: each request carries its seed and actions.
 
 import { post } from "./api.js";
 import { element, field, option } from "./dom.js";
@@ -9,7 +9,7 @@ export class LiveEpisode {
   notes = [];
   #deciding = null;
 
-  /** `watched` is a policy's listing, with its number. Without one, a person plays. */
+  /** `watched` is the server's description of a policy, with its index as `number`. Without one, a person plays. */
   static async begin({ difficulty, seed }, watched = {}) {
     const episode = Object.assign(new LiveEpisode(), { difficulty, seed, ...watched });
     episode.frames.push((await post("play", { difficulty, seed })).frame);
@@ -32,7 +32,7 @@ export class LiveEpisode {
   }
 
   /** Resolves once the policy has decided on frame `index`, or the episode has ended. */
-  async reach(index) {
+  async advanceTo(index) {
     while (this.moves.length <= index && !this.ended) {
       await (this.#deciding ??= this.#extend(`policies/${this.number}`).finally(() => (this.#deciding = null)));
     }

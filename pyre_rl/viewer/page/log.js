@@ -1,6 +1,6 @@
-// A line for each move, with the rubrics that paid or charged for it.
+// A line for each move, with the rubrics that rewarded or penalised it.
 
-import { element, signed, tone } from "./dom.js";
+import { element, signed, signClass } from "./dom.js";
 
 export class Log {
   root = element("ol");
@@ -12,13 +12,13 @@ export class Log {
   }
 
   #line(move, index) {
-    const paid = Object.entries(move.rubrics).filter(([, value]) => value !== 0);
+    const nonzero = Object.entries(move.rubrics).filter(([, value]) => value !== 0);
     const heading = [
       element("span.count", String(index + 1)),
       element("span.action", { title: move.action }, this.world.shortName(move.action)),
-      element(`b.${tone(move.reward)}`, signed(move.reward)),
+      element(`b.${signClass(move.reward)}`, signed(move.reward)),
     ];
-    const rubrics = element("span.rubrics", paid.map(([name, value]) => element(`span.chip.${tone(value)}`, `${name} ${signed(value)}`)));
+    const rubrics = element("span.rubrics", nonzero.map(([name, value]) => element(`span.chip.${signClass(value)}`, `${name} ${signed(value)}`)));
     const line = this.seek ? element("button.line", { onclick: () => this.seek(index) }) : element("div.line");
     line.append(...heading, rubrics);
     return element("li", line);

@@ -34,7 +34,7 @@ async function start() {
   addEventListener("click", (event) => {
     if (event.detail) setTimeout(() => document.activeElement.matches("button, [type=checkbox]") && document.activeElement.blur());
   });
-  // Likewise the arrows, after a choice from a list. Someone who reached the list by keyboard keeps it.
+  // So should the arrow keys after a mouse choice from a list. A list reached by keyboard keeps the focus.
   let pointing = false;
   addEventListener("pointerdown", () => (pointing = true));
   addEventListener("keydown", (event) => event.key === "Tab" && (pointing = false));

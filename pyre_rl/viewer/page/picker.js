@@ -9,9 +9,9 @@ export class Picker {
   episode = null;
   #start = 0;
   #size = 0;
-  #turn = 0;
+  #latestRequest = 0;
 
-  /** `changed` is handed the work that a user's choice asks for, to run it. */
+  /** When the user changes a control, `changed` is called with a function that loads the new choice, and must run it. */
   constructor(label, optional, changed) {
     const on = (work) => () => changed(work);
     const refilter = on(() => this.#pick(0));
@@ -48,7 +48,7 @@ export class Picker {
     this.difficulty.value = this.ending.value = "";
     this.episode = null;
     this.details.hidden = true;
-    this.#turn += 1;
+    this.#latestRequest += 1;
     if (this.file.value) await this.#pick(0, other);
   }
 
@@ -56,33 +56,33 @@ export class Picker {
     if (other && this.episode) await this.#pick(this.#start, other);
   }
 
-  /** Lists from `start` if given, and loads an episode. A later choice overtakes one that is still on its way. */
+  /** Lists from `start` if given, and loads an episode. A newer choice supersedes one that is still loading. */
   async #pick(start, other) {
-    const [turn, path] = [++this.#turn, `saved/${this.file.value}`];
+    const [request, path] = [++this.#latestRequest, `saved/${this.file.value}`];
     let episode = null;
     this.root.ariaBusy = "true";
     try {
       if (start !== undefined) {
         const filters = { start, difficulty: this.difficulty.value, ending: this.ending.value };
-        const twins = other && get(path, { seed: other.seed, difficulty: other.difficulty });
-        const [page, same] = await Promise.all([get(path, filters), twins]);
-        if (turn !== this.#turn) return;
+        const matching = other && get(path, { seed: other.seed, difficulty: other.difficulty });
+        const [page, same] = await Promise.all([get(path, filters), matching]);
+        if (request !== this.#latestRequest) return;
         this.#showPage(start, page, same?.episodes[0]);
       }
       if (this.list.value) episode = { ...(await get(`${path}/${this.list.value}`)), name: this.file.selectedOptions[0].text };
     } finally {
-      if (turn === this.#turn) [this.episode, this.root.ariaBusy] = [episode, "false"];
+      if (request === this.#latestRequest) [this.episode, this.root.ariaBusy] = [episode, "false"];
     }
   }
 
-  #showPage(start, { total, size, difficulties, episodes }, twin) {
+  #showPage(start, { total, size, difficulties, episodes }, match) {
     [this.#start, this.#size] = [start, size];
     const difficulty = this.difficulty.value;
     fill(this.difficulty, option("", "any"), difficulties.map((name) => option(name))).value = difficulty;
-    const listed = twin && !episodes.some((entry) => entry.number === twin.number) ? [twin, ...episodes] : episodes;
+    const listed = match && !episodes.some((entry) => entry.number === match.number) ? [match, ...episodes] : episodes;
     const title = (entry) => `${entry.number + 1}. ${entry.difficulty}, ${entry.ending} in ${entry.steps}, ${signed(entry.reward)}`;
     fill(this.list, listed.map((entry) => option(entry.number, title(entry))));
-    if (twin) this.list.value = twin.number;
+    if (match) this.list.value = match.number;
     this.count.textContent = episodes.length ? `Episodes ${start + 1}–${start + episodes.length} of ${total}` : "No episodes";
     this.earlier.disabled = start === 0;
     this.later.disabled = start + size >= total;

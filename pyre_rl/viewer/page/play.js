@@ -3,14 +3,14 @@
 import { report, reporting } from "./api.js";
 import { element, toggle } from "./dom.js";
 import { LiveEpisode, startForm } from "./live.js";
-import { Stage } from "./stage.js";
+import { EpisodePanel } from "./panel.js";
 
 const AUTO_WAIT_MS = 700;
-const MOST_QUEUED = 16;
+const MAX_QUEUED = 16;
 
 export function playMode(setup, world) {
   const controls = world.controls(act, setup);
-  const stage = new Stage(world, false, controls.root);
+  const panel = new EpisodePanel(world, false, controls.root);
   let episode, timer;
   let queue = Promise.resolve();
   let [queued, autoWait] = [0, false];
@@ -32,13 +32,13 @@ export function playMode(setup, world) {
   }
 
   function show() {
-    stage.show(episode, episode.moves.length);
+    panel.show(episode, episode.moves.length);
     controls.show(episode.frames.at(-1));
   }
 
-  /** `choose` reads the frame on which its turn comes, so that a quick key finds the door that is then in reach. */
+  /** `choose` gets the frame that is current when it leaves the queue, so a key pressed early finds the door then in reach. */
   function act(choose) {
-    if (queued >= MOST_QUEUED) return report(new Error("The server is behind, so that key was dropped."));
+    if (queued >= MAX_QUEUED) return report(new Error("The server is behind, so that key was dropped."));
     enqueue(async () => {
       const action = episode && !episode.ended && choose(episode.frames.at(-1));
       if (!action) return;
@@ -59,9 +59,9 @@ export function playMode(setup, world) {
       autoWait = on;
       schedule();
     }),
-    !world.SHOWS_ALL && toggle("See all", false, (on) => stage.seeAll(on)),
+    !world.SHOWS_ALL && toggle("See all", false, (on) => panel.seeAll(on)),
   );
-  const root = element("div", element("div.toolbar", form, switches), element("div.stages", stage.root));
+  const root = element("div", element("div.toolbar", form, switches), element("div.panels", panel.root));
   const shortcuts = new Map([["r", () => form.requestSubmit()], ["n", shuffle]]);
 
   return {

@@ -1,9 +1,9 @@
-// A canvas that keeps its size and its clock, and leaves the drawing to a world's painter.
+// A canvas that handles resizing and the animation loop, and leaves the drawing to a world's painter.
 
 import { element } from "./dom.js";
 
 const FRAME_MS = 1000 / 30 - 2;
-const stillness = matchMedia("(prefers-reduced-motion: reduce)");
+const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
 export class Scene {
   canvas = element("canvas", { role: "img", ariaLabel: "The world, which the narrative describes" });
@@ -16,7 +16,7 @@ export class Scene {
     this.painter = painter;
     this.seesAll = seesAll;
     new ResizeObserver(() => this.#refresh()).observe(this.canvas);
-    stillness.addEventListener("change", () => this.#refresh());
+    reducedMotion.addEventListener("change", () => this.#refresh());
   }
 
   show(episode, index) {
@@ -39,7 +39,7 @@ export class Scene {
     const { canvas } = this;
     this.#running = Boolean(this.#shown && canvas.clientWidth && canvas.clientHeight);
     if (!this.#running) return;
-    const seconds = stillness.matches ? null : now / 1000;
+    const seconds = reducedMotion.matches ? null : now / 1000;
     if (this.#stale) {
       const density = Math.min(devicePixelRatio, 2);
       canvas.width = Math.round(canvas.clientWidth * density);
@@ -50,7 +50,7 @@ export class Scene {
       this.painter.draw(canvas.getContext("2d"), seconds);
       [this.#stale, this.#drawnAt] = [false, now];
     }
-    this.#running = !stillness.matches;
+    this.#running = !reducedMotion.matches;
     if (this.#running) requestAnimationFrame(this.#tick);
   };
 }

@@ -7,7 +7,7 @@ const KEYS = {
   ...{ ArrowUp: "north", ArrowDown: "south", ArrowRight: "east", ArrowLeft: "west" },
   ...{ KeyW: "north", KeyS: "south", KeyD: "east", KeyA: "west" },
 };
-const HELP = [["Arrows", "or WASD move"], ["Shift", "with them looks"], ["Space", "waits"], ["E", "works the nearest door"], ["R", "restarts"], ["N", "takes a new seed"]];
+const HELP = [["Arrows", "or WASD move"], ["Shift", "with them looks"], ["Space", "waits"], ["E", "opens or closes the nearest door"], ["R", "restarts"], ["N", "takes a new seed"]];
 
 /** The door actions that can succeed, nearest first. */
 function doorActions({ legal, observation: { map_state: map } }) {

@@ -2,7 +2,7 @@
 
 import { element, styled } from "../../dom.js";
 import { healthColour } from "./agent.js";
-import { windOf } from "./survey.js";
+import { windOf } from "./view.js";
 
 const gauge = (name, label, ...content) => element(`div.gauge.${name}`, element("span", label), content);
 

@@ -1,23 +1,23 @@
-// Puts the layers together. `prepare` runs once a step, and `draw` once a frame; `seconds` is null for a still picture.
+// Puts the layers together. `prepare` runs once per step, and `draw` once per frame; `seconds` is null for a still picture.
 
-import { drawAgent, drawIntent, drawTrail } from "./agent.js";
+import { drawAgent, drawMoveArrows, drawTrail } from "./agent.js";
 import { drawBuilding, drawExits } from "./building.js";
 import { drawFire, drawSmoke } from "./fire.js";
 import { drawFog } from "./fog.js";
-import { survey } from "./survey.js";
+import { buildView } from "./view.js";
 
 const MARGIN = 0.45;
-const STRIDE_SECONDS = 0.14;
+const MOVE_SECONDS = 0.14;
 
 export function painter() {
   const ground = new OffscreenCanvas(1, 1);
-  let view, move, fit, shown, strodeAt;
+  let view, move, fit, shown, movedAt;
 
   function prepare({ width, height }, episode, index, seesAll, seconds) {
-    view = survey(episode.frames, index, seesAll);
+    view = buildView(episode.frames, index, seesAll);
     move = episode.moves[index];
     if (shown?.episode !== episode || shown.index !== index) {
-      strodeAt = shown?.episode === episode && shown.index === index - 1 ? seconds : null;
+      movedAt = shown?.episode === episode && shown.index === index - 1 ? seconds : null;
     }
     shown = { episode, index };
 
@@ -31,27 +31,27 @@ export function painter() {
     fit = [scale, 0, 0, scale, Math.round((width - scale * (left + right)) / 2), Math.round((height - scale * (top + bottom)) / 2)];
 
     Object.assign(ground, { width, height });
-    const pen = ground.getContext("2d");
-    pen.reset();
-    pen.setTransform(...fit);
-    drawBuilding(pen, view);
-    drawFog(pen, view, seesAll);
-    drawExits(pen, view);
+    const ctx = ground.getContext("2d");
+    ctx.reset();
+    ctx.setTransform(...fit);
+    drawBuilding(ctx, view);
+    drawFog(ctx, view, seesAll);
+    drawExits(ctx, view);
   }
 
-  function draw(pen, seconds) {
+  function draw(ctx, seconds) {
     const time = seconds ?? 0;
     const [from, to] = [view.trail.at(-2) ?? view.trail[0], view.trail.at(-1)];
-    const behind = seconds === null || strodeAt === null ? 0 : Math.max(0, 1 - (seconds - strodeAt) / STRIDE_SECONDS) ** 2;
+    const behind = seconds === null || movedAt === null ? 0 : Math.max(0, 1 - (seconds - movedAt) / MOVE_SECONDS) ** 2;
     const at = { x: to.x + (from.x - to.x) * behind, y: to.y + (from.y - to.y) * behind };
-    pen.reset();
-    pen.drawImage(ground, 0, 0);
-    pen.setTransform(...fit);
-    drawSmoke(pen, view, time);
-    drawTrail(pen, view.trail, at);
-    drawFire(pen, view, time);
-    if (move) drawIntent(pen, at, move);
-    drawAgent(pen, at, view.health, time);
+    ctx.reset();
+    ctx.drawImage(ground, 0, 0);
+    ctx.setTransform(...fit);
+    drawSmoke(ctx, view, time);
+    drawTrail(ctx, view.trail, at);
+    drawFire(ctx, view, time);
+    if (move) drawMoveArrows(ctx, at, move);
+    drawAgent(ctx, at, view.health, time);
   }
 
   return { prepare, draw };

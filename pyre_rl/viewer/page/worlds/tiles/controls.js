@@ -11,7 +11,7 @@ export function controls(act, setup) {
   const onsubmit = (event) => {
     event.preventDefault();
     const text = typed.value.trim();
-    // It stays in the field, to be mended if it is refused or sent again if not.
+    // The text stays in the field, so that it can be corrected or sent again.
     typed.select();
     act((frame) => frame.legal[frame.labels.indexOf(text)] ?? text);
   };

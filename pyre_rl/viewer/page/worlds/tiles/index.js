@@ -8,7 +8,7 @@ export { painter } from "./painter.js";
 export const SHOWS_ALL = true;
 export const ENDINGS = { success: "Success", death: "Failure", timeout: "Out of time" };
 
-/** A label means an action only on the frame that offers it. */
+/** Labels can stand for different actions at each step, so look the action up in its own frame. */
 export const shortName = (action, frame) => frame?.labels[frame.legal.indexOf(action)] ?? action;
 
 const gauge = (name, label, text) => element(`div.gauge.${name}`, element("span", label), element("b", text));

@@ -10,24 +10,24 @@ export function painter() {
     picture = episode.frames[index].picture;
   }
 
-  function draw(pen) {
+  function draw(ctx) {
     // Nothing here moves, so a picture is drawn once, on the canvas that the scene has just cleared.
     if (!picture) return;
-    const [{ palette, rows }, { width, height, clientWidth }] = [picture, pen.canvas];
+    const [{ palette, rows }, { width, height, clientWidth }] = [picture, ctx.canvas];
     picture = null;
     const columns = Math.max(0, ...rows.map((row) => row.length));
     const fits = Math.min(width / (columns + 2 * MARGIN), height / (rows.length + 2 * MARGIN), (LARGEST_TILE * width) / clientWidth);
     const size = Math.max(1, Math.floor(fits));
-    pen.translate(Math.round((width - size * columns) / 2), Math.round((height - size * rows.length) / 2));
-    const font = `${size * 0.75}px ${getComputedStyle(pen.canvas).getPropertyValue("--mono")}`;
-    Object.assign(pen, { font, textAlign: "center", textBaseline: "middle" });
+    ctx.translate(Math.round((width - size * columns) / 2), Math.round((height - size * rows.length) / 2));
+    const font = `${size * 0.75}px ${getComputedStyle(ctx.canvas).getPropertyValue("--mono")}`;
+    Object.assign(ctx, { font, textAlign: "center", textBaseline: "middle" });
     rows.forEach((row, y) =>
       row.forEach((tile, x) => {
         const [glyph, colour, background] = palette[tile];
-        pen.fillStyle = background;
-        pen.fillRect(x * size, y * size, size, size);
-        pen.fillStyle = colour;
-        pen.fillText(glyph.trim(), (x + 0.5) * size, (y + 0.54) * size, size);
+        ctx.fillStyle = background;
+        ctx.fillRect(x * size, y * size, size, size);
+        ctx.fillStyle = colour;
+        ctx.fillText(glyph.trim(), (x + 0.5) * size, (y + 0.54) * size, size);
       }),
     );
   }

@@ -10,7 +10,7 @@ function settings({ privileged, encoding, decoding } = {}) {
   return [privileged && "privileged", encoding, temperature != null && `temperature ${temperature}`].filter(Boolean);
 }
 
-export class Stage {
+export class EpisodePanel {
   /** `controls` take the place of the decision when a person plays. `seek` makes the log's lines clickable. */
   constructor(world, seesAll, controls, seek) {
     this.world = world;
@@ -23,7 +23,7 @@ export class Stage {
     this.narrative = element("p");
     this.detail = element("div.detail", controls);
     this.root = element(
-      "article.stage",
+      "article.panel",
       element(
         "div.layout",
         this.title,

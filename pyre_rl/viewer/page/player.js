@@ -1,55 +1,55 @@
-// One or two stages under one scrubber. An episode that has `reach` grows as it is watched.
+// Plays one or two episodes side by side, under one scrubber. A live episode has `advanceTo`, and grows as it is watched.
 
 import { report } from "./api.js";
 import { element, fill, option, toggle } from "./dom.js";
-import { Stage } from "./stage.js";
+import { EpisodePanel } from "./panel.js";
 
-const STEPS_A_SECOND = [1, 3, 10, 30];
+const STEPS_PER_SECOND = [1, 3, 10, 30];
 
 export function emptyMode(title, command) {
   const root = element("div.empty", element("h2", title), element("p", "Name them when you start the server:"), element("code", command));
   return { root, key: () => false, leave() {} };
 }
 
-export class Theatre {
+export class Player {
   #episodes = [];
   #index = 0;
   #playing = false;
-  #turn = 0;
+  #latestRequest = 0;
   #timer;
 
   constructor(world) {
-    this.stages = [0, 1].map(() => new Stage(world, true, null, (index) => this.#seek(index)));
+    this.panels = [0, 1].map(() => new EpisodePanel(world, true, null, (index) => this.#seek(index)));
     const button = (text, title, onclick) => element("button", { title, ariaLabel: title, onclick }, text);
     this.switch = element("button.primary.switch", { onclick: () => this.#toggle() });
     this.scrubber = element("input.grow", { type: "range", min: 0, ariaLabel: "Step", oninput: () => this.#seek(this.scrubber.valueAsNumber) });
-    this.speed = element("select", { ariaLabel: "Speed" }, STEPS_A_SECOND.map((rate) => option(rate, `${rate} a second`)));
-    this.speed.value = STEPS_A_SECOND[1];
+    this.speed = element("select", { ariaLabel: "Speed" }, STEPS_PER_SECOND.map((rate) => option(rate, `${rate} per second`)));
+    this.speed.value = STEPS_PER_SECOND[1];
     this.place = element("output");
-    this.transport = element(
-      "div.transport",
+    this.playback = element(
+      "div.playback",
       button("‹", "Step back", () => this.#seek(this.#index - 1)),
       this.switch,
       button("›", "Step forward", () => this.#seek(this.#index + 1)),
       this.scrubber,
       this.place,
       this.speed,
-      !world.SHOWS_ALL && toggle("See all", true, (on) => this.stages.forEach((stage) => stage.seeAll(on))),
+      !world.SHOWS_ALL && toggle("See all", true, (on) => this.panels.forEach((panel) => panel.seeAll(on))),
     );
-    this.shown = element("div.stages");
-    this.root = element("div", this.transport, this.shown);
+    this.shown = element("div.panels");
+    this.root = element("div", this.playback, this.shown);
   }
 
   say(text) {
-    this.transport.hidden = true;
+    this.playback.hidden = true;
     fill(this.shown, element("p.empty", text));
   }
 
   async load(episodes, playing = false) {
     this.pause();
     [this.#episodes, this.#index, this.#playing] = [episodes, 0, playing && episodes.length > 0];
-    this.transport.hidden = !episodes.length;
-    fill(this.shown, this.stages.slice(0, episodes.length).map((stage) => stage.root));
+    this.playback.hidden = !episodes.length;
+    fill(this.shown, this.panels.slice(0, episodes.length).map((panel) => panel.root));
     this.show();
     await this.#go(0);
   }
@@ -59,11 +59,11 @@ export class Theatre {
   }
 
   get #over() {
-    return this.#index >= this.#last && this.#episodes.every((episode) => !episode.reach || episode.ended);
+    return this.#index >= this.#last && this.#episodes.every((episode) => !episode.advanceTo || episode.ended);
   }
 
   show() {
-    this.#episodes.forEach((episode, side) => this.stages[side].show(episode, Math.min(this.#index, episode.moves.length)));
+    this.#episodes.forEach((episode, side) => this.panels[side].show(episode, Math.min(this.#index, episode.moves.length)));
     this.scrubber.max = this.#last;
     this.scrubber.value = this.#index;
     this.place.textContent = `${this.#index} / ${this.#last}`;
@@ -88,14 +88,14 @@ export class Theatre {
     this.#go(index);
   }
 
-  /** A frame is shown with the decision made on it, so a live policy is asked first. */
+  /** A frame is shown with the decision made on it, so a live policy must decide before it appears. */
   async #go(wanted) {
-    const [turn, began, index] = [++this.#turn, performance.now(), Math.max(0, Math.min(wanted, this.#last))];
-    this.transport.ariaBusy = "true";
-    const failure = await Promise.all(this.#episodes.map((episode) => episode.reach?.(index))).then(() => null, (error) => error);
-    if (turn !== this.#turn) return;
-    this.transport.ariaBusy = "false";
-    if (this.#episodes.some((episode) => episode.reach)) report(failure);
+    const [request, began, index] = [++this.#latestRequest, performance.now(), Math.max(0, Math.min(wanted, this.#last))];
+    this.playback.ariaBusy = "true";
+    const failure = await Promise.all(this.#episodes.map((episode) => episode.advanceTo?.(index))).then(() => null, (error) => error);
+    if (request !== this.#latestRequest) return;
+    this.playback.ariaBusy = "false";
+    if (this.#episodes.some((episode) => episode.advanceTo)) report(failure);
     if (!failure) this.#index = index;
     if (failure || this.#over) this.pause();
     this.show();

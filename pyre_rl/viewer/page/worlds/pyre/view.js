@@ -1,4 +1,4 @@
-// What there is to draw at one step: the truth, or only what the agent sees and remembers.
+// What there is to draw at one step: the true state, or only what the agent sees and remembers.
 
 export const [FLOOR, WALL, OPEN_DOOR, CLOSED_DOOR, EXIT, OBSTACLE] = [0, 1, 2, 3, 4, 5];
 export const AROUND = [[0, -1], [0, 1], [1, 0], [-1, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]];
@@ -23,7 +23,7 @@ function placesInSight({ visible_cells: visible, cell_grid: kinds, grid_w: width
   return places;
 }
 
-export function survey(frames, index, seesAll) {
+export function buildView(frames, index, seesAll) {
   const maps = frames.slice(0, index + 1).map((frame) => frame.observation.map_state);
   const [first, now] = [maps[0], maps[index]];
   const [width, height] = [now.grid_w, now.grid_h];
