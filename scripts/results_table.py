@@ -8,7 +8,7 @@ from rollout.output.cards import table
 from rollout.output.display import rate_with_interval
 from train.runs.folder import RunFolder
 
-HEADER = ["Policy", "Memory", "Continuation", "Decisions", "World steps", "Episodes", "easy", "medium", "hard"]
+HEADER = ["Policy", "Memory", "Continuation", "Decisions", "World steps", "Episodes per cell", "easy", "medium", "hard"]
 
 
 def training(run: RunFolder) -> list[str]:
@@ -37,4 +37,4 @@ if __name__ == "__main__":
     print(table(HEADER, [row(figures) for figures in sorted(folder.glob("*.eval.json"))]))
     for tally in RunFolder(folder / "ppo-published").metrics()[-1:]:
         names = sorted(key.removeprefix("played/") for key in tally if key.startswith("played/"))
-        print("\nppo-published in training:", *(f"{n} {tally[f'won/{n}']}/{tally[f'played/{n}']}" for n in names))
+        print("\nppo-published training wins:", *(f"{n} {tally[f'won/{n}']}/{tally[f'played/{n}']}" for n in names))

@@ -13,7 +13,7 @@ UNTRAINED = "untrained"
 
 
 def gain(pair: Mapping[str, Any]) -> str:
-    """In the grade where there is one, and else in points of success."""
+    """The paired difference in grade if the world has a grader, and otherwise in points of success."""
     measure, scale, digits = (pair["score"], 1, 3) if "score" in pair else (pair, 100, 0)
     difference, low, high = (scale * value for value in (measure["difference"], *measure["ci95"]))
     return f"{difference:+.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
