@@ -7,11 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 LONGEST_CALL = 2000
+ANY_ARGUMENTS = ("*",)
+"""The signature of a verb whose caller sorts out the arguments. Unnamed ones come back as "0", "1" and so on."""
 _VERB_KEYS = ("action", "action_type")
 # Each pattern stops at the next bracket that it cannot hold, so a search is linear in the text.
-_CALL = r"\b(?:{verbs})[ \t]{{0,4}}\([^()]*+\)?"
-_BRACE = re.compile("[{}]")
-_KEY = re.compile(r"""\b(\w{1,40}+)["']?\s{0,8}:""")
+_CALL = r"\b(?:{verbs})(?:\((?:[^()]++|\([^()]*+\))*+\)|[ \t]{{0,4}}\((?:[^()]*+\)|[^()\s]*+))"
+_KEY = r"""\b(?:{keys})["']?\s{{0,8}}:(?!\s{{0,8}}(?:{verbs})\()"""
+_OBJECT_START = re.compile(r"\{[^{}:]*+:")
+_UNCLOSED_OBJECT = re.compile(r"""\{\s*+(?:["']|\w++\s*+:)(?:.++|\n\s*+["']|\n++[ \t])*+""")
 _JSON_WORDS = {"null": None, "true": True, "false": False}
 
 
@@ -27,40 +30,39 @@ def read_call(text: str, signatures: Mapping[str, Sequence[str]]) -> Call | None
     it out if only one verb has parameters. Arguments that are null are dropped; the caller checks the others.
     A call of an unknown verb is prose, and so is an object with none of these keys.
     """
-    text, keys = text.lower(), {*_VERB_KEYS, *(name for names in signatures.values() for name in names)}
-    calls = re.compile(_CALL.format(verbs="|".join(map(re.escape, signatures))))
-    attempts = [span for span in _outermost_objects(text) if keys & set(_KEY.findall(text, *span))]
+    text, verbs = text.lower(), "|".join(map(re.escape, signatures))
+    keys = "|".join(map(re.escape, set(_VERB_KEYS).union(*signatures.values()) - set(ANY_ARGUMENTS)))
+    calls, key = re.compile(_CALL.format(verbs=verbs)), re.compile(_KEY.format(keys=keys, verbs=verbs))
+    attempts = [span for span in _outermost_objects(text) if key.search(text, *span)]
     # Whatever stands inside an object, such as a call in its reason, is not an attempt of its own.
     start, end = attempts[-1] if attempts else (0, 0)
     attempts += [found.span() for found in calls.finditer(text) if found.start() < start]
     attempts += [found.span() for found in calls.finditer(text, end)]
-    if not attempts:
-        return None
-    last = text[slice(*max(attempts, key=lambda span: (span[1], -span[0])))]
-    if len(last) > LONGEST_CALL:
+    start, end = max(attempts, key=lambda span: (span[1], -span[0]), default=(0, 0))
+    if not 0 < end - start <= LONGEST_CALL:
         return None
     try:
-        verb, arguments = _read(last, signatures)
-    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError):
-        return None
-    if verb not in signatures:
+        verb, arguments = _read(text[start:end], signatures)
+        parameters = signatures[verb]
+    except (SyntaxError, ValueError, TypeError, KeyError, OverflowError, RecursionError, MemoryError):
         return None
     given = {name: value for name, value in arguments.items() if value is not None}
-    return Call(verb, given) if given.keys() <= set(signatures[verb]) else None
+    return Call(verb, given) if parameters == ANY_ARGUMENTS or given.keys() <= set(parameters) else None
 
 
 def _outermost_objects(text: str) -> Iterator[tuple[int, int]]:
-    """One that never closes runs to the end."""
-    start = depth = 0
-    for brace in _BRACE.finditer(text):
+    """One that never closes runs on through indented or quoted lines, for at most LONGEST_CALL characters."""
+    opened, ends, reached = [], {}, 0
+    for brace in re.finditer("[{}]", text):
         if brace[0] == "{":
-            start, depth = start if depth else brace.start(), depth + 1
-        elif depth:
-            depth -= 1
-            if not depth:
-                yield start, brace.end()
-    if depth:
-        yield start, len(text)
+            opened.append(brace.start())
+            ends[brace.start()] = 0
+        elif opened:
+            ends[opened.pop()] = brace.end()
+    for start, end in ends.items():
+        if start >= reached and (found := (_OBJECT_START if end else _UNCLOSED_OBJECT).match(text, start)):
+            reached = end or found.end()
+            yield start, end or min(reached, start + LONGEST_CALL)
 
 
 def _read(attempt: str, signatures: Mapping[str, Sequence[str]]) -> Call:
@@ -71,9 +73,10 @@ def _read(attempt: str, signatures: Mapping[str, Sequence[str]]) -> Call:
 
 
 def _from_call(node: ast.Call, signatures: Mapping[str, Sequence[str]]) -> Call:
-    verb = _value(node.func)[1:]
-    unnamed = zip(signatures.get(verb, ())[: len(node.args)], node.args, strict=True)
-    return Call(verb, _mapping([*unnamed, *((keyword.arg, keyword.value) for keyword in node.keywords)]))
+    verb, count = _value(node.func)[1:], len(node.args)
+    names = map(str, range(count)) if signatures[verb] == ANY_ARGUMENTS else signatures[verb][:count]
+    named = [(keyword.arg, keyword.value) for keyword in node.keywords]
+    return Call(verb, _mapping([*zip(names, node.args, strict=True), *named]))
 
 
 def _from_object(fields: Any, signatures: Mapping[str, Sequence[str]]) -> Call:
@@ -82,11 +85,13 @@ def _from_object(fields: Any, signatures: Mapping[str, Sequence[str]]) -> Call:
     # Models explain themselves inside the object.
     fields = {key: value for key, value in fields.items() if key not in ("reason", "reasoning", "thought")}
     named = [fields.pop(key) for key in _VERB_KEYS if key in fields]
+    # {"action": {...}} and {"action": "wait()"} only wrap an action. Where any key is allowed, so does {"x": {...}}.
+    if any_keys := ANY_ARGUMENTS in signatures.values():
+        named = named or [value for value in fields.values() if isinstance(value, dict)]
     [verb] = named or [name for name, parameters in signatures.items() if parameters]
-    # {"action": {...}} and {"action": "wait()"} only wrap an action.
-    if isinstance(verb, dict) and not fields:
+    if isinstance(verb, dict) and (any_keys or not fields):
         return _from_object(verb, signatures)
-    if str(verb).endswith(")") and not fields:
+    if str(verb).endswith(")") and (any_keys or not fields):
         return _read(str(verb), signatures)
     return Call(str(verb), fields)
 

@@ -1,4 +1,4 @@
-"""The reader of calls and JSON objects that the smaller worlds share."""
+"""The reader of calls and JSON objects that all worlds share."""
 
 import json
 
@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pyre_sim.calls import LONGEST_CALL, Call, read_call
+from pyre_sim.calls import ANY_ARGUMENTS, LONGEST_CALL, Call, read_call
 
 SIGNATURES = {"water": ("x", "y"), "break": ("x", "y"), "wait": ()}
 WATER = Call("water", {"x": 1, "y": 2})
@@ -25,6 +25,11 @@ WATER = Call("water", {"x": 1, "y": 2})
         '{"action": "water", "x": 1, "y": 2, "reason": "better than break(0, 0)"}',
         '{"thought": "the water (8 left is enough", "action": "water", "x": 1, "y": 2}',
         'water(1, 2), as {"wind": "east"} suggests (I hope)',
+        'a stray { and then {"action": "water", "x": 1, "y": 2}',
+        '{{"action": "water", "x": 1, "y": 2}}',
+        '{"action": "wa\nSorry: water(1, 2)',
+        "I could wait (but no, water(1, 2)",
+        "\\boxed{Action: water(1, 2)}",
     ],
 )
 def test_the_last_attempt_is_read_however_it_is_dressed(text):
@@ -45,6 +50,10 @@ def test_the_last_attempt_is_read_however_it_is_dressed(text):
         '{"action": "water", "x": 1',
         '{"action": "water", "x": 1, "X": 2}',
         '{"action": "dance"}',
+        "water(1, wait())",
+        '{"action": "water", "x": 1, "y": 2, "radius": 3}',
+        '{\n  "action": "water",\n  "reason": "better than wait()',
+        '{"action": "dance", "then": {"action": "wait"}',
         '{"action": "wait", "action_type": "water"}',
         '{"x": 1, "y": 2}',
         '{"action": "dance", "reason": "like water(1, 2)"}',
@@ -71,6 +80,12 @@ def test_null_is_no_argument_and_a_sole_verb_needs_no_name():
 )
 def test_no_part_of_a_malformed_object_is_played(text):
     assert read_call(text, {"send": ("food",), "wait": ()}) is None
+
+
+def test_a_verb_that_takes_any_arguments_gets_them_all():
+    signatures = {"say": ANY_ARGUMENTS}
+    assert read_call("say(hello, 2, to='Ann')", signatures) == Call("say", {"0": "hello", "1": 2, "to": "ann"})
+    assert read_call('{"reply": {"action": "say", "volume": 3}}', signatures) == Call("say", {"volume": 3})
 
 
 PIECES = st.sampled_from(["water", "wait", "break", "action", "x", "null", *"(){}[]\"':,=-1 \n\\\0"])
