@@ -2,6 +2,7 @@
 
 import re
 
+from pyre_sim.calls import ANY_ARGUMENTS, read_call
 from pyre_sim.pyre.actions import DOOR, LOOK, MOVE, WAIT, door_action, door_of
 from pyre_sim.pyre.state import DIRECTIONS
 
@@ -10,14 +11,13 @@ CALL_GUIDE = (
     "door(target_id='door_1', door_state='open') or 'close', and wait()."
 )
 
-# Each pattern stops at the next bracket of its kind, so a search is linear in the text.
-_CALL = re.compile(r"\b(move|look|door|wait)[ \t]{0,4}\(([^()]*)(\)|\Z)")
-_OBJECT = re.compile(r"\{[^{}]*(\}|\Z)")
-_VERB_FIELD = re.compile(r"""\baction["']?\s{0,8}:\s{0,8}["']?(move|look|door|wait|\w+(?=["']))\b""")
-_PROSE_FIELD = re.compile(r'(?<!action)"\s{0,8}:\s{0,8}"[^"\s]+\s[^"]*"')
-_WORD = re.compile(r"\w+")
-_DOOR_ID = re.compile(r"door_([1-9][0-9]{0,5})")
-_DOOR_STATES = {"open": False, "close": True, "closed": True}
+_SIGNATURES = dict.fromkeys(("move", "look", "door", "wait"), ANY_ARGUMENTS)
+# Which `name=value` pairs count: unnamed, properly named, or a valid value under a synonym. The rest are ignored.
+_DIRECTION = re.compile(r"(\d+|direction)=|(dir|to|towards?|heading|target|value)=(north|south|east|west)$")
+_DOOR = re.compile(r"(\d+|target_id|door_state)=|(\w+_)?(id|door|target|state|status|action)=(door_\d+|open|closed?)$")
+_REASON = re.compile(r"""((["'])(?:reason(?:ing)?|thought|why|explanation)\2:\s*)\2(?:(?!\2\s*[,:}"']).)*+\2""", re.S)
+_UNBRACKETED = re.compile(r'("action":\s*"(?:move|look|door)) ([\w ]+)"')
+_ARGUMENTS = re.compile(r"(?<=(?:move|look|door|wait)\()[^()]*+(?=\))")
 
 
 def action_text(action: int) -> str:
@@ -32,31 +32,26 @@ def action_text(action: int) -> str:
 
 
 def parse_action(text: str) -> int | None:
-    """The last call or JSON object decides. If it is malformed, an earlier one does not stand in for it."""
-    text = text.lower()
-    # An attempt that the text cuts off has no verb, and yields to any whole one inside it.
-    attempts = [
-        (call.end(), call[1], call[2]) if call[3] else (call.start() + 1, "", "") for call in _CALL.finditer(text)
-    ]
-    for found in _OBJECT.finditer(text):
-        # {"action": "move(direction='north')"} is a call, and was found as one.
-        if (verb := _VERB_FIELD.search(found[0])) and not _CALL.match(found[0], verb.start(1)):
-            fields = _PROSE_FIELD.sub(" ", found[0])
-            attempts.append((found.end(), verb[1], fields) if found[1] else (found.start() + 1, "", ""))
-    if not attempts:
-        return None
-    _, name, arguments = max(attempts)
-    return _action(name, set(_WORD.findall(arguments)))
+    """A second reading forgives a reason that breaks the JSON, "move north", and move(direction: <north>)."""
+    if (action := _read(text)) is not None:
+        return action
+    text = _UNBRACKETED.sub(r'\1(\2)"', _REASON.sub(r"\1null", text.lower()))
+    return _read(_ARGUMENTS.sub(_bare_words, text))
 
 
-def _action(verb: str, words: set[str]) -> int | None:
-    if verb == "wait":
-        return WAIT
-    if verb == "door":
-        numbers = [int(found[1]) for word in words if (found := _DOOR_ID.fullmatch(word))]
-        states = {_DOOR_STATES[word] for word in words if word in _DOOR_STATES}
-        return door_action(numbers[0] - 1, states.pop()) if len(numbers) == len(states) == 1 else None
-    if verb not in ("move", "look"):
+def _bare_words(arguments: re.Match[str]) -> str:
+    named = re.sub(r":|==|(?<=direction)[. ](?=\w)", "=", arguments[0])
+    return ",".join(re.findall(r"[\w!~?-]+|=", named)).replace(",=,", "=")
+
+
+def _read(text: str) -> int | None:
+    if (call := read_call(text, _SIGNATURES)) is None:
         return None
-    directions = [index for index, name in enumerate(DIRECTIONS) if name in words]
-    return (MOVE if verb == "move" else LOOK) + directions[0] if len(directions) == 1 else None
+    counts = (_DOOR if call.verb == "door" else _DIRECTION).match
+    words = {word for name, word in call.arguments.items() if isinstance(word, str) and counts(f"{name}={word}")}
+    phrase = " ".join(sorted(words, key=lambda word: word.startswith("door_")))
+    if call.verb == "door" and (door := re.fullmatch(r"(open|closed?) door_([1-9][0-9]{0,5})", phrase)):
+        return door_action(int(door[2]) - 1, door[1] != "open")
+    if call.verb in ("move", "look") and phrase in DIRECTIONS:
+        return (MOVE if call.verb == "move" else LOOK) + DIRECTIONS.index(phrase)
+    return WAIT if call.verb == "wait" else None
