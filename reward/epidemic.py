@@ -33,12 +33,12 @@ def _days_left_worth(facts: Facts) -> Scores:
 
 
 def days_saved_bonus(facts: Facts) -> Scores:
-    """More for each day left than playing it could earn, so that putting off success never pays."""
+    """Pays more per remaining day than playing that day could earn, so that delaying success never pays."""
     return _days_left_worth(facts) * succeeded(facts)
 
 
 def days_lost_penalty(facts: Facts) -> Scores:
-    """A collapse stops the infection penalty, and would otherwise be a way out of it."""
+    """A collapse ends the episode, so without this it would be a way to escape the infection penalty."""
     return -_days_left_worth(facts) * died(facts)
 
 

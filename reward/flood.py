@@ -43,7 +43,7 @@ def idle_penalty(facts: Facts) -> Scores:
 
 
 def grade_change(facts: Facts) -> Scores:
-    """In points out of 100, so that it outweighs the rest, which pay for effort whether or not it helps."""
+    """In points out of 100, to outweigh the other rubrics, which pay for effort whether or not it helps."""
     return 100 * (facts["grade"] - facts["grade_before"])
 
 

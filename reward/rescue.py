@@ -39,7 +39,7 @@ def all_saved_bonus(facts: Facts) -> Scores:
 
 
 def abandonment_penalty(facts: Facts) -> Scores:
-    # More than all the steps of the longest episode, so that giving up never saves anything; less than burning.
+    # Above the longest episode's total step penalty, so that giving up never pays, and below the fire penalty.
     return -6.0 * facts["abandoned"]
 
 

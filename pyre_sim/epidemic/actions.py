@@ -27,7 +27,7 @@ _SIGNATURES = {"wait": (), **{verb.name.lower(): ("district_id",) for verb in _A
 
 
 def code(verb: Any, district: Any) -> Any:
-    """Of a verb that names a district, for numbers or arrays."""
+    """The action code of a verb that names a district, for numbers or arrays."""
     return district * len(_AIMED) + verb
 
 

@@ -11,7 +11,7 @@ class Task(NamedTuple):
     resources: int
     lag: int
     infection: tuple[float, ...]
-    """At the start, a district each."""
+    """The starting infection of each district."""
 
 
 TASKS = {

@@ -14,7 +14,7 @@ GRACE_DAYS = 2
 
 
 def tally(states: States, paid_for: NDArray[np.bool_], judged: NDArray[np.float64]) -> None:
-    """Adds the day just played. A resource spent where `paid_for` says is judged by the infection in `judged`."""
+    """Adds the day just played. `paid_for` marks where a resource went; the infection in `judged` rates that."""
     states["capacity_total"] += states["capacity"].sum(axis=1)
     calm = present(states) & (states["infection"] <= CRITICAL)
     states["calm_days"] += calm.sum(axis=1) * (states["steps"] > GRACE_DAYS)

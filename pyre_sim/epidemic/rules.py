@@ -29,7 +29,7 @@ HOSPITAL_DRAIN, HOSPITAL_RECOVERY = 0.25, 0.02
 RESUPPLY = 1
 NEVER_TESTED = 99
 
-_DENSITY, _SPREAD, _HINT = range(3)  # The purposes of draws.
+_DENSITY, _SPREAD, _HINT = range(3)  # Ids that keep random streams apart.
 _FULL_STOCK = np.array([task.resources for task in TASKS.values()])
 _Mask = NDArray[np.bool_]
 

@@ -41,7 +41,7 @@ def brief(percept: Any, remembers: bool, labelled: bool) -> str:
             *listed("open", ~percept["restricted"], initials),
             *listed("strained", percept["capacity"] < STRAINED),
             *listed("tested", percept["report_age"] < lag),
-            *listed("aided", days_since_report(percept, "was_allocated") * remembers),
+            *(listed("aided", days_since_report(percept, "was_allocated")) if remembers else []),
         ]
     )
 
@@ -52,12 +52,12 @@ def narrative(percept: Any, remembers: bool, labelled: bool) -> str:
         f"The districts lie in a line. Infection under {SAFE:.2f} is contained; over {CRITICAL:.2f} it drains the "
         f"hospital, which collapses at capacity {BREACH:.2f}.",
     ]
-    allocations = days_since_report(percept, "was_allocated") * remembers
+    allocations = days_since_report(percept, "was_allocated")
     for district in range(percept["districts"]):
         age = percept["report_age"][district]
         facts = [
             f"infection {percept['reported'][district]:.3f}" + (f" as of day {percept['steps'] - age}" if age else ""),
-            *([f"allocations since then {allocations[district]}"] if allocations[district] else []),
+            *([f"allocations since then {allocations[district]}"] if remembers and allocations[district] else []),
             f"growth about {percept['growth_hint'][district]:.2f} a day",
             f"hospital capacity {percept['capacity'][district]:.2f}",
             f"density {percept['density'][district]:.2f}",

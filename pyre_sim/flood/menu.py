@@ -57,7 +57,7 @@ def menu(percepts: Percepts) -> tuple[Orders, NDArray[np.bool_]]:
 
 
 def explore(percepts: Percepts) -> Orders:
-    """Walls in a zone that can still be kept dry, then empties the road, then flies, then tends whoever it can."""
+    """By priority: barriers where a zone can still be kept dry, evacuation by road, flights, then treatment."""
     orders, offered = menu(percepts)
     ranks = np.tile(_RANKS, (len(percepts), 1))
     share_exposed = exposed(percepts) / np.maximum(percepts["population"], 1)

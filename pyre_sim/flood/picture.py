@@ -31,7 +31,7 @@ def draw(state: Any) -> list[list[Tile]]:
 
 
 def _words(words: str, colour: str = _INK) -> list[Tile]:
-    """A letter a tile, because a GIF shows only the last character of each."""
+    """One letter per tile, because a GIF shows only the last character of each."""
     return [Tile(f" {letter}", colour, _PAPER) for letter in words]
 
 

@@ -19,7 +19,7 @@ from pyre_sim.flood.tasks import (
     present,
 )
 
-RESCUED_A_TEAM, RESCUED_A_FLOWN_TEAM, HEALED_A_KIT = 10, 15, 3
+RESCUED_PER_TEAM, RESCUED_PER_FLOWN_TEAM, HEALED_PER_KIT = 10, 15, 3
 
 
 def carry_out(states: States, orders: Orders, reference: bool) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def carry_out(states: States, orders: Orders, reference: bool) -> dict[str, Any]
     left[:, SEATS] = states["stocks"][:, SEATS]
     states["stocks"] = np.minimum(left + RESUPPLIES[states["level"]], CAPS[states["level"]])
     effects = _deliver(states, sent * present(states)[:, None], reference)
-    # Judged by what it changes, a token order cannot dodge the idle penalty. Food changes nothing.
+    # An order that changes nothing is idle, so a trivial one cannot dodge the idle penalty. Food changes nothing.
     changes = [effects[name] for name in ("rescued", "healed", "barriers", "evacuated")]
     busy = orders.any(axis=(1, 2)) if reference else np.any(changes, axis=0)
     return effects | {"invalid": invalid, "idle": ~busy}
@@ -54,11 +54,11 @@ def _deliver(states: States, sent: Orders, reference: bool) -> dict[str, Any]:
     flown = helicopters > 0
     reached = flown | (states["access"] == OPEN)
 
-    rescued = np.minimum(states["injured"], teams * np.where(flown, RESCUED_A_FLOWN_TEAM, RESCUED_A_TEAM)) * reached
+    rescued = np.minimum(states["injured"], teams * np.where(flown, RESCUED_PER_FLOWN_TEAM, RESCUED_PER_TEAM)) * reached
     states["injured"] -= rescued
     fed = food * (flown | (states["access"] != AIR_ONLY) if reference else reached)
     need = injured_share(states) if reference else np.minimum(injured_share(states), 1)
-    healed = np.minimum(states["injured"], kits * HEALED_A_KIT) * reached
+    healed = np.minimum(states["injured"], kits * HEALED_PER_KIT) * reached
     states["injured"] -= healed
     states["rescued"] += (rescued + healed).sum(axis=1)
     raised = np.minimum(barriers, MOST_CONTROL - states["control"])

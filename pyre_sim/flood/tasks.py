@@ -13,9 +13,9 @@ WEATHER_NAMES = ("clear", "heavy_rain", "storm")
 OPEN, ROAD_BLOCKED, AIR_ONLY = range(3)
 ACCESS_NAMES = ("open", "road_blocked", "air_only")
 MOST_FLOOD, MOST_CONTROL = 10, 5
-CONTROL_A_LEVEL = 2
+CONTROL_PER_LEVEL = 2
 """The control that holds back one level of each step's rise."""
-FULL_WALL = MOST_CONTROL - MOST_CONTROL % CONTROL_A_LEVEL
+FULL_WALL = MOST_CONTROL - MOST_CONTROL % CONTROL_PER_LEVEL
 """More control than this holds back no more water."""
 
 # An order has a map for each stock. Evacuation draws on seats, which all come back after each step.

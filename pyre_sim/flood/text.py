@@ -7,7 +7,7 @@ import numpy as np
 from pyre_sim.flood.menu import LABELS, menu
 from pyre_sim.flood.tasks import (
     ACCESS_NAMES,
-    CONTROL_A_LEVEL,
+    CONTROL_PER_LEVEL,
     HELICOPTERS,
     MOST_CONTROL,
     MOST_FLOOD,
@@ -97,7 +97,7 @@ def brief(percept: Any, labelled: bool) -> str:
     for zone, name in enumerate(ZONES[: present(percept).sum()]):
         road = "open" if percept["access"][zone] == OPEN else "isolated"
         lines.append(
-            f"{name} {road} {_DEPTHS[percept['flood'][zone]]} {_WALLS[percept['control'][zone] // CONTROL_A_LEVEL]}"
+            f"{name} {road} {_DEPTHS[percept['flood'][zone]]} {_WALLS[percept['control'][zone] // CONTROL_PER_LEVEL]}"
         )
     lines += [
         f"exposed: {_tally(exposed(percept) / np.maximum(percept['population'], 1), _EXPOSED_MARKS)}",

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pyre_sim.array_world import States, draws
 from pyre_sim.flood.tasks import (
     AIR_ONLY,
-    CONTROL_A_LEVEL,
+    CONTROL_PER_LEVEL,
     MOST_FLOOD,
     STEP_LIMITS,
     STORM,
@@ -32,7 +32,7 @@ _LOSS_CHANCES = np.array([0.12, 0.15, 0.0])
 _INJURY_RATES = np.array([0.0] * 8 + [0.012, 0.020, 0.030])
 """By flood level."""
 _STORM_FACTOR = 1.4
-_INJURIES_A_CASUALTY = 5
+_INJURIES_PER_CASUALTY = 5
 _REFERENCE_SEED = 42
 
 
@@ -64,11 +64,11 @@ def worsen(states: States, luck: Luck) -> None:
     states["weather"] = (luck[:, _WEATHER, None] >= _NEXT_WEATHER[states["weather"]]).sum(axis=1)
     weather, here = states["weather"][:, None], present(states)
 
-    rise = _RAIN[weather] + (luck[:, _SURGES:_LOSSES] < _SURGE_CHANCE) - states["control"] // CONTROL_A_LEVEL
+    rise = _RAIN[weather] + (luck[:, _SURGES:_LOSSES] < _SURGE_CHANCE) - states["control"] // CONTROL_PER_LEVEL
     states["flood"] = np.minimum(states["flood"] + np.maximum(rise, 0), MOST_FLOOD) * here
     states["access"] += (luck[:, _LOSSES:] < _LOSS_CHANCES[states["access"]]) & here
 
     rates = _INJURY_RATES[states["flood"]] * np.where(weather == STORM, _STORM_FACTOR, 1.0)
     hurt = (exposed(states) * rates).astype(np.int32)
     states["injured"] += hurt
-    states["casualties"] += (hurt // _INJURIES_A_CASUALTY).sum(axis=1)
+    states["casualties"] += (hurt // _INJURIES_PER_CASUALTY).sum(axis=1)

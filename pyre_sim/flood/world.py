@@ -12,7 +12,7 @@ from pyre_sim.world import Actions, Ending, Memory, Style, Tile
 
 
 class FloodWorld(ArrayWorld):
-    """The two arguments bring back the reference's handling of orders, and its one weather history a task."""
+    """The two arguments bring back the reference's handling of orders, and its one weather history per task."""
 
     name = "flood"
     difficulties = tuple(tasks.TASKS)

@@ -12,7 +12,7 @@ from pyre_sim.pyre.state import (
     neighbours,
 )
 
-# A move or a look adds its direction; a door adds twice its index, and 1 to close it.
+# Codes are MOVE + direction, LOOK + direction, and DOOR + 2 * index, plus 1 to close the door.
 NO_ACTION, MOVE, WAIT, LOOK, DOOR = -1, 0, 4, 5, 9
 DOOR_REACH = 2
 MOST_WALKS = 255

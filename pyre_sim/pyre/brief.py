@@ -1,6 +1,6 @@
 """The narrative in few tokens, for training on a CPU.
 
-What is normal goes unsaid, and the fixed words come first, since prompts share the cost of a common start.
+Normal conditions are left out, and the fixed words come first, since a prefix that prompts share is computed once.
 Each fact about the ways out of the cell is a heading with the directions that it holds for. Some headings spell
 their directions and some give initials, so a small model can tell the facts apart by the tokens alone. Given a
 line for each direction, or numbers, it needs many times the decisions to learn what belongs to which.
@@ -16,7 +16,7 @@ from pyre_sim.pyre.percept import Offset, Percept, Recall, open_ways
 from pyre_sim.world import Memory
 
 UNSEEN_RINGS = (12, 8, 6)
-"""Steps to unseen ground are given as the rings that they fall within. In clear air none is nearer than 6."""
+"""Distances to unseen ground are written as "within 12, 8 or 6 steps". In clear air none is nearer than 6."""
 LONGEST_TALLY = 4
 PHRASES_KEPT = 2**14
 
@@ -54,11 +54,12 @@ def _doors(percept: Percept, labelled: bool) -> list[str]:
             facts.append(f"{door.name} {door.state} {door.offset}")
         elif label not in s.DIRECTIONS:
             verb = "open" if door.closed else "close"
-            facts.append(f"{label} to " * (label in SPARE_LABELS) + f"{verb} {'hot ' * door.hot}door")
+            phrase = f"{verb} hot door" if door.hot else f"{verb} door"
+            facts.append(f"{label} to {phrase}" if label in SPARE_LABELS else phrase)
     return facts
 
 
-def _spelt(heading: str, ways: list[int], names: tuple[str, ...] = s.DIRECTIONS) -> str:
+def _listed(heading: str, ways: list[int], names: tuple[str, ...] = s.DIRECTIONS) -> str:
     return " ".join([heading, *[names[way] for way in ways]]) if ways else ""
 
 
@@ -70,23 +71,23 @@ def _sentences(*facts: str) -> tuple[str, ...]:
 def _neighbours(beside: tuple[int, ...], burning: tuple[int, ...], walks: tuple[int, ...] | None) -> tuple[str, ...]:
     ways = open_ways(beside)
     hazards = _sentences(
-        _spelt("Closed door", [way for way in ways if beside[way] == s.CLOSED_DOOR], _INITIALS),
-        _spelt("Burning", [way for way in ways if burning[way]], _INITIALS),
+        _listed("Closed door", [way for way in ways if beside[way] == s.CLOSED_DOOR], _INITIALS),
+        _listed("Burning", [way for way in ways if burning[way]], _INITIALS),
     )
     if walks is None:
-        return hazards + _sentences(_spelt("Ways", ways))
+        return hazards + _sentences(_listed("Ways", ways))
     tally = [way for way in ways for _ in range(min(walks[way], LONGEST_TALLY))]
     return hazards + _sentences(
-        _spelt("Walked", tally, _INITIALS), _spelt("New", [way for way in ways if not walks[way]])
+        _listed("Walked", tally, _INITIALS), _listed("New", [way for way in ways if not walks[way]])
     )
 
 
 @lru_cache(maxsize=PHRASES_KEPT)
 def _unseen(beside: tuple[int, ...], steps: tuple[int, ...]) -> tuple[str, ...]:
     ways = open_ways(beside)
-    rings = [_spelt(str(ring), [way for way in ways if steps[way] <= ring]) for ring in UNSEEN_RINGS]
+    rings = [_listed(str(ring), [way for way in ways if steps[way] <= ring]) for ring in UNSEEN_RINGS]
     return _sentences(
-        _spelt("Explored", [way for way in ways if steps[way] == s.FAR], _INITIALS),
+        _listed("Explored", [way for way in ways if steps[way] == s.FAR], _INITIALS),
         rings[0] and f"Unseen within {', '.join(filter(None, rings))}",
     )
 
@@ -96,15 +97,15 @@ def _exit(place: Offset, blocked: bool) -> tuple[str, ...]:
     """The sides on which it lies, as the crow flies: a wall or a fire may well be in between."""
     sides = [way for way in range(4) if place.dx * s.DX[way] + place.dy * s.DY[way] > 0]
     if blocked:
-        return _sentences(_spelt(f"Blocked exit {place.distance}m", sides, _INITIALS))
-    return _sentences(_spelt(f"Exit {place.distance}m", sides))
+        return _sentences(_listed(f"Blocked exit {place.distance}m", sides, _INITIALS))
+    return _sentences(_listed(f"Exit {place.distance}m", sides))
 
 
 @lru_cache(maxsize=PHRASES_KEPT)
 def _within(heading: str, steps: tuple[int, ...]) -> str:
-    """Exact distances in the form of rings: each distance, farthest first, with the directions that are within it."""
+    """Exact distances: each distance, farthest first, with the directions that are within it."""
     distances = sorted(set(steps) - {s.FAR}, reverse=True)
-    rings = [_spelt(str(ring), [way for way in range(4) if steps[way] <= ring]) for ring in distances]
+    rings = [_listed(str(ring), [way for way in range(4) if steps[way] <= ring]) for ring in distances]
     return f"{heading} within {', '.join(rings)}" if rings else ""
 
 
@@ -115,10 +116,10 @@ def _routes(percept: Percept, recall: Recall) -> tuple[str, ...]:
         known_exits = [known for known in known_exits if known.blocked]
     else:
         ways = open_ways(percept.beside)
-        facts = _sentences(_spelt("Explored", [way for way in ways if recall.to_unseen[way] == s.FAR], _INITIALS))
+        facts = _sentences(_listed("Explored", [way for way in ways if recall.to_unseen[way] == s.FAR], _INITIALS))
         if min(recall.round_fire) < s.FAR:
             barred = [way for way in ways if recall.to_unseen[way] < s.FAR == recall.round_fire[way]]
-            facts += _sentences(_spelt("Fire bars", barred, _INITIALS), _within("Unseen", tuple(recall.round_fire)))
+            facts += _sentences(_listed("Fire bars", barred, _INITIALS), _within("Unseen", tuple(recall.round_fire)))
         else:
             facts += _sentences(_within("Unseen past fire", tuple(recall.to_unseen)))
     return facts + tuple(fact for known in known_exits for fact in _exit(known.offset, known.blocked))

@@ -68,7 +68,7 @@ def grow(state: State, old_flames: int) -> None:
             state.fire[at] = min(FULL_FIRE, state.fire[at] + GROWTH[state.zone[at]])
         if state.timer[at] >= BURN_OUT_TIME and state.fire[at] == FULL_FIRE:
             state.cell[at], state.fire[at] = OBSTACLE, 0
-            # Rubble lengthens no path to a cell that is as near an exit as it was.
+            # Cached distances stay exact for cells that are no farther from an exit than the new rubble.
             state.exact_within = min(state.exact_within, state.distance[at])
         else:
             state.flames[kept] = at

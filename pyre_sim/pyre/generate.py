@@ -28,8 +28,8 @@ WIDTH, HEIGHT = 20, 24
 FEWEST_ROOMS, MOST_ROOMS = 6, 10
 BORDER = 2
 ROOM_GAP = 1
-TRIES_A_ROOM = 7
-DOORS_A_ROOM, DOORS_A_BUILDING = 2, 16
+TRIES_PER_ROOM = 7
+DOORS_PER_ROOM, DOORS_PER_BUILDING = 2, 16
 START_CLEARANCE = 4
 LEFT, TOP, RIGHT, BOTTOM = range(4)
 
@@ -46,7 +46,7 @@ def crowds(room: Any, other: Any) -> bool:
 
 @rule
 def rooms_for_size(state: State, usual: int) -> int:
-    """As many rooms to the area as the usual size has, rounded up."""
+    """The room count `usual`, scaled from the default floor area to this building's and rounded up."""
     area = (state.width - 2 * BORDER) * (state.height - 2 * BORDER)
     return -(-usual * area // ((WIDTH - 2 * BORDER) * (HEIGHT - 2 * BORDER)))
 
@@ -56,7 +56,7 @@ def scatter_rooms(state: State, rooms: Any) -> int:
     """Draws rooms and keeps those that fit; returns how many did."""
     wanted = next_integer(state, rooms_for_size(state, FEWEST_ROOMS), len(rooms))
     count = 0
-    for _ in range(wanted * TRIES_A_ROOM):
+    for _ in range(wanted * TRIES_PER_ROOM):
         room = rooms[count]
         width, height = next_integer(state, 3, 5), next_integer(state, 3, 4)
         room[LEFT] = next_integer(state, BORDER, state.width - BORDER - width)
@@ -117,7 +117,7 @@ def hang_doors(state: State, rooms: Any) -> None:
         for y in range(room[TOP], room[BOTTOM] + 1):
             for x in range(room[LEFT], room[RIGHT] + 1):
                 for beside in neighbours(state, place(state, x, y)):
-                    if is_corridor(state, beside) and hung < DOORS_A_ROOM and total < DOORS_A_BUILDING:
+                    if is_corridor(state, beside) and hung < DOORS_PER_ROOM and total < DOORS_PER_BUILDING:
                         state.cell[beside] = OPEN_DOOR
                         hung += 1
                         total += 1

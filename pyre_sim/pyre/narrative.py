@@ -32,9 +32,9 @@ CELL_NAMES = {s.WALL: "wall", s.OPEN_DOOR: "open door", s.CLOSED_DOOR: "closed d
 def _glimpse(glimpse: Glimpse) -> str:
     if glimpse.cell == s.WALL:
         return "wall"
-    parts = [CELL_NAMES.get(glimpse.cell, glimpse.zone.replace("_", " "))]
-    parts += [f"{glimpse.smoke} smoke"] * (glimpse.smoke != "none") + ["fire"] * glimpse.burning
-    return ", ".join(parts)
+    smoke = "" if glimpse.smoke == "none" else f", {glimpse.smoke} smoke"
+    fire = ", fire" if glimpse.burning else ""
+    return CELL_NAMES.get(glimpse.cell, glimpse.zone.replace("_", " ")) + smoke + fire
 
 
 def feedback(percept: Percept) -> str:
@@ -52,7 +52,7 @@ def _listing(title: str, items: Sequence[str]) -> str:
 
 
 def _exits(exits: list[Exit]) -> list[str]:
-    return [f"{way.name} {way.offset}{' (blocked by fire)' * way.blocked}" for way in exits]
+    return [f"{way.name} {way.offset}{' (blocked by fire)' if way.blocked else ''}" for way in exits]
 
 
 def _steps(walks: list[int]) -> list[str]:
@@ -78,16 +78,14 @@ def narrative(
 ) -> str:
     air = "The air is clear" if percept.smoke == "none" else f"The smoke is {percept.smoke}"
     wind = "There is no wind" if percept.wind == "CALM" else f"The wind pushes {percept.wind}"
-    flames = percept.flames
-    offered = [f"{choice.label} = " * labelled + action_text(choice.action) for choice in choices]
+    flames = ""
+    if percept.flames is not None:
+        flames = f"I see flames to the {percept.flames.direction}." if percept.flames.distance else "I stand in flames."
+    offered = [(f"{choice.label} = " if labelled else "") + action_text(choice.action) for choice in choices]
     lines = [
         f"I am in the {percept.zone.replace('_', ' ')}. {air}.",
         f"My health is {percept.health_status} ({percept.health:g}/100). {wind}.",
-        ""
-        if flames is None
-        else f"I see flames to the {flames.direction}."
-        if flames.distance
-        else "I stand in flames.",
+        flames,
         _listing("Exits in sight", _exits(percept.exits)),
         _listing("Doors in sight", [f"{door.name} {door.state} {door.offset}" for door in percept.doors]),
         _listing("I hear", percept.sounds),

@@ -27,7 +27,7 @@ WIND_DX = (0, 1, 1, 1, 0, -1, -1, -1, 0)
 WIND_DY = (-1, -1, 0, 1, 1, 1, 0, -1, 0)
 CALM = WINDS.index("CALM")
 
-# Name: fuel, and thousandths of smoke lost a step.
+# Zone name: (fuel, thousandths of smoke vented per step).
 ZONE_TABLE = {
     "main_corridor": (1.0, 28),
     "exit": (0.6, 40),

@@ -109,7 +109,7 @@ class PyreWorld(World):
     privileged_policies = ("oracle",)
     goal = "Escape the burning building."
     label_guide = choices.LABEL_GUIDE
-    # After "Action:" a small model mostly looks around, which scores like waiting, and its groups go flat.
+    # After "Action:" a small model mostly looks around, which scores like waiting: zero-advantage groups.
     choice_cue = "I go"
     call_guide = action_text.CALL_GUIDE
     call_example = action_text.action_text(MOVE)

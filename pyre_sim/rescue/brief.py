@@ -1,7 +1,7 @@
 """The narrative in few tokens, for training on a CPU.
 
-Distances are rings, farthest first, each with the ways that are within it: a small model counts words far sooner
-than it compares numbers. Chain numbers, counts and the clock go unsaid, so that equal prompts come up often.
+Each distance, farthest first, lists the ways that are within it: a small model learns to count words far sooner
+than to compare numbers. Key and lock numbers, counts and the step are left out, so that prompts repeat often.
 """
 
 from pyre_sim.rescue import state as s
@@ -13,7 +13,7 @@ LONGEST_TALLY = 3
 MOST_SIGHTINGS = 5
 
 _GOALS = ("Person", "Untried", "Exit")
-_DEEDS = {
+_ACTION_WORDS = {
     s.TAKE_KEY: "take key",
     s.UNLOCK_CUPBOARD: "unlock cupboard",
     s.TAKE_CARD: "take card",
@@ -31,9 +31,9 @@ def _ahead(percept: s.State, remembers: bool) -> str:
     return f"facing {words.NAMES[tile]}" if tile in (s.EXIT, s.FIRE) else ""
 
 
-def _deeds(percept: s.State, labelled: bool) -> str:
-    deeds = [deed if labelled else VERBS[action] for action, deed in _DEEDS.items() if percept["possible"][action]]
-    return f"can {', '.join(deeds)}" if deeds else ""
+def _possible(percept: s.State, labelled: bool) -> str:
+    names = [word if labelled else VERBS[code] for code, word in _ACTION_WORDS.items() if percept["possible"][code]]
+    return f"can {', '.join(names)}" if names else ""
 
 
 def _in_sight(percept: s.State) -> list[str]:
@@ -64,13 +64,17 @@ def _rings(percept: s.State, goal: int) -> str:
 def _distances(percept: s.State, memory: Memory) -> list[str]:
     goals = s.SEARCHING if percept["missing"] else s.LEAVING
     known = [rings for goal in goals if (rings := _rings(percept, goal))] or ["no way is known"]
-    # As tokens are the cost, `map` stops at the first kind to which a way is known.
+    # To save tokens, `map` memory lists only the first kind of goal to which a way is known.
     return known if memory == "routes" else known[:1]
 
 
 def brief(percept: s.State, memory: Memory, labelled: bool) -> str:
     facts = ["someone missing" if percept["missing"] else "nobody missing"]
-    facts += ["" if percept["worked"] else "that failed", _ahead(percept, memory != "none"), _deeds(percept, labelled)]
+    facts += [
+        "" if percept["worked"] else "that failed",
+        _ahead(percept, memory != "none"),
+        _possible(percept, labelled),
+    ]
     facts += _distances(percept, memory) if memory in ("map", "routes") else _in_sight(percept)
     facts += [_walked(percept)] if memory == "trail" else []
     return " ".join(f"{fact.capitalize()}." for fact in facts if fact)

@@ -1,7 +1,8 @@
-"""Which of a step's deeds count: the facts that the rubrics read."""
+"""Which of a step's events earn credit: the facts that the rubrics read."""
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from pyre_sim.array_world import States
@@ -44,6 +45,6 @@ def reference_credit(states: States, events: NDArray[Any]) -> Columns:
         "unlocked_door": _did(states, s.UNLOCK_DOOR) & (events["reading"] != 0),
         "share_led_out": events["left"].astype(float),
         "saved_all": events["left"] & (states["missing"] == 0),
-        "abandoned": ours["abandoned"] & False,
+        "abandoned": np.zeros_like(ours["abandoned"]),
         "burns": ours["burns"] + events["overtaken"],
     }

@@ -32,7 +32,7 @@ LEVELS = {
 LOCK_CHANCE = 0.5
 ORACLE_SHARE = 0.75
 """The oracle must win in this share of the step limit. The rest is for looking round and checking doors."""
-DRAWS_A_LAYOUT = 96
+DRAWS_PER_LAYOUT = 96
 
 _CENTRES = [s.cell_at(2 + s.PITCH * x, 2 + s.PITCH * y) for y in range(s.LATTICE) for x in range(s.LATTICE)]
 _STRIDES: list[int] = s.STRIDES.tolist()
@@ -92,7 +92,7 @@ class _Builder:
         return cell
 
     def late_on(self, route: list[int]) -> int:
-        """A room of the later half, weighted by the square of its rank there."""
+        """A room from the second half of the route, weighted by the square of its position in that half."""
         return self.pick([room for rank, room in enumerate(route[len(route) // 2 :], 1) for _ in range(rank**2)])
 
     def hide_card(self, room: int, chain: int) -> None:
@@ -148,7 +148,7 @@ def generate(states: States, level: Level) -> None:
         if not len(wanted):
             return
         drafts = copies(states, wanted)
-        lucks = draws(drafts, DRAWS_A_LAYOUT, purpose=purpose).tolist()
+        lucks = draws(drafts, DRAWS_PER_LAYOUT, purpose=purpose).tolist()
         built = np.flatnonzero([_lay_out(draft, level, luck) for draft, luck in zip(drafts, lucks, strict=True)])
         trials = copies(drafts, built)
         solve_all(trials, np.zeros(len(trials), s.EVENTS))

@@ -87,7 +87,7 @@ def use_door(state: State, action: int, door: int) -> None:
         state.reading[door] = s.HOT if hot else s.COLD
     else:
         state.tile[door], state.reading[door], state.backdraught = s.OPEN_DOOR, 0, hot
-        for _ in range(BACKDRAUGHT_ADVANCES * hot):
+        for _ in range(BACKDRAUGHT_ADVANCES if hot else 0):
             spread_fire(state)
 
 

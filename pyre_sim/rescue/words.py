@@ -33,7 +33,7 @@ class Sighting(NamedTuple):
 
 
 def sightings(percept: s.State) -> list[Sighting]:
-    """All that is in sight but floor, walls and the agent's own tile, nearest first. Of a fire, one tile."""
+    """All that is in sight but floor, walls and the agent's own tile, nearest first. Only the nearest fire."""
     heading, found = percept["heading"], []
     cells = np.rot90(percept["cell"] + s.WINDOW, heading)
     for row, column in np.argwhere(np.rot90(percept["in_sight"], heading)).tolist():
@@ -47,7 +47,7 @@ def sightings(percept: s.State) -> list[Sighting]:
 
 
 def reading(percept: s.State, remembers: bool) -> int:
-    """Of the door ahead. Without memory it lasts for one observation."""
+    """The temperature reading of the door ahead. Without memory it lasts for one observation."""
     fresh = percept["action"] == s.CHECK and percept["worked"]
     return int(percept["reading"][s.beside(percept)]) if percept["possible"][s.CHECK] and (remembers or fresh) else 0
 

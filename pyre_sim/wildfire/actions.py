@@ -13,7 +13,7 @@ VERBS = ("water", "break", "wait")
 WATER, BREAK, WAIT = range(len(VERBS))
 IDLE = 0
 NOWHERE = 1000
-"""Coordinates are readable below this. It stands for both in an action that names no cell."""
+"""Valid coordinates are below this. An action that names no cell has it as both x and y."""
 
 _SIGNATURES = {"water": ("x", "y"), "break": ("x", "y"), "wait": ()}
 _LAST_CELL = NOWHERE * NOWHERE
@@ -21,7 +21,7 @@ _LAST_CODE = 1 + 2 * _LAST_CELL + BREAK
 
 
 def code(verb: Any, x: Any, y: Any) -> Any:
-    """Of `WATER` or `BREAK` at a cell. It takes numbers or arrays."""
+    """The action code of `WATER` or `BREAK` at a cell. It takes numbers or arrays."""
     return 1 + 2 * (y * NOWHERE + x) + verb
 
 

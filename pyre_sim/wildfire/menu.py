@@ -18,7 +18,7 @@ SIDES = len(WATER_LABELS)
 _OUTWARD = OFFSETS[::2]
 _EARLIER = np.tri(SIDES, k=-1, dtype=bool)
 _RANK = 16
-"""Above any count of neighbours, and any span of their offsets: it makes one key outrank the next."""
+"""Packs two sort keys into one, as `first * _RANK + second`. It exceeds any neighbour count or span of offsets."""
 
 
 class Menu(NamedTuple):
@@ -36,7 +36,7 @@ def menu(percepts: Percepts) -> Menu:
     forests, alight = Forests.of(percepts), percepts["burning"][:, None] > 0
     fronts = _fronts(forests, len(percepts))
     exposed = forests.exposed(fronts) & alight[..., None]
-    # Neighbours on the rim have none of their own, so the front stands in for any that cannot catch.
+    # A rim cell has no neighbours to look up, so each neighbour that cannot catch fire is replaced by the front.
     candidates = np.where(exposed, forests.around(fronts), fronts[..., None])
     flames = forests.flames_beside(candidates) * exposed
     best = np.where(exposed, flames * _RANK + _OUTWARD @ OFFSETS.T, -_RANK).argmax(axis=2)[..., None]
@@ -49,13 +49,13 @@ def menu(percepts: Percepts) -> Menu:
 
 
 def _fronts(forests: Forests, count: int) -> Places:
-    """The burning cell farthest to each side; of equals, the one with most fuel to light, then the last as read."""
+    """The burning cell farthest to each side; ties go to the most fuel to light, then the last in row order."""
     burning = np.flatnonzero(forests.cells == BURNING)
     rows, cells = np.divmod(burning, forests.area)
     x, y = forests.coordinates(burning)
     reach = x[:, None] * _OUTWARD[:, 0] + y[:, None] * _OUTWARD[:, 1]
     keys = (reach * _RANK + forests.exposed(burning).sum(axis=1, keepdims=True)) * forests.area + cells[:, None]
-    # Where nothing burns, the corner stands in.
+    # A forest with no fire gets its corner cell as a placeholder.
     corner = np.zeros((count, SIDES), np.int64)
     fronts = forests.place(np.arange(count)[:, None], corner, corner)
     starts = np.flatnonzero(np.diff(rows, prepend=-1))

@@ -15,13 +15,13 @@ from pyre_sim.world import Actions, Ending
 BURN_STEPS = 3
 DAMP_STEPS = 6
 _SOURCES, _FIRST_WIND, _SPREAD = 2, 3, 4
-"""Purposes of draws. The weather has 1."""
+"""Ids that keep random streams apart, passed as `purpose`. The weather uses 1."""
 
 Fields = list[tuple[Any, ...]]
 
 
 def fields(width: int, height: int) -> tuple[Fields, Fields]:
-    """The perceived and the hidden, for forests up to this size."""
+    """The perceived fields and the hidden fields, for forests up to this size."""
     shape = height + 2, width + 2
     fixed = ("width", "height", "max_steps", "ash_limit", "water_capacity", "break_capacity")
     counts = ("water", "breaks", "burning", "ash", "extinguished", "near_breaks", "last_action")
@@ -99,7 +99,7 @@ def _act(states: States, actions: Actions, forests: Forests, timers: NDArray[np.
 
 
 def _spread(states: States, forests: Forests, burning: Places) -> Places:
-    """The cells that catch fire. A draw is keyed by its cell and direction, so forks share their luck."""
+    """The cells that catch fire. A draw is keyed by its cell and direction, so forks draw the same numbers."""
     which, direction = np.nonzero(forests.exposed(burning))
     rows, (x, y) = burning // forests.area, forests.coordinates(burning)
     counters = ((y * states["width"][rows] + x) * len(COMPASS))[which] + direction

@@ -12,7 +12,7 @@ from pyre_sim.world import Ending
 
 MOST_LISTED = 24
 """Cells of one kind that the narrative names. It counts the rest."""
-FUEL_A_WORD = 2
+FUEL_PER_WORD = 2
 
 _WIND_WORDS = ("north", "north east", "east", "south east", "south", "south west", "west", "north west", "calm")
 _KINDS = {BURNING: "Burning", DAMP: "Damp", FIREBREAK: "Firebreaks", ASH: "Ash"}
@@ -52,7 +52,7 @@ def brief(percept: Any, labelled: bool) -> str:
     if labelled:
         status += f" burning {percept['burning']}"
         lists = {
-            "fuel beside": [front.label for front in fronts for _ in range(ceil(front.beside / FUEL_A_WORD))],
+            "fuel beside": [front.label for front in fronts for _ in range(ceil(front.beside / FUEL_PER_WORD))],
             "flames beside": [dig.label for dig in digs for _ in range(dig.beside)],
         }
     else:

@@ -15,7 +15,7 @@ CALM = WINDS.index("CALM")
 BASE_IGNITION = 0.30
 DOWNWIND, UPWIND, DIAGONAL = 2.0, 0.5, 0.6
 WIND_CHANGE = 0.1
-"""The chance, each step, that a random wind shifts."""
+"""The chance per step that a random wind shifts."""
 HUMIDITY_STEP = 0.02
 _PURPOSE = 1
 
@@ -33,12 +33,12 @@ FACTORS = _factors()
 
 
 def ignition_chances(records: NDArray[Any]) -> NDArray[np.float64]:
-    """That a burning cell lights its neighbour in one step, as `[row, direction]`."""
+    """The chance that a burning cell lights its neighbour in one step, as `[row, direction]`."""
     return BASE_IGNITION * (1 - records["humidity"][:, None]) * FACTORS[records["wind"]]
 
 
 def change_weather(states: States) -> None:
-    """A wind that shifts veers, backs or drops, each as often. Out of a calm it may rise in any direction."""
+    """A wind that shifts turns one point either way or drops, with equal chance. After a calm it may blow any way."""
     shift, turn, drift = draws(states, 3, purpose=_PURPOSE).T
     wind = states["wind"].astype(np.int64)
     turned = np.choose((turn * 3).astype(np.int64), [(wind + 1) % len(COMPASS), (wind - 1) % len(COMPASS), CALM])

@@ -22,7 +22,7 @@ EXITS_AT = WAYS_AT + 4 * WAY_SIZE
 BODY_AT = EXITS_AT + EXITS_KEPT * EXIT_SIZE
 ENCODING = Encoding("egocentric", size=BODY_AT + 8, slots=5, frames=1, privileged=False)
 
-# Where a number reaches 1.
+# Normalisers: the value at which each feature reaches 1.
 MANY_WALKS, LONG_WALK, FAR_OFFSET, MANY_STEPS = 4, 32, 16, 200
 
 

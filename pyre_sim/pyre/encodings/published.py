@@ -22,7 +22,7 @@ WIND_AT = SCALARS_AT + 17
 DIFFICULTY_AT = WIND_AT + 5
 FIRST_MOVE_AT = DIFFICULTY_AT + 4
 DIFFICULTIES = {"easy": 0, "medium": 1, "hard_fixed": 2, "hard": 3, "extreme": 3}
-# Where a number reaches 1.
+# Normalisers: the value at which each feature reaches 1.
 LONG_WALK, MANY_EXITS, MANY_FIRES = 2 * SIDE, 4, 5
 
 OPEN_SLOTS = 5
@@ -37,7 +37,7 @@ RECENT_CELLS = 12
 WAIT_PENALTY, FIRE_PENALTY, LOOP_PENALTY = 0.05, 0.15, 0.20
 WARM = 30
 """An intensity of 0.15."""
-PULL, PULL_LOST_A_CELL = 0.25, 0.04
+PULL, PULL_LOST_PER_CELL = 0.25, 0.04
 
 ENCODING = Encoding("published", FIRST_MOVE_AT + 4, len(ACTIONS), frames=4, privileged=True, notes=RECENT_CELLS)
 SUCCESS, DEATH = Ending.SUCCESS.value, Ending.DEATH.value
@@ -147,4 +147,4 @@ def shape_all(states: Any, rows: Any, recent: Any, rewards: Any) -> None:
             cells[age] = cells[age + 1] if age + 1 < RECENT_CELLS else state.at
         rewards[index] -= FIRE_PENALTY * warm + LOOP_PENALTY * looped
         if state.ending != SUCCESS:
-            rewards[index] += max(0.0, PULL - PULL_LOST_A_CELL * nearest_exit(state)[2])
+            rewards[index] += max(0.0, PULL - PULL_LOST_PER_CELL * nearest_exit(state)[2])

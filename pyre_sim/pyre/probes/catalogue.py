@@ -33,7 +33,7 @@ TRAPS = {"wall_trap": traps.WALL_TRAPS, "fire_trap": traps.FIRE_TRAPS}
 SIZES = {"smaller": (14, 14), "larger": (26, 30)}
 """Width and height. Training sees 16 by 16, and 20 by 24."""
 
-DRAWS_A_TRY = 2**20
+DRAWS_PER_TRY = 2**20
 """More random numbers than setting up an episode can use."""
 
 
@@ -60,14 +60,14 @@ def _start_sized(
     while len(rows):
         blank = np.zeros(len(rows), states.dtype)
         blank["seed"], blank["level"] = states["seed"][rows], states["level"][rows]
-        blank["width"], blank["height"], blank["setup_draws"] = *size, tries * DRAWS_A_TRY
+        blank["width"], blank["height"], blank["setup_draws"] = *size, tries * DRAWS_PER_TRY
         states[rows] = blank
         _start(episodes, rows, level._replace(plans=(s.GENERATED, s.GENERATED)), layouts)
         rows, tries = rows[states["plan"][rows] != s.GENERATED], tries + 1
 
 
 def _plans(names: Sequence[str]) -> dict[str, Plan]:
-    """A world's records are as large as its largest plan, so each size brings a solid one."""
+    """Records are sized for a world's largest plan, so each size probe adds an all-wall plan to reserve room."""
     solid = {name: Plan(["#" * SIZES[name][0]] * SIZES[name][1], starts="") for name in names if name in SIZES}
     return PLANS | traps.WALL_TRAPS | traps.FIRE_TRAPS | solid
 

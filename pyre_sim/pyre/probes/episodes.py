@@ -47,8 +47,8 @@ def _view(senses: Senses, telling: Telling, reading: Reading) -> ReframedView:
 
 
 class AlteredEpisodes(PyreEpisodes, ProbedEpisodes):
-    """`states` is what policies read. The fire burns in `actual`, since its draws are keyed by cell: turned at
-    the reset alone, a building would have other luck than the episode that it is paired with."""
+    """`states` is the mirrored or rotated copy that policies read; the simulation runs in `actual`. Random draws are
+    keyed by cell, so simulating the copy would give another fire than in the episode that it is paired with."""
 
     def __init__(self, world: PyreWorld, actual: PyreEpisodes, showing: NDArray[Any]) -> None:
         super().__init__(world, np.zeros(len(actual), actual.states.dtype))
@@ -69,7 +69,7 @@ class AlteredEpisodes(PyreEpisodes, ProbedEpisodes):
 
     def step(self, rows: Rows, actions: Actions) -> Facts:
         rows, actions = self._checked(rows), np.array(actions, np.int64)
-        # Kernels check no bounds. The actual step refuses what this lets by.
+        # Kernels check no bounds, so invalid actions skip this one and are refused by the actual step.
         if actions.shape == rows.shape and actions.min(initial=0) >= 0:
             turn_actions(self.states, self.actual.states, rows, UNDOING[self._showing["turn"][rows]], actions)
         facts = self.actual.step(rows, actions)
