@@ -47,9 +47,7 @@ def run(arguments: Namespace) -> None:
     with options.json_lines() as emit:
         results = _results(arguments)
     if arguments.json:
-        for result in results:
-            emit(result)
-        return
+        return emit(*results)
     first = results[0]
     title = results_title(f"{arguments.episodes} {first['stream']} episodes each", first)
     print_table(

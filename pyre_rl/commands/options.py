@@ -3,7 +3,7 @@
 import json
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from math import inf
 from pathlib import Path
@@ -121,8 +121,8 @@ def chosen_text_policy(arguments: Namespace, world: World) -> TextPolicy:
 
 
 @contextmanager
-def json_lines() -> Iterator[Callable[[Mapping[str, Any]], None]]:
+def json_lines() -> Iterator[Callable[..., None]]:
     """Yields a printer of JSON lines. Whatever a library prints meanwhile goes to standard error."""
     output = sys.stdout
     with redirect_stdout(sys.stderr):
-        yield lambda content: print(json.dumps(content), file=output, flush=True)
+        yield lambda *contents: print(*map(json.dumps, contents), sep="\n", file=output, flush=True)

@@ -22,7 +22,7 @@ from rollout.loop import play
 from rollout.output import durable
 from rollout.output.animation import frame, write_gif
 from rollout.output.display import say
-from rollout.policies.base import Policy, Turn
+from rollout.policies.base import Policy, Replay, Turn
 
 SECONDS_PER_FRAME = 0.25
 
@@ -36,19 +36,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_model_options(parser)
 
 
-class Replay(Policy):
-    def __init__(self, world: World, path: Path) -> None:
-        self.actions = []
-        for number, line in enumerate(read_text(path).split("\n"), 1):
-            if text := line.partition("#")[0].strip():
-                if (action := world.parse_action(text)) is None:
-                    raise UsageError(f"{path}, line {number}: {text[:80]!r} is not an action. {world.call_guide}")
-                self.actions.append(action)
-        if not self.actions:
-            raise UsageError(f"{path} holds no actions. {world.call_guide}")
-
-    def act(self, episodes: Episodes, rows: Rows) -> Turn:
-        return Turn(as_actions([self.actions[episodes.steps[0]]]))
+def _read_actions(world: World, path: Path) -> list[int]:
+    actions = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if text := line.partition("#")[0].strip():
+            if (action := world.parse_action(text)) is None:
+                raise UsageError(f"{path}, line {number}: {text[:80]!r} is not an action. {world.call_guide}")
+            actions.append(action)
+    if not actions:
+        raise UsageError(f"{path} holds no actions. {world.call_guide}")
+    return actions
 
 
 class Keyboard(Policy):
@@ -72,7 +69,7 @@ class Keyboard(Policy):
 
 def _steps(world: World, episodes: Episodes, policy: Policy) -> Iterator[dict[str, Any]]:
     scorer = Scorer(world)
-    given = len(policy.actions) if isinstance(policy, Replay) else None
+    given = policy.length if isinstance(policy, Replay) else None
     try:
         for step in play(episodes, policy, scorer, horizon=given):
             rubrics = dict(zip(scorer.world_rubrics, step.scores[0].tolist(), strict=False))
@@ -119,7 +116,7 @@ def run(arguments: Namespace) -> None:
         if arguments.policy:
             policy = options.chosen_policy(arguments, world)
         else:
-            policy = Replay(world, arguments.actions) if arguments.actions else Keyboard(world)
+            policy = Replay(world, [_read_actions(world, arguments.actions)]) if arguments.actions else Keyboard(world)
     frames = [frame(episodes, 0, "Step 0")]
 
     def filmed() -> Iterator[dict[str, Any]]:

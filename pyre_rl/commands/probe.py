@@ -86,9 +86,7 @@ def run(arguments: Namespace) -> None:
     with options.json_lines() as emit:
         results = _results(arguments)
     if arguments.json:
-        for result in results:
-            emit(result)
-        return
+        return emit(*results)
     first = results[0]
     title = results_title(f"{arguments.episodes} {first['difficulty']} episodes a probe", first)
     header = ["probe", "success (95%)", "change", "chance", "explorer"]

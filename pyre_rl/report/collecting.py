@@ -16,12 +16,12 @@ import numpy as np
 
 from pyre_rl.report.entrants import Entrant, loaded
 from pyre_sim.errors import RunError, UsageError
-from pyre_sim.world import Ending, Episodes, Rows, World, as_actions
+from pyre_sim.world import Ending, World
 from reward import Scorer
 from rollout.evaluation.episodes import BATCH_EPISODES, Played, play_each
 from rollout.evaluation.saved_episodes import Place, SavedEpisode, Source, read_episodes, saving
 from rollout.output.display import progress, say
-from rollout.policies.base import Policy, Turn
+from rollout.policies.base import Replay
 from rollout.transcript import transcribe
 
 
@@ -38,17 +38,6 @@ class Held(NamedTuple):
     actions: list[int]
     unreadable: int | None
     """None where the file does not say."""
-
-
-class Replay(Policy):
-    """Takes the given actions, a list for each row, and then idles."""
-
-    def __init__(self, world: World, actions: Sequence[Sequence[int]]) -> None:
-        width = max(map(len, actions)) + 1
-        self._actions = as_actions([[*taken, *[world.idle_action] * (width - len(taken))] for taken in actions])
-
-    def act(self, episodes: Episodes, rows: Rows) -> Turn:
-        return Turn(self._actions[rows, np.minimum(episodes.steps[rows], self._actions.shape[1] - 1)])
 
 
 class Collection:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pyre_rl.report.collecting import Collection, Key, Replay
+from pyre_rl.report.collecting import Collection, Key
 from pyre_sim.world import Tile, World
 from reward import Scorer
 from rollout.evaluation.saved_episodes import read_episode
 from rollout.loop import play
+from rollout.policies.base import Replay
 
 
 def _path(frames: NDArray[np.int64], width: int) -> list[list[int]]:

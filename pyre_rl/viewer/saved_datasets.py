@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pyre_rl.report.collecting import Replay
 from pyre_rl.viewer.live import Json, read_action
 from pyre_rl.viewer.recording import Entry, Recording, world_of
 from pyre_sim.errors import UsageError
@@ -17,6 +16,7 @@ from pyre_sim.world import Ending
 from reward import Scorer
 from rollout.dataset.job import DatasetFolder, Job
 from rollout.evaluation.episodes import Played
+from rollout.policies.base import Replay
 from rollout.transcript import transcribe
 
 _PLACE = ["episode", "seed", "difficulty"]

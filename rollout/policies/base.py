@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from pyre_sim.world import Actions, Episodes, Rows, World
+from pyre_sim.world import Actions, Episodes, Rows, World, as_actions
 from rollout.prompts.text import Answer, Probabilities
 
 
@@ -41,3 +41,14 @@ class ScriptedPolicy(Policy):
 
     def describe(self) -> dict[str, Any]:
         return {"privileged": self._privileged}
+
+
+class Replay(Policy):
+    """Takes the given actions, a list for each row, and then idles."""
+
+    def __init__(self, world: World, actions: Sequence[Sequence[int]]) -> None:
+        self.length = max(map(len, actions))
+        self._actions = as_actions([[*row, *[world.idle_action] * (self.length + 1 - len(row))] for row in actions])
+
+    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+        return Turn(self._actions[rows, episodes.steps[rows].clip(max=self.length)])

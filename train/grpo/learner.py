@@ -71,10 +71,8 @@ class GrpoLearner(TrlLearner):
         return [group._replace(advantages=scaled) for group, scaled in zip(groups, own, strict=False)]
 
     def _figures(self) -> Metrics:
-        answers = super()._figures()["decisions"]
-        return self.pool.figures() | {
-            "decisions": round(answers / self.args.num_generations / self.args.num_iterations)
-        }
+        decisions = super()._figures()["decisions"] / self.args.num_generations / self.args.num_iterations
+        return self.pool.figures() | {"decisions": round(decisions)}
 
     @property
     def can_pause(self) -> bool:

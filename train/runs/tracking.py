@@ -81,11 +81,8 @@ class Tracker:
         self._run.log(dict(row), step=row["step"], commit=True)
 
     def summarise(self, name: str, results: Sequence[Mapping[str, Any]]) -> None:
-        self._run.summary.update(
-            {f"evaluation/{name}/{result['difficulty']}": result["success_rate"] for result in results}
-        )
-        graded = [result for result in results if "mean_score" in result]
-        self._run.summary.update({f"score/{name}/{result['difficulty']}": result["mean_score"] for result in graded})
+        for section, key in (("evaluation", "success_rate"), ("score", "mean_score")):
+            self._run.summary.update({f"{section}/{name}/{r['difficulty']}": r[key] for r in results if key in r})
 
     def __enter__(self) -> Self:
         return self

@@ -87,10 +87,8 @@ class TrlLearner(Learner):
 
     def _figures(self) -> Metrics:
         """The algorithm's own metrics of the latest update."""
-        args = self.args
-        return {
-            "decisions": self.step * args.per_device_train_batch_size * args.gradient_accumulation_steps * self.ranks
-        }
+        rows_per_update = self.args.per_device_train_batch_size * self.args.gradient_accumulation_steps * self.ranks
+        return {"decisions": self.step * rows_per_update}
 
     def _own_state(self) -> dict[str, Any]:
         return {}
