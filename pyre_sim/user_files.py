@@ -1,5 +1,6 @@
 """Reading the files that users write: text, YAML, and the typed settings inside them."""
 
+import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
@@ -61,15 +62,19 @@ def parse_mapping(text: str, source: str) -> dict[str, Any]:
     return content or {}
 
 
-def check_format(content: Mapping[str, Any], readable: int, source: object) -> None:
-    if (version := content.get("format_version")) != readable:
+def check_format(content: Mapping[str, Any], newest: int, source: object) -> None:
+    if (version := content.get("format_version")) not in range(1, newest + 1):
+        readable = f"1 to {newest}" if newest > 1 else "1"
         raise UsageError(f"{source} has format version {version!r:.40}; this release reads {readable}")
 
 
-def read_versioned(path: Path, readable: int) -> dict[str, Any]:
-    """The settings in a file that a release of ours wrote, without its format version."""
-    content = parse_mapping(read_text(path), str(path))
-    check_format(content, readable, path)
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """The settings in a JSON file that a release of ours wrote, without its format version."""
+    try:
+        content = json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid JSON: {error}") from error
+    check_format(content if isinstance(content, dict) else {}, newest, path)
     return {key: value for key, value in content.items() if key != "format_version"}
 
 

@@ -172,6 +172,8 @@ class World(ABC):
     idle_action: int
     rubrics: Sequence[Callable[[Facts], ArrayLike]] = ()
     """For a world in another package. Ours are in `reward`, in the module of their world's name."""
+    loaded_as: tuple[str, str | None] | None = None
+    """The name and the scenario that `load_world` made it from, for a run's config."""
 
     # The optional capabilities.
     can_fork: bool = False

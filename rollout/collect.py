@@ -21,6 +21,8 @@ class Group(NamedTuple):
     """Unweighted, as `[answer, name]`."""
     totals: Numbers
     advantages: Numbers
+    difficulty: str | None = None
+    """Episodes do not know theirs, so whoever started them fills it in."""
 
     @property
     def flat(self) -> bool:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from pyre_sim.user_files import Settings
-from pyre_sim.world import Actions, Episodes, Rows
+from pyre_sim.world import Actions, Episodes, Rows, World
 from reward import Scorer
 from rollout.loop import play
 from rollout.policies.base import Policy
@@ -22,6 +22,12 @@ class ForkSettings(Settings):
     """Undiscounted, the rubrics pay more for pacing beside an exit than for leaving."""
     futures: int = Field(default=1, ge=1, le=256)
     """Forks per action, each with its own luck. More give steadier rewards."""
+
+    def suited_to(self, world: World) -> "ForkSettings":
+        """In a world with no explorer the policy plays on, unless told otherwise."""
+        if "continuation" in self.model_fields_set or "explorer" in world.scripted_policies:
+            return self
+        return self.model_copy(update={"continuation": "policy"})
 
 
 def fork_returns(

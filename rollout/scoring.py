@@ -1,33 +1,22 @@
 """The one scoring of groups, for training and datasets alike: answers in, rewards and advantages out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
-from pyre_sim.errors import UsageError
-from pyre_sim.user_files import Settings
+from pyre_sim.user_files import Settings, validated
 from pyre_sim.world import Episodes, Rows, World, as_actions
-from reward import Scorer
+from reward.text import NO_TRAINER
 from rollout.forks import ForkSettings, fork_returns
 from rollout.policies.base import Policy, ScriptedPolicy
 from rollout.prompts.text import Answer
+from rollout.rewards import FORMAT_PENALTY, Rewards, as_reply
 
 Numbers = NDArray[np.float64]
-FORMAT_PENALTY = "format_penalty"
 SPREAD_FLOOR = 1e-4
 """TRL's, added to a standard deviation before dividing by it."""
-
-
-class RewardSettings(Settings):
-    weights: dict[str, float] = Field(default_factory=dict)
-    """By name. The outcome weighs 2 and all else 1, unless given."""
-    custom: dict[str, str] = Field(default_factory=dict)
-    """A name for each rubric of your own, and where it is: `file.py:function` or `module:function`."""
-    format_penalty: float = Field(default=1.0, ge=0)
-    """What an unreadable free answer pays, beside the step that it wastes."""
 
 
 class Scaling(Settings):
@@ -36,6 +25,14 @@ class Scaling(Settings):
     scale_rewards: Literal["none", "group", "batch"] = "none"
     multi_objective_aggregation: Literal["sum_then_normalize", "normalize_then_sum"] = "sum_then_normalize"
 
+    @classmethod
+    def of_trainer(cls, options: Mapping[str, Any]) -> "Scaling":
+        """TRL also takes true and false for `scale_rewards`."""
+        given = {key: options[key] for key in cls.model_fields if key in options}
+        if spelling := {"True": "group", "False": "none"}.get(str(given.get("scale_rewards"))):
+            given["scale_rewards"] = spelling
+        return validated(cls, given, "trainer")
+
 
 def _spread(values: Numbers) -> Any:
     """The sample standard deviation along the first axis, without the skipped values, and never 0."""
@@ -43,22 +40,19 @@ def _spread(values: Numbers) -> Any:
 
 
 class GroupScorer:
-    def __init__(
-        self, world: World, reward: RewardSettings, fork: ForkSettings, scaling: Scaling, free_answers: bool
-    ) -> None:
+    def __init__(self, world: World, rewards: Rewards, fork: ForkSettings, scaling: Scaling) -> None:
         world.require("forking", "scoring a group of answers")
         if fork.continuation == "explorer":
             world.require("explorer", "'fork.continuation: explorer'")
-        if FORMAT_PENALTY in reward.custom:
-            raise UsageError(f"the rubric name {FORMAT_PENALTY!r} is taken: give your own another")
         self.fork = fork
         self.scaling = scaling
+        self.weights = rewards.weights
+        self.digests = rewards.digests
+        self.trainer_arguments = NO_TRAINER
+        """What the rewards on text are told of the trainer."""
         self._explorer = ScriptedPolicy(world, "explorer")
-        self._rubrics = Scorer(world, reward.weights, reward.custom)
-        self.weights = dict(zip(self._rubrics.names, self._rubrics.weights.tolist(), strict=True))
-        """By name, in the order of the rewards' columns."""
-        if free_answers:
-            self.weights[FORMAT_PENALTY] = reward.format_penalty
+        self._rubrics = rewards.rubrics
+        self._text = rewards.text
 
     def rewards(
         self, episodes: Episodes, rows: Rows, groups: Sequence[Sequence[Answer]], policy: Policy
@@ -70,6 +64,8 @@ class GroupScorer:
         table, steps = fork_returns(episodes, np.repeat(rows, sizes), actions, continuation, self._rubrics, self.fork)
         if FORMAT_PENALTY in self.weights:
             table = np.column_stack([table, [0.0 if answer.readable else -1.0 for answer in answers]])
+        for reward in self._text.values():
+            table = np.column_stack([table, reward(list(map(as_reply, answers)), self.trainer_arguments)])
         return np.split(table, np.cumsum(sizes)[:-1]), steps
 
     def totals(self, rewards: Numbers) -> Numbers:

@@ -21,4 +21,4 @@ export TORCH_ELASTIC_SHUTDOWN_TIMEOUT=110
 srun bash -c 'exec accelerate launch --config_file configs/accelerate/multi_node.yaml \
     --num_machines "$SLURM_NNODES" --num_processes $((SLURM_NNODES * SLURM_GPUS_ON_NODE)) \
     --machine_rank "$SLURM_NODEID" --main_process_ip "$MAIN_NODE" \
-    -m train "$PYRE_CONFIG" --out "$PYRE_OUT" --resume'
+    --no_python pyre-rl train "$PYRE_CONFIG" --out "$PYRE_OUT" --resume'

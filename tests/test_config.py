@@ -145,3 +145,30 @@ def test_files_are_found_beside_the_config(tmp_path):
     (tmp_path / "c.yaml").write_text("scenario: hall.yaml\nreward:\n  custom:\n    Mine: mine.py:mine")
     config = load_config(tmp_path / "c.yaml")
     assert (config.scenario, config.reward.custom) == (f"{tmp_path}/hall.yaml", {"Mine": f"{tmp_path}/mine.py:mine"})
+
+
+@pytest.mark.parametrize(
+    ("written", "overrides", "expected"),
+    [
+        ("trainer: {seed: 3, max_completion_length: 9}", [], (3, 9)),
+        ("trainer: {seed: 3, max_completion_length: 9}", ["seed=1", "prompt.max_tokens=5"], (1, 5)),
+        ("trainer: {Seed: 3, max_completion_length: 9}", ["Seed=1", "prompt={Max_Tokens: 5}"], (1, 5)),
+        ("{seed: 3, prompt: {max_tokens: 9}}", ["trainer={seed: 1, max_completion_length: 5}"], (1, 5)),
+        ("{}", ["trainer.seed=3", "seed=1", "prompt.max_tokens=9", "trainer.max_completion_length=5"], (1, 5)),
+    ],
+)
+def test_the_last_word_wins_under_either_name_of_a_setting(tmp_path, written, overrides, expected):
+    (tmp_path / "config.yaml").write_text(written)
+    config = load_config(tmp_path / "config.yaml", overrides)
+    assert (config.seed, config.prompt.max_tokens) == expected
+
+
+def test_a_file_that_gives_both_names_is_warned(capsys):
+    assert load_config({"seed": 1, "trainer": {"seed": 3}}).seed == 3
+    assert "both seed and trainer.seed" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("setting", ["fork.horizon=3", "reward.weights.outcome=1", "curriculum.gate=0.1"])
+def test_imitation_refuses_what_it_would_ignore(cli, tmp_path, setting):
+    status, _, error = cli("train", "warm-start", "--out", tmp_path, "--set", setting)
+    assert (status, f"'{setting.partition('.')[0]}' has no effect" in error) == (2, True)

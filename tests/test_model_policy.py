@@ -105,11 +105,11 @@ def test_an_unreadable_answer_waits_and_is_counted(tiny_model):
 def test_a_thought_opened_by_the_template_must_close(tiny_model):
     tokenizer = load_tokenizer(str(tiny_model))
     tokenizer.chat_template += "{% if enable_thinking %}<think>\n{% endif %}"
-    prompter = PromptEncoder(WORLD, PromptSettings(answers="free", reasoning=True), tokenizer)
+    writer = PromptEncoder(WORLD, PromptSettings(answers="free", reasoning=True), tokenizer)
     [view] = episodes().views(ROWS[:1], "brief", "map")
 
     def read(text):
-        return prompter.read(view, "", Completion(tokenizer.encode(text), []))
+        return writer.read(view, writer.prompt(view), None, Completion(tokenizer.encode(text), []))
 
     assert not read("perhaps move(direction='east') or").readable
     assert read("not wait()</think>move(direction='east')").action == WORLD.parse_action("move(east)")

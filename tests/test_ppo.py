@@ -23,6 +23,7 @@ from rollout.policies.loading import identify
 from rollout.policies.network import NetworkPolicy
 from rollout.seeds import STREAM_BITS, Stream
 from train.config.loading import load_config
+from train.config.task import make_task
 from train.pool import Pool
 from train.runs.driver import make_learner
 from train.runs.folder import RunFolder
@@ -48,8 +49,8 @@ def untimed(run):
 
 
 def learner_for(name, *settings):
-    learner = make_learner(load_config(name, settings))
-    learner.load(None, ExitStack())
+    learner = make_learner(make_task(load_config(name, settings)))
+    learner.load(RunFolder(Path("unwritten")), ExitStack())
     return learner
 
 
@@ -93,7 +94,7 @@ def test_a_run_leaves_its_folder(unbroken):
     assert folder.curves_file.exists()
 
 
-@pytest.mark.parametrize(("owner", "method", "call", "saved"), [(Pool, "step", 60, 3), (RunLogger, "validate", 2, 4)])
+@pytest.mark.parametrize(("owner", "method", "call", "saved"), [(Pool, "step", 60, 3), (RunLogger, "_validate", 2, 4)])
 def test_ctrl_c_saves_and_the_resume_is_exact(cli, unbroken, tmp_path, monkeypatch, owner, method, call, saved):
     real, calls = getattr(owner, method), []
 

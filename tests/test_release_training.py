@@ -1,5 +1,6 @@
 """The release's runs and configs still train, to the same losses and weights. See release/README.md."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -42,6 +43,13 @@ def test_a_run_that_was_cut_short_resumes_to_the_same_end(succeed, name):
 @pytest.mark.parametrize("name", recipes.RUNS)
 def test_a_finished_run_can_be_made_longer_with_its_first_config(succeed, name):
     succeed("train", f"inputs/{name}.yaml", "--resume", "--out", f"runs/{name}", "--set", "trainer.max_steps=6")
+    if name == "sft":
+        # The release began this count again at a resume. It now goes on from the checkpoint's.
+        file = Path("expected/longer/sft/metrics.jsonl")
+        rows = read(file)
+        for row in rows[4:]:
+            row["num_tokens"] += rows[3]["num_tokens"]
+        file.write_text("".join(json.dumps(row) + "\n" for row in rows))
     assert_same_training(f"runs/{name}", f"expected/longer/{name}")
 
 

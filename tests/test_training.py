@@ -13,6 +13,7 @@ from reward import Scorer
 from rollout import load_policy
 from train.config.loading import load_config
 from train.config.schema import GuardSettings
+from train.config.task import make_task
 from train.runs.driver import run_training
 from train.runs.folder import RunFolder
 from train.runs.guards import Guards
@@ -73,7 +74,7 @@ def test_grpo_teaches_a_tiny_model_to_leave(cli, tiny_config, tmp_path):
 
 
 def test_plain_peft_gives_the_trained_logprobs_in_a_fresh_process(tiny_config, tmp_path):
-    trainer = run_training(load_config(tiny_config), tmp_path).trainer
+    trainer = run_training(make_task(load_config(tiny_config)), tmp_path).trainer
     [trained] = plain_logprobs(trainer.model, [5, 6, 7], [8])
     with trainer.model.disable_adapter():
         [untrained] = plain_logprobs(trainer.model, [5, 6, 7], [8])

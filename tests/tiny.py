@@ -13,6 +13,7 @@ from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerF
 
 from pyre_sim import load_world
 from train.config.loading import load_config
+from train.config.task import make_task
 from train.runs.driver import make_learner
 from train.runs.folder import RunFolder
 
@@ -63,7 +64,7 @@ def save_tiny_model(folder, worlds=None):
 
 def build_learner(config, folder, *overrides):
     """Loaded and not yet trained. Nothing closes it, which the transformers sampler does not need."""
-    learner = make_learner(load_config(config, overrides))
+    learner = make_learner(make_task(load_config(config, overrides)))
     learner.load(RunFolder(folder), ExitStack())
     return learner
 

@@ -1,1 +1,5 @@
 """A module for each command, with `add_arguments` and `run`."""
+
+from pyre_sim.packages import claim
+
+claim("reward", "rollout", "train")

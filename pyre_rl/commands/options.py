@@ -2,30 +2,28 @@
 
 import json
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from math import inf
 from pathlib import Path
 from typing import Any
 
+from pyre_rl.choosing import with_prompts
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.registry import DEFAULT_WORLD, WORLDS, load_world
-from pyre_sim.user_files import validated
 from pyre_sim.world import World
 from rollout import Endpoint, load_policy
 from rollout.policies.base import Policy
 from rollout.policies.loading import PRECISIONS, SAMPLERS
-from rollout.policies.text import NarratedPolicy, TextPolicy
-from rollout.prompts.settings import PromptSettings
-from rollout.prompts.text import PromptWriter
+from rollout.policies.text import TextPolicy
 from train.runs.folder import trained_world
 
 POLICY_HELP = (
     "wait, random, explorer or another of the world's scripts; a run's folder; a model or adapter (folder or Hub id); "
     "or an OpenAI-compatible endpoint (its URL, openai, or openai:MODEL)"
 )
-PROMPT_OPTIONS = ("style", "memory", "answers", "reasoning", "max_tokens")
+PROMPT_OPTIONS = ("style", "memory", "answers", "reasoning", "max_tokens", "system", "template")
 
 
 def positive(text: str) -> int:
@@ -36,7 +34,8 @@ def positive(text: str) -> int:
 
 def add_world_options(parser: ArgumentParser, difficulty_help: str) -> None:
     parser.add_argument(
-        "--world", help=f"{', '.join(WORLDS)} (default: that of a run given as policy, or {DEFAULT_WORLD})"
+        "--world",
+        help=f"{', '.join(WORLDS)} or file.py:Class (default: that of a run given as policy, or {DEFAULT_WORLD})",
     )
     level = parser.add_mutually_exclusive_group()
     level.add_argument("--difficulty", help=difficulty_help)
@@ -71,7 +70,11 @@ def add_model_options(parser: ArgumentParser) -> None:
     group.add_argument("--answers", help="choice or free")
     group.add_argument("--reasoning", action="store_true", default=None, help="let a free answer think first")
     group.add_argument("--max-tokens", type=positive, metavar="N", help="the budget of a free answer")
+    group.add_argument("--system", metavar="TEXT", help="a system prompt, in place of the world's goal")
+    group.add_argument("--template", metavar="TEXT", help="the rest of the prompt, with {observation} in it")
     group.add_argument("--temperature", type=float, default=1.0, help="0 takes the likeliest token (default: 1)")
+    # An abbreviation that --template would make ambiguous.
+    group.add_argument("--temp", dest="temperature", type=float, default=SUPPRESS, help=SUPPRESS)
     group.add_argument("--precision", default="auto", help=", ".join(PRECISIONS))
     group.add_argument("--sampler", default="auto", help=", ".join(SAMPLERS))
     group.add_argument("--vllm-server", metavar="URL", help="sample from a running vllm serve")
@@ -114,10 +117,7 @@ def chosen_policy(arguments: Namespace, world: World) -> Policy:
 
 
 def chosen_text_policy(arguments: Namespace, world: World) -> TextPolicy:
-    policy = chosen_policy(arguments, world)
-    if isinstance(policy, TextPolicy):
-        return policy
-    return NarratedPolicy(policy, PromptWriter(world, validated(PromptSettings, _prompt_options(arguments), "prompt")))
+    return with_prompts(chosen_policy(arguments, world), world, {"prompt": _prompt_options(arguments)})
 
 
 @contextmanager

@@ -5,20 +5,20 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pyre_rl.commands import options
 from pyre_sim import UsageError, load_world
-from pyre_sim.errors import RunError
-from pyre_sim.user_files import read_text, validated
 from rollout.output.display import print_table, progress
 from rollout.policies.loading import identify, open_world
 from rollout.policies.text import NarratedPolicy, TextPolicy
 
 if TYPE_CHECKING:
+    from pyre_rl.dataset_request import DatasetRequest
     from rollout.dataset.job import DatasetFolder, Job
+    from rollout.dataset.writer import Player
 
+JOB_OPTIONS = ("format", "episodes", "seed", "successful_only", "group_size", "min_margin")
 FORK_OPTIONS = ("continuation", "horizon", "discount", "futures")
 WORKERS_PER_SERVER = 4
 EPISODES_WORTH_A_WORKER = 2000
@@ -39,11 +39,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--successful-only", action="store_true", help="keep the rows of successful episodes only")
     parser.add_argument("--workers", type=options.positive, help="default: the cores for a scripted policy, else 1")
     parser.add_argument("--shard", type=_shard, default=(0, 1), metavar="I/N", help="this machine's share, from 0/N")
-    forks = parser.add_argument_group("for preference and groups", "The fork options mean what they do in a config.")
+    forks = parser.add_argument_group("for preference and groups", "A run is scored with its own reward and forks.")
+    forks.add_argument("--reward", metavar="CONFIG", help="score with the reward of this config or run instead")
+    forks.add_argument(
+        "--set", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="override reward.* and fork.*"
+    )
     forks.add_argument("--group-size", type=int, default=8, help="a model's answers to each decision (default: 8)")
     forks.add_argument("--min-margin", type=float, default=0.0, help="drop preferences no wider than this")
     for name in FORK_OPTIONS:
-        forks.add_argument(f"--{name}")
+        forks.add_argument(f"--{name}", help=f"as fork.{name} in a config")
     options.add_model_options(parser)
 
 
@@ -53,26 +57,27 @@ def _policy(arguments: Namespace) -> TextPolicy:
     )
 
 
-def _job(arguments: Namespace, policy: TextPolicy | None) -> "Job":
-    """Without a policy, a job that only proves the options sound."""
-    from rollout.dataset.job import Job, part_size
+def _request(arguments: Namespace) -> "DatasetRequest":
+    # Imported here, so that the other commands start without Arrow.
+    from pyre_rl.dataset_request import DatasetRequest
+    from rollout.dataset.job import DatasetFolder
 
     world = load_world(options.chosen_world(arguments), arguments.scenario)
-    difficulties, described = options.chosen_difficulties(arguments, world), policy.describe() if policy else {}
-    settings = {
-        **{
-            key: getattr(arguments, key)
-            for key in ("format", "episodes", "seed", "successful_only", "group_size", "min_margin")
-        },
-        "world": world.name,
-        "scenario": read_text(arguments.scenario) if arguments.scenario else None,
-        "difficulties": difficulties,
-        "episodes_a_part": part_size(arguments.episodes * len(difficulties)),
-        "prompt": described.pop("prompt", {}),
-        "policy": identify(arguments.policy, world) | described,
-        "fork": {key: value for key in FORK_OPTIONS if (value := getattr(arguments, key)) is not None},
-    }
-    return validated(Job, settings, "rollout")
+    settings = {key: getattr(arguments, key) for key in JOB_OPTIONS}
+    return DatasetRequest(
+        DatasetFolder(arguments.out),
+        world,
+        arguments.scenario,
+        arguments.policy,
+        settings | {"difficulties": options.chosen_difficulties(arguments, world)},
+        {key: value for key in FORK_OPTIONS if (value := getattr(arguments, key)) is not None},
+        arguments.reward,
+        arguments.set,
+    )
+
+
+def _workers_player(arguments: Namespace) -> "Player":
+    return _request(arguments).player(_policy(arguments))
 
 
 def _workers(arguments: Namespace, policy: TextPolicy, episodes: int) -> int:
@@ -85,53 +90,41 @@ def _workers(arguments: Namespace, policy: TextPolicy, episodes: int) -> int:
     return min(cores, episodes // EPISODES_WORTH_A_WORKER) if isinstance(policy, NarratedPolicy) else 1
 
 
-def _write(arguments: Namespace, job: "Job", policy: TextPolicy, folder: "DatasetFolder", done: set[int]) -> None:
+def _write(arguments: Namespace, player: "Player", folder: "DatasetFolder", job: "Job", done: set[int]) -> None:
     from rollout.dataset.writer import write_in_workers, write_part
 
     index, shards = arguments.shard
     share = {part: len(job.episodes_of(part)) for part in job.parts[index::shards]}
     parts = [part for part in share if part not in done]
     left = sum(share[part] for part in parts)
-    workers = min(_workers(arguments, policy, left), len(parts))
+    workers = min(_workers(arguments, player.policy, left), len(parts))
     with progress("Episodes", sum(share.values()), done=sum(share.values()) - left) as bar:
         if workers > 1:
-            write_in_workers(job, partial(_policy, arguments), folder, parts, workers, bar.update)
+            write_in_workers(job, partial(_workers_player, arguments), folder, parts, workers, bar.update)
         else:
             for part in parts:
-                write_part(job, policy, folder, part, bar.update)
+                write_part(job, player, folder, part, bar.update)
 
 
 def run(arguments: Namespace) -> None:
-    from rollout.dataset.card import FIGURES, figures, write_card
-    from rollout.dataset.job import DatasetFolder
+    from rollout.dataset.card import FIGURES, figures
 
-    folder = DatasetFolder(arguments.out)
-    folder.check_usable()
-    _job(arguments, None)
-    with options.json_lines() as emit, closing(_policy(arguments)) as policy:
-        engine = policy.describe().get("decoding", {}).get("sampler", "transformers")
-        if (arguments.workers or 1) > 1 and engine != "transformers":
-            raise UsageError(f"{engine} sampling already runs many requests at once: leave --workers out")
-        folder.claim(_job(arguments, policy))
-        job = folder.job()
-        before, start = write_card(job, folder), perf_counter()
-        try:
-            _write(arguments, job, policy, folder, set(before))
-        except RunError as error:
-            error.add_note("The finished parts are kept. Run the same command again to go on.")
-            raise
-        finally:
-            seconds, summaries = perf_counter() - start, write_card(job, folder)
-    rows, old_rows = (sum(summary["rows"] for summary in parts.values()) for parts in (summaries, before))
-    report: dict[str, Any] = {
-        "out": str(folder.path),
-        "format": job.format,
-        "rows": rows,
-        "episodes": sum(len(job.episodes_of(part)) for part in summaries),
-        "complete": len(summaries) == len(job.parts),
-        "rows_per_second": (rows - old_rows) / seconds,
-    }
+    with options.json_lines() as emit:
+        request = _request(arguments)
+        request.check()
+        with closing(_policy(arguments)) as policy:
+            engine = policy.describe().get("decoding", {}).get("sampler", "transformers")
+            if (arguments.workers or 1) > 1 and engine != "transformers":
+                raise UsageError(f"{engine} sampling already runs many requests at once: leave --workers out")
+            player, folder = request.player(policy), request.folder
+            identity = identify(arguments.policy, request.world)
+            report = request.write(player, identity, partial(_write, arguments, player, folder))
     if arguments.json:
         return emit(report)
+    job = folder.job()
+    summaries = folder.summaries(job)
     print_table(f"{folder.path}: {len(summaries)} of {len(job.parts)} parts", FIGURES, figures(job, summaries.values()))
-    print(f"{rows:,} {job.format} rows; {rows - old_rows:,} written now, at {report['rows_per_second']:,.0f} a second.")
+    print(
+        f"{report['rows']:,} {job.format} rows; {report['new_rows']:,} written now, "
+        f"at {report['rows_per_second']:,.0f} per second."
+    )

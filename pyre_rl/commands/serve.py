@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         f"Episodes without a seed start from PYRE_SEED (default: {USUAL.first_seed})."
     )
     parser.add_argument(
-        "--world", help=f"{', '.join(WORLDS)} (default: PYRE_WORLD, that of a run given as policy, or {DEFAULT_WORLD})"
+        "--world", help=f"{', '.join(WORLDS)} or file.py:Class (default: PYRE_WORLD, a given run's, or {DEFAULT_WORLD})"
     )
     parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s, which only this machine can reach")
     parser.add_argument("--port", metavar="N", help=f"default: PORT, or {DEFAULT_PORT}; 0 takes a free one")

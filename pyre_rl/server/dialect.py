@@ -9,9 +9,8 @@ from fastapi import APIRouter
 from openenv.core.env_server import Action, Observation, State
 
 from pyre_rl.server import generic
-from pyre_sim.errors import UsageError, one_of
-from pyre_sim.mix import JOINER
-from pyre_sim.registry import WORLDS, load_world
+from pyre_sim.errors import UsageError
+from pyre_sim.registry import load_world, member_names, spelt_one_way
 from pyre_sim.world import Episodes, World
 
 DIALECTS = {
@@ -46,7 +45,7 @@ class Dialect(NamedTuple):
 
 
 def load_dialect(world_name: str) -> Dialect:
-    if JOINER in world_name:
+    [name, *others] = member_names(spelt_one_way(world_name))
+    if others:
         raise UsageError(f"{world_name!r} is a mix, and a server plays one world: choose one with --world")
-    name = one_of(world_name, WORLDS, "world")
     return resolve_name(DIALECTS[name]) if name in DIALECTS else Dialect(partial(load_world, name))

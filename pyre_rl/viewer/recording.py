@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 from pyre_rl.viewer.limits import MOST_STEPS
 from pyre_rl.viewer.live import Episode, Json, read_action
-from pyre_sim.registry import load_world
+from pyre_rl.viewer.rescoring import forks_differ, steps_to_rescore
+from pyre_sim.errors import UsageError
+from pyre_sim.registry import load_world, member_names
+from pyre_sim.user_code import file_of
 from pyre_sim.world import World
 
 
@@ -39,6 +42,8 @@ class Entry(NamedTuple):
 @lru_cache(maxsize=16)
 def world_of(name: str, scenario: str | None) -> World:
     """The world that episodes were saved in, which is not always the one being served."""
+    if any(map(file_of, member_names(name))):
+        raise UsageError(f"saved episodes name their world, and cannot have a file run: {name!r:.80}")
     if scenario is None:
         return load_world(name)
     with TemporaryDirectory() as folder:
@@ -52,11 +57,14 @@ def replayed(recording: Recording) -> Json:
     world = world_of(recording.world, recording.scenario)
     episode = Episode(world, recording.seed, world.difficulties[0] if recording.scenario else recording.difficulty)
     frames, moves, rescored, notes = [episode.frame()], [], [], []
+    checked = steps_to_rescore(len(recording.moves))
     for number, stored in enumerate(recording.moves[:MOST_STEPS], 1):
         if episode.ending:
             break
+        group = stored["decision"].get("group")
+        changed = group and number in checked and forks_differ(world, episode.batch, group)
         move = episode.move(read_action(world, stored["action"]))
-        if "reward" in stored and not isclose(move["reward"], stored["reward"], abs_tol=1e-6):
+        if changed or ("reward" in stored and not isclose(move["reward"], stored["reward"], abs_tol=1e-6)):
             rescored.append(number)
         moves.append(move | stored)
         frames.append(episode.frame())

@@ -15,6 +15,7 @@ from pyre_sim.errors import UsageError
 from pyre_sim.world import Ending
 from reward import Scorer
 from rollout.dataset.job import DatasetFolder, Job
+from rollout.dataset.tables import PLAYED_REWARD
 from rollout.evaluation.episodes import Played
 from rollout.policies.base import Replay
 from rollout.transcript import transcribe
@@ -66,7 +67,7 @@ def _steps_summary(part: Path) -> list[Json]:
 
 
 def _groups_summary(job: Job, part: Path) -> list[Json]:
-    """This format stores neither endings nor the rewards of played steps, so the part is played again."""
+    """This format stores no endings, so the part is played again."""
     table = pq.read_table(part, columns=[*_PLACE, "actions"])
     if not len(table):
         return []
@@ -107,13 +108,15 @@ def _step(row: Json, scorer: Scorer) -> Json:
 
 
 def _group(row: Json, scorer: Scorer, job: Job) -> Json:
-    weights = {name: weight for name, weight in zip(scorer.names, scorer.weights.tolist(), strict=True) if name in row}
+    used = job.reward.weights if job.reward else dict(zip(scorer.names, scorer.weights.tolist(), strict=True))
+    weights = {name: weight for name, weight in used.items() if name in row}
     forks = [
         {key: row[column][index] for key, column in _FORK_COLUMNS.items()}
-        | {"rubrics": {name: row[name][index] for name in weights}}
+        | {"rubrics": {name: row[name][index] or 0.0 for name in weights}}
         for index in range(len(row["actions"]))
     ]
     decision = {key: row[key] for key in ("system", "prompt")}
     decision |= {key: forks[0][key] for key in ("completion", "readable", "logprob")}
     decision["group"] = {"forks": forks, "weights": weights, "settings": job.fork.model_dump()}
-    return {"action": forks[0]["action"], "decision": decision}
+    played = {"reward": row[PLAYED_REWARD]} if PLAYED_REWARD in row else {}
+    return {"action": forks[0]["action"], "decision": decision, **played}

@@ -12,7 +12,8 @@ _MOVE_KEYS = {"action", "reward", "rubrics"}
 def holds_episodes(path: Path) -> bool:
     """Tells saved episodes from a run's other JSON lines, without reading the file."""
     with path.open("rb") as file:
-        return b'"format_version"' in file.readline(4096)
+        start = file.readline(4096)
+    return b'"format_version"' in start and not start.startswith(b'{"update"')
 
 
 def file_entries(path: Path) -> list[Entry]:
@@ -31,10 +32,10 @@ def file_entries(path: Path) -> list[Entry]:
 
 def _load(place: Place) -> Recording:
     saved = read_episode(place)
-    # The system message is not stored, since it is the same for every free answer.
-    prompt = saved.policy.get("prompt")
-    free = isinstance(prompt, dict) and prompt.get("answers") == "free"
-    system = {"system": world_of(saved.world, saved.scenario).goal} if free else {}
+    # A step has no system message, since it is the same for every free answer.
+    prompt, system = saved.policy.get("prompt"), {}
+    if isinstance(prompt, dict) and prompt.get("answers") == "free":
+        system = {"system": str(prompt.get("system", world_of(saved.world, saved.scenario).goal))}
     moves = [
         step.model_dump(include=_MOVE_KEYS) | {"decision": system | step.model_dump(exclude=_MOVE_KEYS)}
         for step in saved.steps

@@ -6,15 +6,15 @@ from hashlib import sha256
 from typing import Any
 
 import numpy as np
+import pyarrow.parquet as pq
 from huggingface_hub import DatasetCardData
 
-from pyre_sim import Ending, load_world
-from reward import Scorer
-from rollout.dataset.job import DatasetFolder, Job
+from pyre_sim import Ending
+from rollout.dataset.job import SCORED_FORMATS, DatasetFolder, Job
 from rollout.dataset.tables import columns_of
 from rollout.evaluation.statistics import wilson_interval
 from rollout.output import durable
-from rollout.output.cards import code, table
+from rollout.output.cards import code, table, wording
 from rollout.output.display import rate_with_interval
 from rollout.seeds import Stream, episode_seeds
 
@@ -53,18 +53,21 @@ def _settings(job: Job, summaries: Mapping[int, Mapping[str, Any]]) -> dict[str,
         "Rows": sum(summary["rows"] for summary in summaries.values()),
         "Parts": f"{len(summaries)} of {len(job.parts)}" + (" (incomplete)" if len(summaries) < len(job.parts) else ""),
     }
-    if job.format in ("preference", "groups"):
+    if job.format in SCORED_FORMATS:
         settings["Forks"] = ", ".join(f"{key} {value}" for key, value in job.fork.model_dump().items())
+    if job.reward:
+        settings["Weights"] = ", ".join(f"{name} {weight:g}" for name, weight in job.reward.weights.items())
+        settings["Advantages"] = ", ".join(f"{key} {value}" for key, value in job.reward.scaling.model_dump().items())
     return settings
 
 
-def dataset_card(job: Job, summaries: Mapping[int, Mapping[str, Any]]) -> str:
+def dataset_card(job: Job, summaries: Mapping[int, Mapping[str, Any]], stored_columns: list[str]) -> str:
     # `datasets` keys its cache on a folder's name and this entry, not on the files, and would serve stale rows.
     contents = sha256(json.dumps(summaries, sort_keys=True).encode()).hexdigest()[:16]
     split = {"split": "train", "path": "data/*.parquet"}
     files = [{"config_name": "default", "description": f"contents {contents}", "data_files": [split]}]
     data = DatasetCardData(configs=files, tags=["pyre-rl", "synthetic"], task_categories=["reinforcement-learning"])
-    columns = columns_of(job, Scorer(load_world(job.world)))
+    columns = columns_of(job, [name for name in stored_columns if name not in columns_of(job, ())])
     level = "--scenario FILE" if job.scenario else "--difficulty DIFFICULTY"
     sections = [
         f"---\n{data.to_yaml()}\n---",
@@ -82,6 +85,7 @@ def dataset_card(job: Job, summaries: Mapping[int, Mapping[str, Any]]) -> str:
             "sh",
             f"pyre-rl play --world {job.world} {level} --seed SEED --actions FILE",
         ),
+        *wording(job.prompt),
         *(["The scenario:", code("yaml", job.scenario)] if job.scenario else []),
     ]
     return "\n\n".join(sections) + "\n"
@@ -91,5 +95,7 @@ def write_card(job: Job, folder: DatasetFolder) -> dict[int, dict[str, Any]]:
     """Returns the summaries that it was written from."""
     with folder.lock("folder"):
         summaries = folder.summaries(job)
-        durable.write_text(folder.card_file, dataset_card(job, summaries))
+        # From a part, so that a dataset can be pushed where its world is not installed.
+        columns = pq.read_schema(folder.part_file(min(summaries))).names if summaries else []
+        durable.write_text(folder.card_file, dataset_card(job, summaries, columns))
     return summaries

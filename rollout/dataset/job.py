@@ -15,18 +15,28 @@ from pyre_sim.user_files import Settings, differences, read_versioned, validated
 from rollout.forks import ForkSettings
 from rollout.output import durable
 from rollout.prompts.settings import PromptSettings
+from rollout.scoring import Scaling
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds `reward`, so only the scored formats have it."""
+SCORED_FORMATS = ("preference", "groups")
 METADATA_KEY = b"pyre_rl"
 WANTED_PARTS, FEWEST_PER_PART, MOST_PER_PART = 32, 4, 512
 
 Format = Literal["steps", "sft", "preference", "groups"]
 
 
+class ScoredWith(Settings):
+    weights: dict[str, float]
+    """Of every reward, by name."""
+    functions: dict[str, str]
+    """A digest of the source of each of the user's own."""
+    scaling: Scaling
+
+
 class Job(Settings):
     """Everything that decides the rows, and nothing else: no path, address, key, shard or worker count."""
 
-    format_version: Literal[1] = 1
     format: Format
     world: str
     scenario: str | None
@@ -42,10 +52,21 @@ class Job(Settings):
     group_size: int = Field(ge=2, le=1024)
     min_margin: float = Field(ge=0)
     fork: ForkSettings
+    reward: ScoredWith | None = None
+    """Version 1 has none: it scored groups with the default weights, and no format penalty."""
+
+    @property
+    def format_version(self) -> int:
+        return 2 if self.reward else 1
+
+    def stored(self) -> dict[str, Any]:
+        """As `job.json` has it. A job of version 1 keeps its fingerprint, so its parts still count."""
+        content = self.model_dump(exclude=None if self.reward else {"reward"})
+        return {"format_version": self.format_version, **content, "prompt": self.prompt.stored()}
 
     @property
     def fingerprint(self) -> str:
-        return sha256(json.dumps(self.model_dump(), sort_keys=True).encode()).hexdigest()[:16]
+        return sha256(json.dumps(self.stored(), sort_keys=True).encode()).hexdigest()[:16]
 
     @property
     def parts(self) -> range:
@@ -88,7 +109,7 @@ class DatasetFolder:
         self.check_usable()
         with durable.writing(self.path), self.lock("folder"):
             if not self.job_file.exists():
-                durable.write_text(self.job_file, job.model_dump_json(indent=1) + "\n")
+                durable.write_text(self.job_file, json.dumps(job.stored(), indent=1, ensure_ascii=False) + "\n")
             self.data.mkdir(exist_ok=True)
         changes = [
             f"{key} is {old!r:.80} there but {new!r:.80} now"

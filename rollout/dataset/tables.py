@@ -1,5 +1,6 @@
 """The four formats: a transcript in, Arrow columns out."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from rollout.scoring import GroupScorer
 from rollout.transcript import Transcript
 
 MESSAGES = pa.list_(pa.struct([("role", pa.string()), ("content", pa.string())]))
+PLAYED_REWARD = "played_reward"
 
 
 class Column(NamedTuple):
@@ -38,7 +40,8 @@ class Collecting(Policy):
         return Turn(batch.first_actions, [group.answers[0] for group in batch.groups])
 
 
-def columns_of(job: Job, scorer: Scorer) -> dict[str, Column]:
+def columns_of(job: Job, rewards: Iterable[str]) -> dict[str, Column]:
+    """`rewards` name the columns that depend on the world and on the user's own rewards."""
     text, number, free = pa.string(), pa.float64(), job.prompt.answers == "free"
     said = MESSAGES if free else text
     place = {
@@ -59,7 +62,7 @@ def columns_of(job: Job, scorer: Scorer) -> dict[str, Column]:
             "readable": Column(pa.bool_(), "whether the answer is a valid one to this prompt"),
             "logprob": Column(number, "of the whole answer; null if the policy gives none"),
             "action": Column(text, "what was played, in call form"),
-            **dict.fromkeys(scorer.world_rubrics, Column(number, "a rubric")),
+            **dict.fromkeys(rewards, Column(number, "a rubric")),
             "reward": Column(number, "the sum of the rubrics"),
             "return_to_go": Column(number, "the plain sum of this reward and the later ones"),
             "ending": Column(text, "how the episode ended: success, death or timeout"),
@@ -69,7 +72,7 @@ def columns_of(job: Job, scorer: Scorer) -> dict[str, Column]:
             **trl_prompt,
             "chosen": Column(said, "the group's best answer"),
             "rejected": Column(said, "the group's worst answer"),
-            "margin": Column(number, "the gap between their discounted fork returns"),
+            "margin": Column(number, "the gap between their weighted rewards"),
         },
         "groups": {
             **asked,
@@ -77,9 +80,10 @@ def columns_of(job: Job, scorer: Scorer) -> dict[str, Column]:
             "readable": Column(pa.list_(pa.bool_()), "whether each is a valid answer to this prompt"),
             "logprobs": Column(pa.list_(number), "of each whole answer; null if the policy gives none"),
             "actions": Column(pa.list_(text), "each answer's action, in call form"),
-            "rewards": Column(pa.list_(number), "each fork's weighted, discounted return"),
-            "advantages": Column(pa.list_(number), "the rewards less their mean"),
-            **dict.fromkeys(scorer.names, Column(pa.list_(number), "each fork's discounted sum, unweighted")),
+            "rewards": Column(pa.list_(number), "each answer's weighted sum of the rewards below"),
+            "advantages": Column(pa.list_(number), "the rewards less their mean, scaled as job.json says"),
+            **({PLAYED_REWARD: Column(number, "the world's own reward for the step played")} if job.reward else {}),
+            **dict.fromkeys(rewards, Column(pa.list_(number), "unweighted; a rubric is summed along each fork")),
         },
     }
     return place | formats[job.format]
@@ -92,6 +96,7 @@ class PartTable:
         self._job = job
         self._world = world
         self._scorer = Scorer(world)
+        self._rewards = tuple(job.reward.weights) if job.reward else self._scorer.names
         self._transcript = transcript
         self._groups = groups
         self._endings = transcript.episodes.endings[transcript.rows]
@@ -113,7 +118,8 @@ class PartTable:
             "difficulty": [difficulties[row] for row in rows.tolist()],
             "step": self._transcript.steps[kept],
         }
-        schema = pa.schema((name, column.type) for name, column in columns_of(self._job, self._scorer).items())
+        rewards = self._scorer.world_rubrics if self._job.format == "steps" else self._rewards
+        schema = pa.schema((name, column.type) for name, column in columns_of(self._job, rewards).items())
         return pa.table(place | columns, schema=schema)
 
     def _asked(self, kept: list[int]) -> dict[str, Any]:
@@ -178,5 +184,10 @@ class PartTable:
             "actions": [[action_text(answer.action) for answer in group.answers] for group in groups],
             "rewards": [group.totals for group in groups],
             "advantages": [group.advantages for group in groups],
-            **{name: [group.rewards[:, column] for group in groups] for column, name in enumerate(self._scorer.names)},
+            PLAYED_REWARD: self._transcript.scores[self._steps, : len(self._scorer.world_rubrics)].sum(axis=1),
+            # A reward that skipped an answer is NaN, which is stored as null.
+            **{
+                name: pa.array([group.rewards[:, column] for group in groups], pa.list_(pa.float64()), from_pandas=True)
+                for column, name in enumerate(self._rewards)
+            },
         }

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -23,11 +23,17 @@ from rollout.dataset.tables import Collecting, PartTable
 from rollout.evaluation.episodes import Played
 from rollout.output import durable
 from rollout.policies.text import TextPolicy
-from rollout.scoring import GroupScorer, RewardSettings, Scaling
+from rollout.scoring import GroupScorer
 from rollout.seeds import Stream, episode_seeds
 from rollout.transcript import transcribe
 
 Progress = Callable[[int], object]
+
+
+class Player(NamedTuple):
+    policy: TextPolicy
+    scorer: GroupScorer | None
+    """For the formats that score groups."""
 
 
 def _summary(job: Job, part: int, played: Played, rubrics: int, rows: int) -> dict[str, Any]:
@@ -55,19 +61,15 @@ def _sparing_the_collector() -> Iterator[None]:
 
 
 @_sparing_the_collector()
-def write_part(job: Job, policy: TextPolicy, folder: DatasetFolder, part: int, on_ended: Progress) -> None:
-    world, numbers = policy.writer.world, job.episodes_of(part)
+def write_part(job: Job, player: Player, folder: DatasetFolder, part: int, on_ended: Progress) -> None:
+    policy, world, numbers = player.policy, player.policy.writer.world, job.episodes_of(part)
     with folder.lock(f"part-{part}"):
         if folder.part_file(part).exists():
             on_ended(len(numbers))
             return
         policy.forget()
         scorer, difficulties = Scorer(world), [job.difficulties[number % len(job.difficulties)] for number in numbers]
-        scoring = None
-        if job.format in ("preference", "groups"):
-            scoring = Collecting(
-                policy, GroupScorer(world, RewardSettings(), job.fork, Scaling(), False), job.group_size
-            )
+        scoring = Collecting(policy, player.scorer, job.group_size) if player.scorer else None
         episodes = world.reset(episode_seeds(Stream.DATASET, job.seed, numbers), difficulties)
         transcript = transcribe(episodes, scoring or policy, scorer, on_ended)
         groups = [group for _, group in sorted(scoring.groups.items())] if scoring else []
@@ -83,7 +85,7 @@ def write_part(job: Job, policy: TextPolicy, folder: DatasetFolder, part: int, o
                 file.write_table(table)
 
 
-_worker_policy: list[TextPolicy] = []
+_worker_player: list[Player] = []
 
 
 def _exit_with_parent() -> None:
@@ -98,16 +100,16 @@ def _start_worker() -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
-def _work(job: Job, make_policy: Callable[[], TextPolicy], folder: DatasetFolder, part: int) -> int:
-    if not _worker_policy:
-        _worker_policy.append(make_policy())
-    write_part(job, _worker_policy[0], folder, part, lambda count: None)
+def _work(job: Job, make_player: Callable[[], Player], folder: DatasetFolder, part: int) -> int:
+    if not _worker_player:
+        _worker_player.append(make_player())
+    write_part(job, _worker_player[0], folder, part, lambda count: None)
     return len(job.episodes_of(part))
 
 
 def write_in_workers(
     job: Job,
-    make_policy: Callable[[], TextPolicy],
+    make_player: Callable[[], Player],
     folder: DatasetFolder,
     parts: Sequence[int],
     workers: int,
@@ -117,7 +119,7 @@ def write_in_workers(
     others = set(multiprocessing.active_children())
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker) as pool:
         try:
-            for done in as_completed(pool.submit(_work, job, make_policy, folder, part) for part in parts):
+            for done in as_completed(pool.submit(_work, job, make_player, folder, part) for part in parts):
                 on_ended(done.result())
         except BaseException as error:
             # A part in flight can take minutes, and is simply played again next time.

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from rollout.prompts.settings import PromptSettings
+
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|&#!~$]")
 
 
@@ -19,3 +21,9 @@ def code(language: str, text: str) -> str:
     """Fenced with more backticks than the text has in a row."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.strip()}\n{fence}"
+
+
+def wording(prompt: PromptSettings) -> list[str]:
+    """The sections that show a user's own system prompt and template."""
+    given = {"The system prompt:": prompt.system, "The prompt's template:": prompt.template}
+    return [part for title, text in given.items() if text is not None for part in (title, code("text", text))]

@@ -17,8 +17,12 @@ class Turn(NamedTuple):
 
 
 class Policy(ABC):
+    loaded_from: str | None = None
+    """The name or folder that `pyre_rl.load_policy` was given."""
+
     @abstractmethod
-    def act(self, episodes: Episodes, rows: Rows) -> Turn: ...
+    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+        """An action for each of `rows`. `episodes.views` gives all that their agents have perceived."""
 
     def observe(self, episodes: Episodes, rows: Rows) -> None:  # noqa: B027 (most remember nothing)
         """Shows it a step on which it does not act, so that it can take over later as if it had."""

@@ -30,7 +30,7 @@ class TextPolicy(Policy):
         """Drops what was remembered of earlier prompts, whose rounding depended on their batch."""
 
     def describe(self) -> dict[str, Any]:
-        return {**super().describe(), "prompt": self.writer.settings.model_dump()}
+        return {**super().describe(), "prompt": self.writer.settings.stored()}
 
 
 class NarratedPolicy(TextPolicy):
@@ -42,7 +42,7 @@ class NarratedPolicy(TextPolicy):
 
     def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
         groups = []
-        actions = self._policy.act(episodes, rows).actions.tolist()
+        actions = as_actions(self._policy.act(episodes, rows).actions).tolist()
         for view, action in zip(self.writer.views(episodes, rows), actions, strict=True):
             prompt = self.writer.prompt(view)
             others = [choice.action for choice in view.choices if choice.action != action] if count > 1 else []

@@ -1,17 +1,22 @@
 """Prompt settings, and the file that keeps them beside an adapter."""
 
 import json
+import re
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from pyre_sim.errors import UsageError
+from pyre_sim.errors import UsageError, one_of
 from pyre_sim.user_files import Settings, read_versioned, validated
 from pyre_sim.world import Memory, Style
 
 SETTINGS_FILE = "prompt_settings.json"
 FORMAT_VERSION = 1
+LONGEST_WORDING = 16_000
+PLACEHOLDERS = ("observation", "goal", "instructions", "actions", "cue")
+PLACEHOLDER = re.compile(r"\{ *([A-Za-z_]\w*) *\}")
+"""Other braces, such as those of a JSON example, are plain text."""
 
 
 class PromptSettings(Settings):
@@ -24,6 +29,27 @@ class PromptSettings(Settings):
     """Asks a `free` answer to think first, and turns on a chat template's thinking mode."""
     max_tokens: int = Field(default=32, ge=1, le=32_768)
     """The budget of a `free` answer, reasoning included."""
+    system: str | None = Field(default=None, max_length=LONGEST_WORDING)
+    """In place of the world's goal: a free answer's system message, or the opening of a choice's text."""
+    template: str | None = Field(default=None, max_length=LONGEST_WORDING)
+    """The rest of the prompt, with `PLACEHOLDERS` in braces."""
+
+    @field_validator("system", "template")
+    @classmethod
+    def _one_kind_of_newline(cls, text: str | None) -> str | None:
+        """A config's YAML would not keep the other kinds."""
+        return text and re.sub("\r\n|[\r\x85\u2028\u2029]", "\n", text.lstrip("\ufeff"))
+
+    @field_validator("template")
+    @classmethod
+    def _placeholders_are_known(cls, template: str | None) -> str | None:
+        if template is None:
+            return None
+        if doubled := re.search(r"\{\{\s*\w+\s*\}\}", template):
+            raise UsageError(f"write a placeholder in single braces, not as {doubled[0]}")
+        if "observation" not in [one_of(name, PLACEHOLDERS, "placeholder") for name in PLACEHOLDER.findall(template)]:
+            raise UsageError("it needs {observation}, or the model would see nothing of the world")
+        return template
 
     @model_validator(mode="after")
     def _reasoning_needs_room(self) -> Self:
@@ -31,10 +57,14 @@ class PromptSettings(Settings):
             raise UsageError("reasoning needs 'answers: free'; a choice is a single token")
         return self
 
+    def stored(self) -> dict[str, Any]:
+        """Wording that was not given is left out, so the settings of older adapters and episodes compare equal."""
+        return self.model_dump(exclude_none=True)
+
 
 def write_settings(settings: PromptSettings, folder: Path) -> None:
-    content = {"format_version": FORMAT_VERSION, **settings.model_dump()}
-    (folder / SETTINGS_FILE).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+    content = {"format_version": FORMAT_VERSION, **settings.stored()}
+    (folder / SETTINGS_FILE).write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def read_settings(path: Path) -> PromptSettings:

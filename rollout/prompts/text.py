@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pyre_sim.probing import ReframedView
 from pyre_sim.world import Episodes, Rows, View, World
-from rollout.prompts.settings import PromptSettings
+from rollout.prompts.settings import PLACEHOLDER, PromptSettings
 from rollout.sampling.base import Completion, Request
 
 Messages = list[dict[str, str]]
@@ -74,18 +74,36 @@ class PromptWriter:
         return episodes.views(rows, self.settings.style, self.settings.memory, labelled=self.chooses)
 
     def prompt(self, view: View) -> Prompt:
-        world = self.world.author(view)
+        world, system = self.world.author(view), self.settings.system
+        opening, text = world.goal if system is None else system, self._body(world, view)
         if self.chooses:
             # The fixed words come first, where a batch of prompts pays for them once.
-            text = f"{world.goal} {world.label_guide}\n{view.text}\n{world.choice_cue}"
-        else:
-            # The request comes last: from the system message alone, a small model never writes a call.
-            manner = "Think briefly, then end with" if self.settings.reasoning else "Reply with"
-            text = f"{view.text}\n{world.call_guide} {manner} one call, like {world.call_example}"
+            spaced = system is not None and (not system or system[-1].isspace())
+            text = opening + text if spaced else f"{opening} {text}"
         for usual, altered in view.fixed_words.items() if isinstance(view, ReframedView) else ():
             text = text.replace(usual, altered)
         user = {"role": "user", "content": text}
-        return Prompt(world, [user] if self.chooses else [{"role": "system", "content": world.goal}, user])
+        return Prompt(world, [user] if self.chooses or system == "" else [{"role": "system", "content": opening}, user])
+
+    def _body(self, world: World, view: View) -> str:
+        manner = "Think briefly, then end with" if self.settings.reasoning else "Reply with"
+        guide = (
+            world.label_guide if self.chooses else f"{world.call_guide} {manner} one call, like {world.call_example}"
+        )
+        if self.settings.template is None:
+            # A free answer's request comes last: from the system message alone, a small model never writes a call.
+            return f"{guide}\n{view.text}\n{world.choice_cue}" if self.chooses else f"{view.text}\n{guide}"
+        actions = (choice.label if self.chooses else world.action_text(choice.action) for choice in view.choices)
+        parts = {
+            "observation": view.text,
+            "goal": world.goal,
+            "instructions": guide,
+            "actions": ", ".join(actions),
+            "cue": world.choice_cue,
+        }
+        text = PLACEHOLDER.sub(lambda found: parts[found[1].lower()], self.settings.template)
+        # A label's token brings its own space.
+        return text.rstrip() if self.chooses else text
 
     def answer_for(self, view: View, prompt: Prompt, action: int) -> Answer:
         """How a model would have asked for `action`. As a choice, an action that cannot succeed is unreadable."""

@@ -12,6 +12,7 @@ from rollout.prompts.settings import PromptSettings
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.models import load_model
 from train.config.loading import load_config
+from train.config.task import make_task
 from train.runs.driver import run_training
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -19,7 +20,7 @@ from tiny import plain_logprobs
 
 config, folder = sys.argv[1], Path(sys.argv[2])
 settings = ["trainer={use_vllm: true, max_steps: 8, temperature: 0.8, bf16: true}", "evaluation.validate_every=4"]
-learner = run_training(load_config(config, settings), folder / "run")
+learner = run_training(make_task(load_config(config, settings)), folder / "run")
 trainer = learner.trainer
 engine = trainer.vllm_generation.llm
 

@@ -1,15 +1,26 @@
 """Finding a config, and applying `--set` to it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from pyre_sim.errors import UsageError, suggest
+from pyre_sim.registry import spelt_one_way
+from pyre_sim.user_code import anchored_target
 from pyre_sim.user_files import parse_mapping, parse_yaml, read_text, validated
+from rollout.output.display import say
 from train.config.schema import Config
 
 # A wheel carries the configs inside this package; a checkout has them beside it.
 _FOLDERS = (Path(__file__).parents[1] / "shipped_configs", Path(__file__).parents[2] / "configs")
+_WORDING = ("prompt.system", "prompt.template")
+
+ConfigSource = str | Path | Mapping[str, Any]
+Override = str | tuple[str, Any]
+Overrides = Sequence[Override]
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -26,14 +37,42 @@ def find_config(name: str | Path) -> Path:
     raise UsageError(f"{name} is neither a file nor a shipped config. {suggest(Path(name).stem, shipped)}")
 
 
-def load_config(name: str | Path, overrides: Sequence[str] = ()) -> Config:
-    path = find_config(name)
-    content = _tidied(parse_mapping(read_text(path), str(path)), str(path))
-    _anchor_files(content, path.parent)
+def load_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
+    """Each override is `key=value` as `--set` takes it, or a dotted key and its value."""
+    if isinstance(source, Mapping):
+        title, folder, content = "config", Path.cwd(), _tidied(_as_plain_data(source, "config"), "config")
+    else:
+        path = find_config(source)
+        title, folder = f"config {source}", path.parent
+        content = _tidied(parse_mapping(read_text(path), str(path)), str(path))
+    _adopt_trl_names(content, title)
+    _anchor_files(content, folder)
     for override in overrides:
-        _apply(content, override)
+        _apply(content, *(_parsed(override) if isinstance(override, str) else override))
+        _adopt_trl_names(content)
     _anchor_files(content, Path.cwd())
-    return validated(Config, content, f"config {name}")
+    return validated(Config, content, title)
+
+
+def key_of(override: Override) -> str:
+    return (override.partition("=")[0] if isinstance(override, str) else override[0]).strip().lower()
+
+
+def _as_plain_data(value: Any, source: str) -> Any:
+    """A copy that YAML can hold: paths become strings, tuples lists, and NumPy's numbers Python's."""
+
+    def from_numpy(other: Any) -> Any:
+        if hasattr(other, "tolist"):
+            return other.tolist()
+        advice = (
+            ". Give functions in rewards=, and a world in world=" if callable(other) or hasattr(other, "reset") else ""
+        )
+        raise UsageError(f"a setting cannot hold {other!r:.80}{advice}")
+
+    try:
+        return to_jsonable_python(value, fallback=from_numpy)
+    except ValueError as error:
+        raise UsageError(f"{source}: {error}") from None
 
 
 def _tidied(content: Mapping[str, Any], source: str, depth: int = 2) -> dict[str, Any]:
@@ -50,10 +89,30 @@ def _tidied(content: Mapping[str, Any], source: str, depth: int = 2) -> dict[str
     return tidy
 
 
-def _apply(content: dict[str, Any], override: str) -> None:
+def _adopt_trl_names(content: dict[str, Any], source: str | None = None) -> None:
+    """Two of TRL's options are settings of ours too. Each moves to our name at once, so that an override wins."""
+    trainer, prompt = content.get("trainer"), content.setdefault("prompt", {})
+    if not (isinstance(trainer, dict) and isinstance(prompt, dict)):
+        return
+    for theirs, section, ours in (("seed", content, "seed"), ("max_completion_length", prompt, "max_tokens")):
+        if theirs in trainer:
+            value = trainer.pop(theirs)
+            if source and section.get(ours, value) != value:
+                say(f"warning: {source} gives both {ours} and trainer.{theirs}, which are one setting: using {value}")
+            section[ours] = value
+
+
+def _parsed(override: str) -> tuple[str, Any]:
     key, equals, text = override.partition("=")
     if not equals or not key.strip():
         raise UsageError(f"--set takes key=value, as in trainer.learning_rate=1e-4, not {override!r}")
+    # As YAML, wording would lose all after a '#', and '{observation}' would be a mapping.
+    if key.strip().lower() in _WORDING and not re.fullmatch(r"null|\"[^\"]*\"|'[^']*'", text):
+        return key, text
+    return key, parse_yaml(text, f"--set {key}")
+
+
+def _apply(content: dict[str, Any], key: str, value: Any) -> None:
     *sections, last = (part.lower() if depth < 2 else part for depth, part in enumerate(key.strip().split(".")))
     for section in sections:
         if content.get(section) is None:
@@ -61,9 +120,10 @@ def _apply(content: dict[str, Any], override: str) -> None:
         content = content[section]
         if not isinstance(content, dict):
             raise UsageError(f"--set {key}: {section} is a single value, not a section")
-    value = parse_yaml(text, f"--set {key}")
-    if not sections and isinstance(value, dict) and isinstance(content.get(last), dict):
-        value = content[last] | value
+    value = _as_plain_data(value, key)
+    if not sections and isinstance(value, dict):
+        earlier = content.get(last)
+        value = (earlier if isinstance(earlier, dict) else {}) | _tidied(value, f"--set {key}", depth=1)
     content[last] = value
 
 
@@ -77,9 +137,9 @@ def _anchor_files(content: dict[str, Any], folder: Path) -> None:
     for key in ("scenario", "model", "adapter", "dataset"):
         if isinstance(content.get(key), str):
             content[key] = anchored(content[key])
+    if isinstance(content.get("world"), str):
+        content["world"] = spelt_one_way(content["world"], folder)
     reward = content.get("reward")
-    custom = reward.get("custom") if isinstance(reward, dict) else None
-    for name, target in custom.items() if isinstance(custom, dict) else ():
-        source, _, function = str(target).rpartition(":")
-        if source.endswith(".py"):
-            reward["custom"][name] = f"{anchored(source)}:{function}"  # type: ignore[index]
+    for targets in (reward.get(kind) for kind in ("custom", "text") if isinstance(reward, dict)):
+        if isinstance(targets, dict):
+            targets |= {name: anchored_target(at, folder) for name, at in targets.items() if isinstance(at, str)}

@@ -1,16 +1,15 @@
 """What a training run can be told. docs/configuration.md describes each key."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from pyre_sim.errors import UsageError
-from pyre_sim.registry import DEFAULT_WORLD
-from pyre_sim.user_files import Settings
+from pyre_sim.registry import DEFAULT_WORLD, spelt_one_way
+from pyre_sim.user_files import Settings, validated
+from reward.settings import Functions, RewardSettings
 from rollout.forks import ForkSettings
 from rollout.prompts.settings import PromptSettings
-from rollout.scoring import RewardSettings
 from train.curriculum import CurriculumSettings
 
 _COMMON_DEFAULTS = {
@@ -43,8 +42,10 @@ TRAINER_DEFAULTS = {
     },
 }
 LORA_DEFAULTS = {"r": 16, "lora_alpha": 32, "target_modules": "all-linear", "task_type": "CAUSAL_LM"}
-LANGUAGE_KEYS = ("model", "adapter", "dataset", "prompt", "fork", "guard", "lora")
+LANGUAGE_KEYS = ("model", "adapter", "dataset", "prompt", "fork", "guard", "samples", "lora")
 """What only a language model has."""
+IGNORED_BY_SFT = ("reward", "fork", "curriculum", "guard")
+"""Imitation plays no episodes to learn from. The first release stored these with its runs, so they must load."""
 
 
 class EvaluationSettings(Settings):
@@ -63,6 +64,12 @@ class GuardSettings(Settings):
     """Warns when this share of the groups has no spread in reward."""
     unreadable_rise: float = Field(default=0.4, gt=0, le=1)
     """Stops the run when the unreadable share climbs this far above its lowest."""
+
+
+class SampleSettings(Settings):
+    every: int = Field(default=25, ge=1)
+    """Updates between the groups in `samples.jsonl`. The first and the last update always have some."""
+    groups: int = Field(default=3, ge=0, le=1024)
 
 
 class PpoSettings(Settings):
@@ -99,27 +106,12 @@ class Config(Settings):
     curriculum: CurriculumSettings = CurriculumSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     guard: GuardSettings = GuardSettings()
+    samples: SampleSettings = SampleSettings()
     ppo: PpoSettings = PpoSettings()
     trainer: dict[str, Any] = Field(default_factory=dict, validate_default=True)
     """TRL's `GRPOConfig` or `SFTConfig`, or sb3-contrib's `MaskablePPO`, under their own names."""
     lora: dict[str, Any] = LORA_DEFAULTS
     """PEFT's `LoraConfig`, under its own names."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _adopt_trl_names(cls, given: Any) -> Any:
-        """Two of TRL's options are settings of ours too, and are stored once, under our names."""
-        if not isinstance(given, Mapping) or not isinstance(given.get("trainer"), Mapping):
-            return given
-        adopted = {**given, "trainer": dict(given["trainer"])}
-        if "seed" in adopted["trainer"]:
-            adopted["seed"] = adopted["trainer"].pop("seed")
-        if "max_completion_length" in adopted["trainer"] and isinstance(given.get("prompt", {}), Mapping):
-            adopted["prompt"] = {
-                **given.get("prompt", {}),
-                "max_tokens": adopted["trainer"].pop("max_completion_length"),
-            }
-        return adopted
 
     @field_validator("trainer")
     @classmethod
@@ -132,7 +124,7 @@ class Config(Settings):
     @field_validator("world")
     @classmethod
     def _spell_world_one_way(cls, given: str) -> str:
-        return "".join(given.lower().split())
+        return spelt_one_way(given)
 
     @field_validator("lora")
     @classmethod
@@ -150,12 +142,25 @@ class Config(Settings):
         for key in self._unused_keys():
             if getattr(self, key) != type(self).model_fields[key].default:
                 raise UsageError(f"'{key}' has no effect with 'algorithm: {self.algorithm}': leave it out")
+        if self.algorithm != "grpo" and self.reward.text:
+            raise UsageError(f"a reward on the text has no effect with 'algorithm: {self.algorithm}': leave it out")
         if self.algorithm != "grpo" and self.curriculum.rounds != 1:
             raise UsageError(f"'curriculum.rounds' has no effect with 'algorithm: {self.algorithm}': leave it out")
         return self
 
     def _unused_keys(self) -> tuple[str, ...]:
         return LANGUAGE_KEYS if self.algorithm == "ppo" else ("ppo",)
+
+    def with_functions(self, functions: Functions) -> Self:
+        if self.algorithm == "sft":
+            raise UsageError("rewards have no effect with 'algorithm: sft': leave them out")
+        reward = self.reward.including(functions).model_dump()
+        return validated(type(self), self.model_dump(exclude_unset=True) | {"reward": reward}, "config")
+
+    def ignored_sections(self) -> list[str]:
+        defaults = type(self).model_fields
+        changed = [key for key in IGNORED_BY_SFT if getattr(self, key) != defaults[key].default]
+        return changed if self.algorithm == "sft" else []
 
     def in_use(self) -> dict[str, Any]:
         """The settings that the algorithm reads."""

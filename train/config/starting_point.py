@@ -7,7 +7,7 @@ from huggingface_hub import snapshot_download
 from peft import LoraConfig, PeftConfig
 
 from pyre_sim.errors import UsageError
-from pyre_sim.user_files import differences, validated
+from pyre_sim.user_files import differences
 from rollout.dataset.job import DatasetFolder
 from rollout.policies.loading import model_folder
 from rollout.policies.saved_model import SavedModel, find_saved_model
@@ -72,18 +72,18 @@ def _from_adapter(config: Config, saved: SavedModel) -> dict[str, Any]:
     return {"model": saved.base, "lora": lora, "prompt": saved.prompt.model_dump() | given}
 
 
-def _from_dataset(config: Config, folder: DatasetFolder) -> dict[str, Any]:
+def _from_dataset(config: Config, folder: DatasetFolder, world: str) -> dict[str, Any]:
     name, job = config.dataset, folder.job()
     written, given = job.prompt.model_dump(), config.prompt.model_dump(exclude_unset=True)
-    wanted = written | given | {"world": config.world}
+    wanted = written | given | {"world": world.lower()}
     for key, stored, asked in differences(written | {"world": job.world.lower()}, wanted):
         if key != "max_tokens":
             raise UsageError(f"the config's {key} is {asked!r}, but the dataset {name} was written with {stored!r}")
     return {"prompt": written | given}
 
 
-def with_inherited_settings(config: Config, sources: Sources) -> Config:
+def inherited_settings(config: Config, sources: Sources, world: str) -> dict[str, Any]:
     """What the config leaves unsaid comes from its adapter and its dataset."""
     inherited = _from_adapter(config, sources.adapter) if sources.adapter else {}
-    inherited |= _from_dataset(config, sources.dataset) if sources.dataset else {}
-    return validated(Config, config.model_dump() | inherited, "config")
+    inherited |= _from_dataset(config, sources.dataset, world) if sources.dataset else {}
+    return inherited

@@ -1,28 +1,45 @@
 """What is to be learnt, whichever algorithm learns it."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.mix import MixedWorld
-from pyre_sim.world import World, as_actions
-from reward import Scorer
+from pyre_sim.user_files import validated
+from pyre_sim.world import World
+from reward.settings import Functions
 from rollout.policies.loading import open_world
+from rollout.rewards import Rewards
 from train.config.schema import Config
 from train.curriculum import Curriculum
+
+if TYPE_CHECKING:
+    from train.config.starting_point import Sources
 
 
 @dataclass(frozen=True)
 class Task:
     config: Config
     world: World
-    scorer: Scorer
+    rewards: Rewards
     curriculum: Curriculum
     evaluated_difficulties: list[str]
+    sources: "Sources | None"
 
 
-def make_task(config: Config, server: str | None = None) -> Task:
-    world = open_world(config.world, config.scenario, server)
-    scorer = Scorer(world, config.reward.weights, config.reward.custom)
+def make_task(config: Config, server: str | None = None, functions: Functions | None = None) -> Task:
+    """The task's config also has what the given one left to its world, its adapter or its dataset."""
+    world, sources = open_world(config.world, config.scenario, server), None
+    if config.adapter or config.dataset:
+        # Imported here, so that other configs are checked without waiting for torch.
+        from train.config.starting_point import find_sources, inherited_settings
+
+        sources = find_sources(config)
+        inherited = config.model_dump(exclude_unset=True) | inherited_settings(config, sources, world.name)
+        config = validated(Config, inherited, "config")
+    if config.algorithm == "grpo":
+        config = config.model_copy(update={"fork": config.fork.suited_to(world)})
+    rewards = Rewards(world, config.reward, config.prompt, functions)
     if isinstance(world, MixedWorld) and config.curriculum.kind == "patience" and not config.curriculum.stages:
         raise UsageError("'patience' would teach a mix one world at a time: set curriculum.kind to mix or adaptive")
     curriculum = Curriculum(config.curriculum, world)
@@ -30,8 +47,4 @@ def make_task(config: Config, server: str | None = None) -> Task:
         one_of(name, world.difficulties, "difficulty")
         for name in config.evaluation.difficulties or world.reported_difficulties
     ]
-    if config.reward.custom:
-        # A broken rubric is better found now than after the first evaluation.
-        trial = world.reset([0, 1], world.stages[0])
-        scorer(trial.step(trial.running(), as_actions([world.idle_action] * 2)))
-    return Task(config, world, scorer, curriculum, list(dict.fromkeys(evaluated)))
+    return Task(config, world, rewards, curriculum, list(dict.fromkeys(evaluated)), sources)

@@ -18,6 +18,7 @@ from typing import Any
 
 from accelerate.utils import gather_object
 
+from reward.text import NO_TRAINER
 from rollout.collect import Batch, Group, collect
 from rollout.scoring import GroupScorer, Scaling
 from train.pool import Pool
@@ -32,8 +33,7 @@ class GrpoLearner(TrlLearner):
     def _prepare(self) -> dict[str, Any]:
         config = self.task.config
         free = config.prompt.answers == "free"
-        scaling = Scaling(**{key: self.options[key] for key in Scaling.model_fields if key in self.options})
-        self.scorer = GroupScorer(self.task.world, config.reward, config.fork, scaling, free)
+        self.scorer = GroupScorer(self.task.world, self.task.rewards, config.fork, Scaling.of_trainer(self.options))
         self.sampler_choice = choose_sampler(self.options)
         return {
             "reward_weights": list(self.scorer.weights.values()),
@@ -48,13 +48,19 @@ class GrpoLearner(TrlLearner):
 
     def next_batch(self) -> Batch:
         episodes, groups = self.pool.episodes, []
+        self.scorer.trainer_arguments = {
+            **NO_TRAINER,
+            "trainer_state": self.trainer.state,
+            "log_metric": self.trainer.add_metric,
+        }
         with self.sampler.current(), self.watch.timing("simulator"):
             for _ in range(self.task.config.curriculum.rounds):
                 with raise_on_all_ranks():
                     group_size = self.args.num_generations
                     batch = collect(episodes, episodes.running(), self.policy, self.scorer, group_size, self.step)
+                for group, difficulty in zip(batch.groups, self.pool.difficulties, strict=True):
+                    groups.append(group._replace(difficulty=difficulty))
                 self.pool.advance(batch.first_actions, batch.fork_steps)
-                groups += batch.groups
                 if all(gather_object([sum(not group.flat for group in groups) >= len(episodes)])):
                     break
         self.trainer.add_metric("flat_group_share", fmean(group.flat for group in groups))

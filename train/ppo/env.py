@@ -22,14 +22,14 @@ class PoolEnv(VecEnv):
     render_mode = None
 
     def __init__(self, task: Task, encoding: Encoding) -> None:
-        self._settings, self._scorer, self._encoding = task.config.ppo, task.scorer, encoding
+        self._settings, self._scorer, self._encoding = task.config.ppo, task.rewards.rubrics, encoding
         size = self._settings.envs
         self.pool = Pool(task.world, task.curriculum, size, task.config.seed, rank=0, ranks=1)
         self.watch = Stopwatch("simulator")
         self._rows, self._stack = np.arange(size), FrameStack(encoding, size)
         self._notes = np.zeros((size, encoding.notes), np.int64)
         self._tally: Counter[str] = Counter()
-        self._scores, self._shaping, self._steps = np.zeros(len(task.scorer.names)), 0.0, 0
+        self._scores, self._shaping, self._steps = np.zeros(len(task.rewards.rubrics.names)), 0.0, 0
         observations = spaces.Box(-1, 1, (encoding.frames * encoding.size,), np.float32)
         super().__init__(size, observations, spaces.Discrete(encoding.slots))
 

@@ -12,8 +12,7 @@ from accelerate.utils import gather_object
 from pyre_sim.errors import Diverged, RunError, UsageError
 from rollout.output import durable
 from rollout.output.display import progress, say
-from train.config.schema import Config
-from train.config.task import make_task
+from train.config.task import Task
 from train.runs import checkpoints, hub
 from train.runs.curves import draw_curves
 from train.runs.folder import RunFolder
@@ -31,17 +30,14 @@ LEARNERS = {
 }
 
 
-def make_learner(config: Config, server: str | None = None) -> Learner:
-    return resolve_name(LEARNERS[config.algorithm])(make_task(config, server))
+def make_learner(task: Task) -> Learner:
+    return resolve_name(LEARNERS[task.config.algorithm])(task)
 
 
-def run_training(
-    config: Config, out: Path, *, resume: bool = False, overwrite: bool = False, server: str | None = None
-) -> Learner:
+def run_training(task: Task, out: Path, *, resume: bool = False, overwrite: bool = False) -> Learner:
     """Trains into `out`. Nothing there is touched until every setting has been checked and the model built."""
-    folder, learner = RunFolder(out), make_learner(config, server)
-    # An adapter or a dataset may have filled in what the config left unsaid.
-    config, main = learner.task.config, learner.rank == 0
+    folder, learner = RunFolder(out), make_learner(task)
+    config, main = task.config, learner.rank == 0
     resume = folder.check_start(config, resume, overwrite)
     checkpoint = checkpoints.latest_checkpoint(folder) if resume else None
     state = checkpoints.rank_states(checkpoint, learner.ranks)[learner.rank] if checkpoint else {}
@@ -99,6 +95,7 @@ class Training:
 
     def _on_start(self) -> None:
         self._bar.total = self._learner.total_steps
+        self._logger.drop_later_samples()
         if self._learner.step == 0:
             self._logger.evaluate_start()
         self._log_waiting_row()
@@ -108,6 +105,7 @@ class Training:
     def _on_update(self, row: Metrics) -> None:
         learner, parts = self._learner, self._learner.watch.lap()
         self._seconds += sum(parts.values())
+        self._logger.log_samples()
         self._unlogged_row = row | {
             "time/training": self._seconds,
             "time/decisions_per_second": row["decisions"] / learner.step / sum(parts.values()),

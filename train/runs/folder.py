@@ -1,6 +1,7 @@
 """A run's folder: what it holds, and when it may be written."""
 
 import json
+import sys
 from collections.abc import Mapping
 from importlib.metadata import version
 from io import StringIO
@@ -12,8 +13,9 @@ from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
 
 from pyre_sim.errors import UsageError
-from pyre_sim.registry import DEFAULT_WORLD
+from pyre_sim.registry import DEFAULT_WORLD, spelt_one_way
 from pyre_sim.user_files import check_format, differences, parse_mapping, read_text
+from reward.settings import FROM_PYTHON
 from rollout.output import durable
 from rollout.output.display import say
 from rollout.policies.loading import ADAPTER_FOLDER, POLICY_FOLDER
@@ -26,6 +28,7 @@ LIBRARIES = ("pyre-rl", "torch", "transformers", "trl", "peft", "accelerate", "n
 FREE_ON_RESUME = (
     "evaluation.validate_every",
     "guard.",
+    "samples.",
     "trainer.save_",
     "trainer.report_to",
     "trainer.vllm_server_",
@@ -45,6 +48,7 @@ class RunFolder:
         self.config_file = path / "config.yaml"
         self.record_file = path / "run.json"
         self.metrics_file = path / "metrics.jsonl"
+        self.samples_file = path / "samples.jsonl"
         self.evaluation_file = path / "eval.json"
         self.curves_file = path / "curves.png"
         self.adapter = path / ADAPTER_FOLDER
@@ -75,9 +79,7 @@ class RunFolder:
         return load_config(self.config_file)
 
     def metrics(self) -> list[dict[str, Any]]:
-        """A last line without its newline was cut short, and does not count."""
-        text = self.metrics_file.read_text(encoding="utf-8") if self.metrics_file.exists() else ""
-        return [json.loads(line) for line in text.split("\n")[:-1]]
+        return durable.read_json_lines(self.metrics_file)
 
     def check_start(self, config: Config, resume: bool, overwrite: bool) -> bool:
         """Whether the run goes on from what the folder holds. Refuses a folder that it may not write."""
@@ -120,7 +122,7 @@ class RunFolder:
         conflicts = [
             f"{key} is {old!r} in the run but {new!r} now"
             for key, old, new in differences(self.config().model_dump(), config.model_dump())
-            if not key.startswith(FREE_ON_RESUME) and not (key in LIMITS and _is_larger(new, old))
+            if not _may_change(key, old, new)
         ]
         if conflicts:
             raise UsageError(f"cannot resume {self.path}: {'; '.join(conflicts)}")
@@ -140,7 +142,7 @@ class RunFolder:
     def _clear(self) -> None:
         """Removes what a run wrote, and leaves anything else that a user put here."""
         weights = (self.checkpoints, self.adapter, self.best_adapter, self.policy, self.best_policy)
-        outputs = (*weights, self.metrics_file, self.evaluation_file)
+        outputs = (*weights, self.metrics_file, self.samples_file, self.evaluation_file)
         for path in (self.config_file, *outputs, self.curves_file, self.path / "completions", self.staged_upload):
             durable.remove(path)
 
@@ -156,6 +158,8 @@ class RunFolder:
         versions = {name: version(name) for name in LIBRARIES} | facts.get("versions", {})
         write_json(self.record_file, {"id": run_id, **facts, "format_version": FORMAT_VERSION, "versions": versions})
         text, yaml = StringIO(), YAML()
+        # Folding a long line can change its spaces, and a prompt must come back exactly.
+        yaml.width = sys.maxsize
         yaml.dump(config.in_use(), text)
         durable.write_text(self.config_file, text.getvalue())
         kept = [json.dumps(row) + "\n" for row in self.metrics() if row["step"] <= last_step]
@@ -170,18 +174,25 @@ class RunFolder:
             file.write(json.dumps(row) + "\n")
 
 
-def _is_larger(new: object, old: object) -> bool:
-    return isinstance(new, int | float) and isinstance(old, int | float) and new > old > 0
+def _may_change(key: str, old: object, new: object) -> bool:
+    if key in LIMITS:
+        return isinstance(new, int | float) and isinstance(old, int | float) and new > old > 0
+    # A function that was given in Python can be named by its file, and the other way round.
+    return key.startswith(FREE_ON_RESUME) or (FROM_PYTHON in (old, new) and None not in (old, new))
+
+
+def run_of(policy: Path) -> RunFolder | None:
+    """The run whose folder `policy` is, or one of whose policies or checkpoints."""
+    home = policy.parent.parent if policy.parent.name == "checkpoints" else policy.parent
+    return next((run for run in map(RunFolder, (policy, home)) if policy.is_dir() and run.holds_a_run()), None)
 
 
 def trained_world(policy: Path) -> str | None:
-    """The world of a run, if `policy` is its folder or one of the policies in it."""
-    runs = [run for run in map(RunFolder, (policy, policy.parent)) if policy.is_dir() and run.holds_a_run()]
-    if not runs:
+    if (run := run_of(policy)) is None:
         return None
     # Read as plain data, so that a policy plays whichever release wrote the rest of its config.
-    config = parse_mapping(read_text(runs[0].config_file), str(runs[0].config_file))
-    return str(config.get("world", DEFAULT_WORLD)).strip().lower()
+    config = parse_mapping(read_text(run.config_file), str(run.config_file))
+    return spelt_one_way(str(config.get("world", DEFAULT_WORLD)))
 
 
 def read_json(path: Path) -> dict[str, Any]:

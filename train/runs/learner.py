@@ -32,6 +32,10 @@ class Learner(ABC):
     batch: Batch | None = None
     """The latest groups of answers."""
 
+    def sample_groups(self, count: int) -> Batch | None:
+        """At least `count` groups for `samples.jsonl`, if there are so many."""
+        return self.batch
+
     @property
     @abstractmethod
     def step(self) -> int: ...

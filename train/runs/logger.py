@@ -14,6 +14,7 @@ from train.runs.folder import FORMAT_VERSION, RunFolder, read_json, write_json
 from train.runs.held_out import HeldOut
 from train.runs.learner import Learner, Metrics
 from train.runs.ranks import raise_on_all_ranks
+from train.runs.samples import add_samples, drop_samples_after
 from train.runs.tracking import Tracker
 
 VALIDATION_FILE = "validation.json"
@@ -59,6 +60,18 @@ class RunLogger:
                 write_json(file, {**read_json(file), name: results})
         if self._tracker:
             self._tracker.summarise(name, results)
+
+    def drop_later_samples(self) -> None:
+        with raise_on_all_ranks():
+            if self._main:
+                drop_samples_after(self._folder.samples_file, self._learner.step)
+
+    def log_samples(self) -> None:
+        learner, settings = self._learner, self._learner.task.config.samples
+        due = learner.step == 1 or learner.finished or learner.step % settings.every == 0
+        with raise_on_all_ranks():
+            if due and settings.groups and (batch := learner.sample_groups(settings.groups)) and self._main:
+                add_samples(self._folder.samples_file, batch, learner.step, settings.groups)
 
     def log_update(self, row: Metrics, bar: Any) -> None:
         """Validates and shows examples first, when those are due."""

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 from huggingface_hub import ModelCardData
 
-from rollout.output.cards import code, plain, table
+from pyre_sim.mix import JOINER
+from pyre_sim.registry import member_names
+from rollout.output.cards import code, plain, table, wording
 from rollout.output.display import rate_and_score
 from rollout.policies.saved_network import LAYOUT_FILE, WEIGHTS_FILE
 from train.config.schema import Config
@@ -14,8 +16,7 @@ from train.runs.folder import RunFolder, read_json
 COMPARED = ("untrained", "starting adapter", "trained", "random", "explorer")
 
 PYRE_SNIPPET = """
-from pyre_sim import load_world
-from rollout import evaluate, load_policy
+from pyre_rl import evaluate, load_policy, load_world
 
 world = load_world({world!r})
 policy = load_policy({repo_id!r}, world)
@@ -56,8 +57,13 @@ class _Particulars(NamedTuple):
     use: list[str]
 
 
+def _world_name(config: Config) -> str:
+    """Without the folders of a world's file, which mean nothing on another machine."""
+    return JOINER.join(Path(name).name for name in member_names(config.world))
+
+
 def _world(config: Config) -> str:
-    return config.world + (f", scenario {Path(config.scenario).name}" if config.scenario else "")
+    return _world_name(config) + (f", scenario {Path(config.scenario).name}" if config.scenario else "")
 
 
 def _of_network(config: Config, record: dict[str, Any], repo_id: str) -> _Particulars:
@@ -75,7 +81,7 @@ def _of_network(config: Config, record: dict[str, Any], repo_id: str) -> _Partic
     }
     use = [
         "With pyre-rl installed:",
-        code("python", PYRE_SNIPPET.format(world=config.world, repo_id=repo_id)),
+        code("python", PYRE_SNIPPET.format(world=_world_name(config), repo_id=repo_id)),
         f"`{LAYOUT_FILE}` lists the layers and `{WEIGHTS_FILE}` holds their weights. Nothing is pickled.",
     ]
     return _Particulars(
@@ -104,9 +110,12 @@ def _of_adapter(config: Config, repo_id: str) -> _Particulars:
         else "imitation (SFT)",
         "Started from": Path(config.adapter).name if config.adapter else "the base model",
     }
+    if config.algorithm == "grpo" and (own_rewards := [*config.reward.custom, *config.reward.text]):
+        settings["Added rewards"] = ", ".join(own_rewards)
     use = [
         "With pyre-rl installed, which prompts the adapter as `prompt_settings.json` says:",
-        code("python", PYRE_SNIPPET.format(world=config.world, repo_id=repo_id)),
+        code("python", PYRE_SNIPPET.format(world=_world_name(config), repo_id=repo_id)),
+        *wording(config.prompt),
         "The weights alone:",
         code("python", PEFT_SNIPPET.format(base=config.model, repo_id=repo_id)),
     ]

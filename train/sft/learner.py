@@ -1,17 +1,27 @@
 """Imitation of the answers in a dataset from `pyre-rl rollout --format sft`."""
 
+from collections.abc import Mapping
+from itertools import cycle, islice
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from datasets import Dataset
 
+from rollout.collect import Batch, Group
+from rollout.seeds import Stream, episode_seeds
+from train.runs.folder import RunFolder
+from train.runs.held_out import COMMON_SEED
 from train.trl_bridge.learner import TrlLearner
 from train.trl_bridge.sft_trainer import ImitationTrainer
+
+SAMPLE_GROUP_SIZE = 4
 
 
 class SftLearner(TrlLearner):
     def _make_trainer(self, model: Any, **options: Any) -> Any:
-        config, folder = self.task.config, self.sources.dataset
+        config, folder = self.task.config, self.task.sources and self.task.sources.dataset
         assert folder
         summaries = folder.summaries(folder.job())
         parts = [str(folder.part_file(part)) for part, summary in summaries.items() if summary["rows"]]
@@ -21,3 +31,22 @@ class SftLearner(TrlLearner):
         # SFTTrainer makes the adapter before it sets the seed.
         torch.manual_seed(config.seed)
         return ImitationTrainer(model, train_dataset=rows, **options)
+
+    def sample_groups(self, count: int) -> Batch:
+        """Imitation samples nothing, so these are the model's answers at the start of validation episodes, unscored."""
+        difficulties = list(islice(cycle(self.task.evaluated_difficulties), count))
+        episodes = self.task.world.reset(episode_seeds(Stream.VALIDATION, COMMON_SEED, range(count)), difficulties)
+        with self.sampler.current():
+            answers = self.policy.answers(episodes, episodes.running(), SAMPLE_GROUP_SIZE)
+        no_rewards, unscored = np.empty((SAMPLE_GROUP_SIZE, 0)), np.full(SAMPLE_GROUP_SIZE, np.nan)
+        groups = [
+            Group(seed, 0, group, no_rewards, unscored, unscored, difficulty)
+            for seed, group, difficulty in zip(episodes.seeds.tolist(), answers, difficulties, strict=True)
+        ]
+        return Batch(groups, (), self.step, 0)
+
+    def restore(self, checkpoint: Path, state: Mapping[str, Any]) -> None:
+        super().restore(checkpoint, state)
+        rows = [*RunFolder(checkpoint.parents[1]).metrics(), state.get("unlogged_row") or {}]
+        counts = {row.get("step"): row.get("num_tokens", 0) for row in rows}
+        self.trainer.count_tokens_from(round(counts.get(state["step"], 0)))

@@ -4,7 +4,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,13 +17,13 @@ from pyre_sim.errors import UsageError
 from rollout.output.display import say
 from rollout.policies.base import Policy
 from rollout.policies.model import ModelPolicy
+from rollout.prompts.settings import write_settings
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.models import load_model, load_tokenizer, naming_failures, stop_ids
 from rollout.sampling.transformers_sampler import TransformersSampler
 from rollout.sampling.vllm_on_cpu import hiding_llvmlite, keeping_weights
 from rollout.sampling.vllm_server import ServerSampler
 from rollout.seeds import hashed
-from train.config.starting_point import find_sources, with_inherited_settings
 from train.config.task import Task
 from train.runs.folder import RunFolder
 from train.runs.guards import Guards
@@ -65,8 +65,7 @@ class TrlLearner(Learner):
     sampler_choice = SamplerChoice("transformers", "it only evaluates")
 
     def __init__(self, task: Task) -> None:
-        self.sources = find_sources(task.config)
-        self.task = replace(task, config=with_inherited_settings(task.config, self.sources))
+        self.task = task
         self.options = options = trainer_options(self.task.config)
         self.uses_wandb, options["report_to"] = split_reporters(options["report_to"])
         self._lora = lora_config(self.task.config)
@@ -136,7 +135,7 @@ class TrlLearner(Learner):
         )
 
     def _adapted_trainer(self, model: Any, writer: PromptEncoder) -> Any:
-        config, start = self.task.config, self.sources.adapter
+        config, start = self.task.config, self.task.sources and self.task.sources.adapter
         if start:
             with naming_failures(str(config.adapter)):
                 model = PeftModel.from_pretrained(model, start.adapter, is_trainable=True)
@@ -199,6 +198,7 @@ class TrlLearner(Learner):
 
     def write_checkpoint(self, folder: Path) -> None:
         write_trainer_files(self.trainer, folder)
+        write_settings(self.task.config.prompt, folder)
 
     def restore(self, checkpoint: Path, state: Mapping[str, Any]) -> None:
         self._checkpoint = str(checkpoint)

@@ -39,6 +39,10 @@ class ImitationTrainer(SFTTrainer):
             return loss / len(targets)
         return loss / num_items_in_batch * (self.accelerator.num_processes if args.average_tokens_across_devices else 1)
 
+    def count_tokens_from(self, count: int) -> None:
+        """TRL's checkpoint leaves out `num_tokens`."""
+        self._total_train_tokens = count
+
     def _log_batch(self, logprobs: torch.Tensor, targets: torch.Tensor, tokens: int) -> None:
         """The metrics that TRL's own loss logs."""
         mine = [-(logprobs.exp() * logprobs).sum(), (logprobs.argmax(-1) == targets).sum(), len(targets), tokens]

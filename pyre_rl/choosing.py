@@ -1,0 +1,67 @@
+"""The world and the policy that an argument of the Python API stands for."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pyre_sim.errors import UsageError
+from pyre_sim.registry import DEFAULT_WORLD, WorldObject, load_world
+from pyre_sim.user_files import validated
+from pyre_sim.world import World
+from rollout.policies.base import Policy
+from rollout.policies.function import FunctionPolicy
+from rollout.policies.loading import load_policy
+from rollout.policies.text import NarratedPolicy, TextPolicy
+from rollout.prompts.settings import PromptSettings
+from rollout.prompts.text import PromptWriter
+from train.runs.folder import run_of
+
+
+def world_for(world: str | WorldObject | None, policy: Any) -> World:
+    """Unless given, the world and the scenario that a run was trained in."""
+    if world is not None:
+        return load_world(world)
+    if isinstance(policy, TextPolicy):
+        return policy.writer.world
+    source = policy.loaded_from if isinstance(policy, Policy) else policy
+    if isinstance(source, str | PathLike) and (run := run_of(Path(source).expanduser())):
+        config = run.config()
+        return load_world(config.world, config.scenario)
+    return load_world(DEFAULT_WORLD)
+
+
+def policy_in(world: World, given: Any, options: Mapping[str, Any]) -> Policy:
+    if isinstance(given, str | PathLike):
+        policy = load_policy(given if isinstance(given, str) else Path(given), world, **options)
+        policy.loaded_from = given if isinstance(given, str) else str(Path(given).absolute())
+        return policy
+    if isinstance(given, type) or not callable(given):
+        raise UsageError(f"a policy is a name, a folder, a run, a function or a Policy object, not {given!r:.80}")
+    if unused := options.keys() - {"prompt"}:
+        raise UsageError(f"{', '.join(sorted(unused))} has no effect on a function")
+    return FunctionPolicy(given, _writer(world, options))
+
+
+@contextmanager
+def opened_policy(world: World, given: Any, options: Mapping[str, Any]) -> Iterator[Policy]:
+    """A policy that is loaded here is closed here. The caller's own stays open."""
+    if not isinstance(given, Policy):
+        with closing(policy_in(world, given, options)) as policy:
+            yield policy
+        return
+    if isinstance(given, TextPolicy) and given.writer.world.name != world.name:
+        raise UsageError(f"this policy was loaded for the world {given.writer.world.name!r}, not {world.name!r}")
+    if unused := options.keys() - (set() if isinstance(given, TextPolicy) else {"prompt"}):
+        raise UsageError(f"{', '.join(sorted(unused))} cannot change a policy that is already loaded")
+    yield given
+
+
+def with_prompts(policy: Policy, world: World, options: Mapping[str, Any]) -> TextPolicy:
+    """A policy that reads no prompts gets those that a model would have had."""
+    return policy if isinstance(policy, TextPolicy) else NarratedPolicy(policy, _writer(world, options))
+
+
+def _writer(world: World, options: Mapping[str, Any]) -> PromptWriter:
+    return PromptWriter(world, validated(PromptSettings, options.get("prompt") or {}, "prompt"))

@@ -1,0 +1,54 @@
+"""A finished run, as Python sees it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pyre_sim.packages import claim
+
+if TYPE_CHECKING:
+    from train.runs.folder import RunFolder
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run's folder. It serves as a policy, and wherever a path does."""
+
+    path: Path
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """Every setting, as `train` takes them."""
+        return self._folder().config().in_use()
+
+    @property
+    def metrics(self) -> list[dict[str, Any]]:
+        """A row for each update."""
+        return self._folder().metrics()
+
+    @property
+    def samples(self) -> list[dict[str, Any]]:
+        """A row for each answer in `samples.jsonl`."""
+        file = self._folder().samples_file
+        from rollout.output.durable import read_json_lines
+
+        return read_json_lines(file)
+
+    @property
+    def evaluation(self) -> dict[str, list[dict[str, Any]]]:
+        """Under `untrained`, `trained` and each scripted baseline, the held-out figures of each difficulty."""
+        results = json.loads(self._folder().evaluation_file.read_text(encoding="utf-8"))
+        return {name: figures for name, figures in results.items() if name != "format_version"}
+
+    def _folder(self) -> "RunFolder":
+        claim("train")
+        from train.runs.folder import RunFolder
+
+        return RunFolder(Path(self.path))

@@ -1,0 +1,65 @@
+"""The rewards that a run or a dataset asks for, loaded and tried once before any heavy work."""
+
+import numpy as np
+
+from pyre_sim.errors import UsageError, one_of
+from pyre_sim.user_code import source_digest
+from pyre_sim.world import World, as_actions
+from reward import Scorer
+from reward.settings import FROM_PYTHON, Functions, RewardSettings
+from reward.text import Reply, TextReward
+from reward.user_functions import RewardFunction, find_function
+from rollout.prompts.settings import PromptSettings
+from rollout.prompts.text import Answer, PromptWriter
+
+FORMAT_PENALTY = "format_penalty"
+
+
+def as_reply(answer: Answer) -> Reply:
+    action = answer.prompt.world.action_text(answer.action) if answer.readable else None
+    return Reply(answer.prompt.messages, answer.text, answer.completion.ids if answer.completion else None, action)
+
+
+class Rewards:
+    def __init__(
+        self, world: World, settings: RewardSettings, prompt: PromptSettings, given: Functions | None = None
+    ) -> None:
+        """`given` holds the functions that `settings` marks as coming from Python."""
+        custom = {name: _find(name, "custom", target, given or {}) for name, target in settings.custom.items()}
+        text = {name: _find(name, "text", target, given or {}) for name, target in settings.text.items()}
+        names = [*Scorer(world).names, *custom, *text]
+        lowered = [*map(str.lower, names), FORMAT_PENALTY]
+        for name in (*custom, *text):
+            if lowered.count(name.lower()) > 1:
+                raise UsageError(f"the rubric name {name!r} is taken: give your own another")
+        chosen = {one_of(name, names, "rubric"): weight for name, weight in settings.weights.items()}
+        self.rubrics = Scorer(world, {name: weight for name, weight in chosen.items() if name not in text}, custom)
+        self.text = {name: TextReward(name, function, _example(world, prompt)) for name, function in text.items()}
+        self.weights = dict(zip(self.rubrics.names, self.rubrics.weights.tolist(), strict=True))
+        """By name, in the order of a group's columns: the rubrics, the format penalty, and the rewards on text."""
+        if prompt.answers == "free":
+            self.weights[FORMAT_PENALTY] = settings.format_penalty
+        self.weights |= {name: chosen.get(name, 1.0) for name in text}
+        self.digests = {name: source_digest(function) for name, function in (custom | text).items()}
+        if custom:
+            trial = world.reset([0, 1], world.stages[0])
+            self.rubrics(trial.step(trial.running(), as_actions([world.idle_action] * 2)))
+
+
+def _find(name: str, kind: str, target: str, given: Functions) -> RewardFunction:
+    if target != FROM_PYTHON:
+        return find_function(target, f"{'rubric' if kind == 'custom' else 'text reward'} {name!r}")
+    if name not in given:
+        raise UsageError(
+            f"the reward {name!r} was given in Python: pass it in rewards= again, "
+            f"or name its file with --set reward.{kind}.{name}=file.py:function"
+        )
+    return given[name]
+
+
+def _example(world: World, prompt: PromptSettings) -> Reply:
+    """A real prompt, and an answer to it. No tokenizer is loaded yet, so its bytes stand in for its token ids."""
+    writer = PromptWriter(world, prompt)
+    [view] = writer.views(world.reset([0], world.stages[0]), np.arange(1))
+    answer = writer.answer_for(view, writer.prompt(view), view.choices[0].action if view.choices else world.idle_action)
+    return as_reply(answer)._replace(ids=list(answer.text.encode()))

@@ -1,0 +1,94 @@
+"""From what a user asks for, on the command line or in Python, to a finished run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from pyre_sim.errors import UsageError
+from pyre_sim.registry import DEFAULT_WORLD, WORLDS, load_world
+from pyre_sim.user_code import refuse_while_loading
+from reward.settings import Functions
+from rollout.output.display import print_table, say
+from train.config.loading import ConfigSource, Overrides, find_config, key_of, load_config, shipped_configs
+from train.config.schema import Config
+from train.config.task import Task, make_task
+from train.runs.folder import RunFolder, read_json
+from train.runs.model_card import comparison
+
+DEFAULT_CONFIG, ANY_WORLD_CONFIG = "quickstart", "any-world"
+
+
+def launch(
+    source: ConfigSource | None,
+    out: Path | None,
+    overrides: Overrides,
+    world: str | None,
+    *,
+    resume: bool,
+    overwrite: bool,
+    server: str | None = None,
+    functions: Functions | None = None,
+) -> tuple[RunFolder, bool]:
+    """Returns the run's folder, and whether this process is the main one."""
+    refuse_while_loading("train")
+    if resume and overwrite:
+        raise UsageError("a run can be resumed or overwritten, not both")
+    world_name = None if world is None else load_world(world).name
+    chosen = _usual_config(world_name) if source is None else source
+    stem = "run" if isinstance(chosen, Mapping) else find_config(chosen).stem
+    folder = RunFolder(out or Path("runs") / "-".join(dict.fromkeys(filter(None, [stem, world_name]))))
+    if resume and source is None:
+        if not folder.holds_a_run():
+            raise UsageError(f"{folder.path} holds no run to resume. Name a config as well to start one there")
+        chosen = folder.config_file
+    config = load_config(chosen, overrides if world is None else [*overrides, ("world", world)])
+    if functions:
+        config = config.with_functions(functions)
+    _check_ignored(config, chosen, overrides)
+    if server is not None and config.algorithm != "ppo":
+        raise UsageError(f"--server is for PPO, and this config's algorithm is {config.algorithm}")
+    try:
+        task = _checked_task(config, server, functions)
+    except UsageError as error:
+        if world_name and not isinstance(chosen, Mapping) and not stem.startswith(ANY_WORLD_CONFIG):
+            _note_other_world(error, load_config(chosen, overrides).world, config.world)
+        raise
+
+    # Imported here, so that a mistake above is reported without waiting for torch.
+    from train.runs.driver import run_training
+
+    return folder, run_training(task, folder.path, resume=resume, overwrite=overwrite).rank == 0
+
+
+def _usual_config(world: str | None) -> Path:
+    if world in (None, DEFAULT_WORLD):
+        return find_config(DEFAULT_CONFIG)
+    return shipped_configs()[world if world in WORLDS and world in shipped_configs() else ANY_WORLD_CONFIG]
+
+
+def _check_ignored(config: Config, source: ConfigSource, overrides: Overrides) -> None:
+    for section in config.ignored_sections():
+        complaint = f"'{section}' has no effect with 'algorithm: {config.algorithm}'"
+        if isinstance(source, Mapping) or any(key_of(each).partition(".")[0] == section for each in overrides):
+            raise UsageError(f"{complaint}: leave it out")
+        say(f"warning: {complaint}")
+
+
+def _checked_task(config: Config, server: str | None, functions: Functions | None) -> Task:
+    task = make_task(config, server, functions)
+    if config.ppo.encoding:
+        task.world.encoding(config.ppo.encoding)
+    return task
+
+
+def _note_other_world(error: UsageError, written_for: str, world: str) -> None:
+    """A config can name rubrics, difficulties or an encoding that only its own world has."""
+    if written_for != world:
+        error.add_note(f"This config is for {written_for}. The configs any-world and any-world-ppo suit any world.")
+
+
+def print_results(folder: RunFolder) -> None:
+    results, last = read_json(folder.evaluation_file), folder.metrics()[-1]
+    if "trained" in results:
+        episodes = results["trained"][0]["episodes"]
+        print_table(f"Success on {episodes} held-out episodes each (95% interval)", *comparison(results))
+    print(f"Trained on {last['decisions']} decisions in {last['time/training'] / 60:.1f} minutes.")
