@@ -157,7 +157,8 @@ class ArrayWorld(World):
 
 class ArrayEpisodes(RecordEpisodes):
     def __init__(self, world: ArrayWorld, states: States) -> None:
-        self._world, self.states = world, states
+        self._world = world
+        self.states = states
 
     def _at(self, rows: Rows) -> States:
         return copies(self.states, self._checked(rows))

@@ -22,7 +22,9 @@ class Member(World):
     """A world with its own words, and the action codes that it has in a mix."""
 
     def __init__(self, alone: World, index: int, count: int) -> None:
-        self.alone, self._index, self._count = alone, index, count
+        self.alone = alone
+        self._index = index
+        self._count = count
         for name in World.__annotations__:
             setattr(self, name, getattr(alone, name))
         self.idle_action = self.in_mix(alone.idle_action)
@@ -119,7 +121,9 @@ class MixedEpisodes(RecordEpisodes):
     """Every member has an episode in every row, and only the row's own is ever played."""
 
     def __init__(self, world: MixedWorld, states: NDArray[Any], parts: list[Episodes]) -> None:
-        self._world, self.states, self._parts = world, states, parts
+        self._world = world
+        self.states = states
+        self._parts = parts
 
     def _split(self, rows: Rows) -> Iterator[tuple[int, Rows]]:
         """Each member that has any of `rows`, with their places among them."""

@@ -96,7 +96,8 @@ class Curriculum:
         return {"stage": self.stage, "recent": list(self._recent), "streak": self._streak, "rolling": rolling}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self.stage, self._streak = state["stage"], state["streak"]
+        self.stage = state["stage"]
+        self._streak = state["streak"]
         self._recent = deque(state["recent"], maxlen=self._settings.window)
         for name, results in state.get("rolling", {}).items():
             self._rolling[name] = deque(results, maxlen=self._settings.window)

@@ -20,7 +20,10 @@ class Pool:
 
     def __init__(self, world: World, curriculum: Curriculum, size: int, seed: int, rank: int, ranks: int) -> None:
         self.curriculum = curriculum
-        self._world, self._seed, self._rank, self._ranks = world, seed, rank, ranks
+        self._world = world
+        self._seed = seed
+        self._rank = rank
+        self._ranks = ranks
         self._started = self._finished = self._world_steps = 0
         self._recent: dict[str, deque[bool]] = defaultdict(lambda: deque(maxlen=ROLLING_EPISODES))
         self._grades: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=ROLLING_EPISODES))
@@ -95,7 +98,8 @@ class Pool:
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self._started, self._finished = state["started"], state["finished"]
+        self._started = state["started"]
+        self._finished = state["finished"]
         self._world_steps = state.get("world_steps", 0)
         for name, recent in state["recent"].items():
             self._recent[name].extend(recent)

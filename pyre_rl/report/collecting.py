@@ -44,7 +44,9 @@ class Collection:
     """One policy's episodes, of those that are wanted."""
 
     def __init__(self, world: World, entrant: Entrant, wanted: Sequence[Key]) -> None:
-        self.entrant, self._world, self._wanted = entrant, world, dict.fromkeys(wanted)
+        self.entrant = entrant
+        self._world = world
+        self._wanted = dict.fromkeys(wanted)
         self._parse = cache(world.parse_action)
         self.held: dict[Key, Held] = {}
         self.reused = 0

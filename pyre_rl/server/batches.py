@@ -67,7 +67,9 @@ class Batches:
     """The episodes of one connection."""
 
     def __init__(self, world: World, idle_seconds: float, connected: set["Batches"]) -> None:
-        self._world, self._idle_seconds, self._connected = world, idle_seconds, connected
+        self._world = world
+        self._idle_seconds = idle_seconds
+        self._connected = connected
         self._numbers = count()
         self._held: dict[int, Episodes] = {}
 

@@ -18,7 +18,8 @@ class TooLarge(UsageError):
 
 class BodyGuard:
     def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
-        self._app, self._patience = app, settings.idle_seconds
+        self._app = app
+        self._patience = settings.idle_seconds
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

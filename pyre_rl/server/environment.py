@@ -44,7 +44,9 @@ class WorldEnvironment(Environment):
 
     def __init__(self, world: World, dialect: Dialect, seeds: Iterator[int]) -> None:
         super().__init__()
-        self._world, self._dialect, self._seeds = world, dialect, seeds
+        self._world = world
+        self._dialect = dialect
+        self._seeds = seeds
         self._scorer = Scorer(world)
         self._episodes: Episodes | None = None
         self._episode_id: str | None = None

@@ -23,7 +23,9 @@ OPENENV_PATHS = ("/ws", "/mcp")
 
 class SessionGuard:
     def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
-        self._app, self._settings, self._open = app, settings, 0
+        self._app = app
+        self._settings = settings
+        self._open = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "websocket":
@@ -43,7 +45,9 @@ class SessionGuard:
 
 class _Session:
     def __init__(self, receive: Receive, send: Send, idle_seconds: float, speaks_openenv: bool) -> None:
-        self._receive, self._send, self._idle_seconds = receive, send, idle_seconds
+        self._receive = receive
+        self._send = send
+        self._idle_seconds = idle_seconds
         self.speaks_openenv = speaks_openenv
         self._closed = False
 

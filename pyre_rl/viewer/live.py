@@ -42,7 +42,8 @@ class Episode:
     """One episode, stepped by hand."""
 
     def __init__(self, world: World, seed: int, difficulty: str) -> None:
-        self._world, self._scorer = world, Scorer(world)
+        self._world = world
+        self._scorer = Scorer(world)
         self.batch = world.reset([seed], difficulty)
 
     @property

@@ -18,7 +18,8 @@ class Watched:
     def __init__(self, world: World, name: str, arguments: Namespace) -> None:
         self._world = world
         self._policy = options.chosen_policy(Namespace(**vars(arguments) | {"policy": name}), world)
-        self._thread, self._waiting = ThreadPoolExecutor(1, "policy"), 0
+        self._thread = ThreadPoolExecutor(1, "policy")
+        self._waiting = 0
         described = self._policy.describe()
         decoding = described.get("decoding", {})
         # An endpoint's model says more than its address.

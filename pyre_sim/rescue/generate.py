@@ -51,8 +51,10 @@ class _Builder:
     """Lays out one record. A room is named by its centre cell."""
 
     def __init__(self, state: s.State, luck: Iterator[float]) -> None:
-        self.state, self.luck = state, luck
-        self.tile, self.chain = state["tile"], state["chain"]
+        self.state = state
+        self.luck = luck
+        self.tile = state["tile"]
+        self.chain = state["chain"]
         self.routes: dict[int, list[int]] = {}
         """For each room, the rooms from the start to it."""
         self.thresholds: set[int] = set()

@@ -29,7 +29,8 @@ class WildfireWorld(ArrayWorld):
     idle_action = actions.IDLE
 
     def __init__(self, levels: Mapping[str, Level] = LEVELS) -> None:
-        self.levels, self.difficulties = levels, tuple(levels)
+        self.levels = levels
+        self.difficulties = tuple(levels)
         self.perceived, self.hidden = rules.fields(
             max(level.width for level in levels.values()), max(level.height for level in levels.values())
         )

@@ -49,8 +49,10 @@ class WorldVectorEnv(VectorEnv):
     ) -> None:
         if not _is_whole(num_envs) or num_envs < 1:
             raise UsageError(f"num_envs must be a whole number, 1 or more, not {num_envs!r}")
-        self.num_envs, self.world = num_envs, load_world(world, scenario)
-        self.encoding, self._scorer = self.world.encoding(encoding), Scorer(self.world)
+        self.num_envs = num_envs
+        self.world = load_world(world, scenario)
+        self.encoding = self.world.encoding(encoding)
+        self._scorer = Scorer(self.world)
         self.render_mode = None if render_mode is None else one_of(render_mode, RENDERERS, "render_mode")
         self._text = one_of(observation, OBSERVATIONS, "observation") == "text"
         self._prompt = validated(PromptSettings, {"style": style, "memory": memory}, "environment")
@@ -66,7 +68,8 @@ class WorldVectorEnv(VectorEnv):
         self.single_action_space = spaces.Discrete(self.encoding.slots)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._rows, self._stack = np.arange(num_envs), FrameStack(self.encoding, num_envs)
+        self._rows = np.arange(num_envs)
+        self._stack = FrameStack(self.encoding, num_envs)
         self.generators = [np_random()[0] for _ in range(num_envs)]
         """Where each environment draws the seeds of its episodes."""
         self._started = False
@@ -89,7 +92,9 @@ class WorldVectorEnv(VectorEnv):
         if seeds[0] is not None:
             super().reset(seed=seeds[0])
         chosen = [self._drawn_seed(row) if given is None else given for row, given in enumerate(seeds)]
-        self.episodes, self._difficulty, self._started = self.world.reset(chosen, difficulty), difficulty, True
+        self.episodes = self.world.reset(chosen, difficulty)
+        self._difficulty = difficulty
+        self._started = True
         return self._observe(np.zeros((self.num_envs, len(self._scorer.world_rubrics))))
 
     def _seeds(self, seed: Any) -> list[int | None]:
@@ -174,8 +179,10 @@ class WorldEnv(gymnasium.Env):
 
     def __init__(self, world: str = DEFAULT_WORLD, render_mode: str | None = None, **options: Any) -> None:
         self._batch = batch = WorldVectorEnv(1, world, render_mode=render_mode, **options)
-        self.observation_space, self.action_space = batch.single_observation_space, batch.single_action_space
-        self.render_mode, self._ended = batch.render_mode, False
+        self.observation_space = batch.single_observation_space
+        self.action_space = batch.single_action_space
+        self.render_mode = batch.render_mode
+        self._ended = False
 
     def reset(self, *, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._batch.generators[0] = self.np_random

@@ -61,7 +61,8 @@ class _Line:
             raise UsageError(f"no 'pyre-rl serve' answers at {url}: {error}") from error
 
     def ask(self, call: str, **arguments: Any) -> Any:
-        dropped, self.dropped = self.dropped, []
+        dropped = self.dropped
+        self.dropped = []
         request = {"call": call, "dropped": dropped, **arguments}
         try:
             self._socket.send(json.dumps(request, default=lambda array: array.tolist(), separators=(",", ":")))
@@ -87,7 +88,9 @@ class _Line:
 
 class RemoteEpisodes(Episodes):
     def __init__(self, line: _Line, made: dict[str, Any], graded: bool = False) -> None:
-        self._line, self._batch, self._graded = line, made["batch"], graded
+        self._line = line
+        self._batch = made["batch"]
+        self._graded = graded
         self._seeds, self._steps, self._endings = map(_unpacked, made["clocks"])
 
     def __del__(self) -> None:
@@ -158,7 +161,8 @@ class RemoteWorld(World):
     def __init__(self, local: World, url: str) -> None:
         if JOINER in local.name:
             raise UsageError(f"{local.name!r} is a mix, and a server plays one world: give a mix or --server, not both")
-        self._local, self._line = local, _Line(url)
+        self._local = local
+        self._line = _Line(url)
         for name in World.__annotations__:
             setattr(self, name, getattr(local, name))
         served = self._line.ask("describe")

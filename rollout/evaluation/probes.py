@@ -35,7 +35,10 @@ class _Retracing(Policy):
     """
 
     def __init__(self, policy: Policy, chance: Policy, episodes: ProbedEpisodes, taken: list[Actions]) -> None:
-        self._policy, self._chance, self._episodes, self._taken = policy, chance, episodes, taken
+        self._policy = policy
+        self._chance = chance
+        self._episodes = episodes
+        self._taken = taken
         self.counts = np.zeros((len(episodes), 4), np.int64)
         """Decisions, then the hits of the policy, of the policy unaltered, and of chance."""
 
@@ -93,7 +96,10 @@ class Probing:
     """One policy under the probes called `names`, beside the unaltered episodes."""
 
     def __init__(self, world: World, probes: Probes, policy: Policy, names: Sequence[str], difficulty: str) -> None:
-        self._world, self._probes, self._policy, self._difficulty = world, probes, policy, difficulty
+        self._world = world
+        self._probes = probes
+        self._policy = policy
+        self._difficulty = difficulty
         self._reasons = {name: self._why_not(name) for name in (UNALTERED, *names)}
         self._played = [name for name, reason in self._reasons.items() if reason is None]
         self._measured = [name for name in self._played if probes.probes[name].measure]

@@ -18,7 +18,8 @@ from rollout.prompts.text import Probabilities
 
 class NetworkPolicy(Policy):
     def __init__(self, world: World, network: Network, temperature: float = 1.0) -> None:
-        self.network, self._temperature = network, temperature
+        self.network = network
+        self._temperature = temperature
         self._encoding = world.encoding(network.layout.encoding)
         self._stacks: WeakKeyDictionary[Episodes, FrameStack] = WeakKeyDictionary()
 

@@ -30,7 +30,8 @@ class _Split(NamedTuple):
 
 class PrefixCache:
     def __init__(self, model: Any, kept_bytes: int = KEPT_BYTES) -> None:
-        self._model, self._kept_bytes = model, kept_bytes
+        self._model = model
+        self._kept_bytes = kept_bytes
         self._slots: OrderedDict[Tokens, int] = OrderedDict()
         """From the longest unused to the latest used."""
         self._kept = torch.empty(0)

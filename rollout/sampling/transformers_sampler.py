@@ -31,7 +31,8 @@ class TransformersSampler(Sampler):
 
     def __init__(self, model: Any, fixed_weights: bool = False) -> None:
         super().__init__()
-        self.model, self.precision = model, str(model.dtype).removeprefix("torch.")
+        self.model = model
+        self.precision = str(model.dtype).removeprefix("torch.")
         self._kind = "cuda" if model.device.type == "cuda" else "cpu"
         self._prefixes = PrefixCache(model) if fixed_weights and self._kind == "cpu" else None
 

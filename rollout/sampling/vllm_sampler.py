@@ -74,7 +74,8 @@ class EngineSampler(VllmSampler):
 
     def __init__(self, engine: Any, adapter: Any = None) -> None:
         super().__init__()
-        self.engine, self._adapter = engine, adapter
+        self.engine = engine
+        self._adapter = adapter
         self.precision = str(engine.llm_engine.model_config.dtype).removeprefix("torch.")
 
     def complete(self, requests: Sequence[Request], options: Sequence[Mapping[str, Any]]) -> list[list[Output]]:

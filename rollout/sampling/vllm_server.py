@@ -48,10 +48,12 @@ class ServerSampler(VllmSampler):
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
             raise UsageError("a vLLM server's address looks like http://host:8000; put its key in VLLM_API_KEY")
-        self._url, self._patience = url.rstrip("/").removesuffix("/v1"), patience
+        self._url = url.rstrip("/").removesuffix("/v1")
+        self._patience = patience
         self._how_to_start = HOW_TO_START.format(model=model)
         self.adapter: Path | None = None
-        self._model, self._served_as = model, self._find(model)
+        self._model = model
+        self._served_as = self._find(model)
         self._check_logprobs()
 
     def _call(self, route: str, body: Mapping[str, Any] | None = None, patience: float | None = None) -> http.Response:
@@ -111,7 +113,8 @@ class ServerSampler(VllmSampler):
                 raise RunError(f"{error}. The server must be able to read {folder}. {self._how_to_start}") from error
 
     def use(self, name: str, folder: Path) -> None:
-        self._served_as, self.adapter = name, folder
+        self._served_as = name
+        self.adapter = folder
         self.forget()
 
     def unload(self, name: str) -> None:

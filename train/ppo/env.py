@@ -22,14 +22,19 @@ class PoolEnv(VecEnv):
     render_mode = None
 
     def __init__(self, task: Task, encoding: Encoding) -> None:
-        self._settings, self._scorer, self._encoding = task.config.ppo, task.rewards.rubrics, encoding
+        self._settings = task.config.ppo
+        self._scorer = task.rewards.rubrics
+        self._encoding = encoding
         size = self._settings.envs
         self.pool = Pool(task.world, task.curriculum, size, task.config.seed, rank=0, ranks=1)
         self.watch = Stopwatch("simulator")
-        self._rows, self._stack = np.arange(size), FrameStack(encoding, size)
+        self._rows = np.arange(size)
+        self._stack = FrameStack(encoding, size)
         self._notes = np.zeros((size, encoding.notes), np.int64)
         self._tally: Counter[str] = Counter()
-        self._scores, self._shaping, self._steps = np.zeros(len(task.rewards.rubrics.names)), 0.0, 0
+        self._scores = np.zeros(len(task.rewards.rubrics.names))
+        self._shaping = 0.0
+        self._steps = 0
         observations = spaces.Box(-1, 1, (encoding.frames * encoding.size,), np.float32)
         super().__init__(size, observations, spaces.Discrete(encoding.slots))
 
@@ -64,7 +69,9 @@ class PoolEnv(VecEnv):
     def figures(self) -> dict[str, float]:
         """The rewards are means over the steps since the last call, before `reward_scale`."""
         means, shaping = self._scores / self._steps, self._shaping / self._steps
-        self._scores, self._shaping, self._steps = np.zeros_like(self._scores), 0.0, 0
+        self._scores = np.zeros_like(self._scores)
+        self._shaping = 0.0
+        self._steps = 0
         return {
             "reward": float(means @ self._scorer.weights) + shaping,
             **{f"rewards/{name}/mean": mean for name, mean in zip(self._scorer.names, means.tolist(), strict=True)},

@@ -14,7 +14,8 @@ class Guards:
     """Reads each update's metrics, which are the same on every rank."""
 
     def __init__(self, settings: GuardSettings, warn: Callable[[str], object]) -> None:
-        self._settings, self._warn = settings, warn
+        self._settings = settings
+        self._warn = warn
         self._flat: deque[float] = deque(maxlen=settings.window)
         self._unreadable: deque[float] = deque(maxlen=settings.window)
         self._lowest_unreadable = 1.0

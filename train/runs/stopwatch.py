@@ -31,5 +31,6 @@ class Stopwatch:
     def lap(self) -> dict[str, float]:
         """The seconds of each part since the last lap."""
         self._charge()
-        seconds, self._seconds = self._seconds, dict.fromkeys(self._seconds, 0.0)
+        seconds = self._seconds
+        self._seconds = dict.fromkeys(self._seconds, 0.0)
         return seconds

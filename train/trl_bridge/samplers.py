@@ -39,9 +39,11 @@ class TrainingSampler(Sampler):
 
     def __init__(self, engine: Sampler, trainer: Any) -> None:
         super().__init__()
-        self.name, self.precision = engine.name, engine.precision
+        self.name = engine.name
+        self.precision = engine.precision
         self.watch = Stopwatch("simulator", "sampler")
-        self._engine, self._trainer = engine, trainer
+        self._engine = engine
+        self._trainer = trainer
         self._synced_step: int | None = None
 
     def _sync(self) -> None:
@@ -96,7 +98,9 @@ class ServedSampler(TrainingSampler):
 
     def __init__(self, server: ServerSampler, trainer: Any, home: Path, prompt: PromptSettings) -> None:
         super().__init__(server, trainer)
-        self._server, self._home, self._prompt = server, home.resolve(), prompt
+        self._server = server
+        self._home = home.resolve()
+        self._prompt = prompt
         # TRL's own server mode would send merged weights, so it was left off; this turns its importance correction on.
         trainer.use_vllm = True
 

@@ -52,7 +52,8 @@ class AlteredEpisodes(PyreEpisodes, ProbedEpisodes):
 
     def __init__(self, world: PyreWorld, actual: PyreEpisodes, showing: NDArray[Any]) -> None:
         super().__init__(world, np.zeros(len(actual), actual.states.dtype))
-        self.actual, self._showing = actual, showing
+        self.actual = actual
+        self._showing = showing
         self._show(np.arange(len(actual)))
 
     def _show(self, rows: Rows) -> None:
