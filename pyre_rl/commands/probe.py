@@ -88,7 +88,7 @@ def run(arguments: Namespace) -> None:
     if arguments.json:
         return emit(*results)
     first = results[0]
-    title = results_title(f"{arguments.episodes} {first['difficulty']} episodes a probe", first)
+    title = results_title(f"{arguments.episodes} {first['difficulty']} episodes per probe", first)
     header = ["probe", "success (95%)", "change", "chance", "explorer"]
     print_table(title, header, list(map(_episode_row, results)))
     _print_decisions(results, "same_action", "Decisions that repeat the unaltered episode's, turned with the building")

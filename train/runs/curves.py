@@ -31,7 +31,7 @@ def draw_curves(rows: Sequence[Mapping[str, Any]], target: Path) -> None:
     success.set(title=f"Success: last 30 training episodes (dots: validation){graded}", ylim=(-0.03, 1.03))
     reward.plot(*_series(rows, "reward"))
     ppo = "clip_fraction" in keys
-    reward.set(title="Reward a step" if ppo else "Discounted return of the forks")
+    reward.set(title="Reward per step" if ppo else "Discounted return of the forks")
     entropy.plot(*_series(rows, "entropy"))
     entropy.set(title=f"Entropy of {'an action' if ppo else 'a token of an answer'} (nats)", xlabel="update")
     for key, label in PPO_SHARES if ppo else GRPO_SHARES:
