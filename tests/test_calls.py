@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pyre_sim.calls import ANY_ARGUMENTS, LONGEST_CALL, Call, read_call
+from pyre_sim.calls import LONGEST_CALL, WORDS, Call, read_call
 
 SIGNATURES = {"water": ("x", "y"), "break": ("x", "y"), "wait": ()}
 WATER = Call("water", {"x": 1, "y": 2})
@@ -82,10 +82,10 @@ def test_no_part_of_a_malformed_object_is_played(text):
     assert read_call(text, {"send": ("food",), "wait": ()}) is None
 
 
-def test_a_verb_that_takes_any_arguments_gets_them_all():
-    signatures = {"say": ANY_ARGUMENTS}
-    assert read_call("say(hello, 2, to='Ann')", signatures) == Call("say", {"0": "hello", "1": 2, "to": "ann"})
-    assert read_call('{"reply": {"action": "say", "volume": 3}}', signatures) == Call("say", {"volume": 3})
+def test_a_verb_that_takes_words_needs_no_valid_syntax():
+    signatures = {"say": WORDS}
+    assert read_call("say(oh hello, to: Ann)", signatures) == Call("say", {0: ["oh", "hello"], "to": ["ann"]})
+    assert read_call('{"reply": {"action": "say" "volume": 3%}}', signatures) == Call("say", {"volume": ["3"]})
 
 
 PIECES = st.sampled_from(["water", "wait", "break", "action", "x", "null", *"(){}[]\"':,=-1 \n\\\0"])

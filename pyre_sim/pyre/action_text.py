@@ -2,7 +2,7 @@
 
 import re
 
-from pyre_sim.calls import ANY_ARGUMENTS, read_call
+from pyre_sim.calls import WORDS, Call, read_call
 from pyre_sim.pyre.actions import DOOR, LOOK, MOVE, WAIT, door_action, door_of
 from pyre_sim.pyre.state import DIRECTIONS
 
@@ -11,13 +11,12 @@ CALL_GUIDE = (
     "door(target_id='door_1', door_state='open') or 'close', and wait()."
 )
 
-_SIGNATURES = dict.fromkeys(("move", "look", "door", "wait"), ANY_ARGUMENTS)
-# Which `name=value` pairs count: unnamed, properly named, or a valid value under a synonym. The rest are ignored.
-_DIRECTION = re.compile(r"(\d+|direction)=|(dir|to|towards?|heading|target|value)=(north|south|east|west)$")
-_DOOR = re.compile(r"(\d+|target_id|door_state)=|(\w+_)?(id|door|target|state|status|action)=(door_\d+|open|closed?)$")
-_REASON = re.compile(r"""((["'])(?:reason(?:ing)?|thought|why|explanation)\2:\s*)\2(?:(?!\2\s*[,:}"']).)*+\2""", re.S)
-_UNBRACKETED = re.compile(r'("action":\s*"(?:move|look|door)) ([\w ]+)"')
-_ARGUMENTS = re.compile(r"(?<=(?:move|look|door|wait)\()[^()]*+(?=\))")
+_SIGNATURES = dict.fromkeys(("move", "look", "door", "wait"), WORDS)
+_DIRECTION = re.compile("|".join(DIRECTIONS))
+_DOOR_ID = re.compile(r"door_[1-9][0-9]{0,5}")
+_DOOR_STATE = re.compile("open|closed?")
+_NEGATIONS = {"not", "no", "never", "t", "dont", "avoid", "away", "from", "except"}
+"""The last letter of "don't" is a word of its own."""
 
 
 def action_text(action: int) -> str:
@@ -32,26 +31,29 @@ def action_text(action: int) -> str:
 
 
 def parse_action(text: str) -> int | None:
-    """A second reading forgives a reason that breaks the JSON, "move north", and move(direction: <north>)."""
-    if (action := _read(text)) is not None:
-        return action
-    text = _UNBRACKETED.sub(r'\1(\2)"', _REASON.sub(r"\1null", text.lower()))
-    return _read(_ARGUMENTS.sub(_bare_words, text))
-
-
-def _bare_words(arguments: re.Match[str]) -> str:
-    named = re.sub(r":|==|(?<=direction)[. ](?=\w)", "=", arguments[0])
-    return ",".join(re.findall(r"[\w!~?-]+|=", named)).replace(",=,", "=")
-
-
-def _read(text: str) -> int | None:
     if (call := read_call(text, _SIGNATURES)) is None:
         return None
-    counts = (_DOOR if call.verb == "door" else _DIRECTION).match
-    words = {word for name, word in call.arguments.items() if isinstance(word, str) and counts(f"{name}={word}")}
-    phrase = " ".join(sorted(words, key=lambda word: word.startswith("door_")))
-    if call.verb == "door" and (door := re.fullmatch(r"(open|closed?) door_([1-9][0-9]{0,5})", phrase)):
-        return door_action(int(door[2]) - 1, door[1] != "open")
-    if call.verb in ("move", "look") and phrase in DIRECTIONS:
-        return (MOVE if call.verb == "move" else LOOK) + DIRECTIONS.index(phrase)
-    return WAIT if call.verb == "wait" else None
+    if call.verb == "door":
+        door, state = _argument(call, "target_id", _DOOR_ID), _argument(call, "door_state", _DOOR_STATE)
+        return door_action(int(door.removeprefix("door_")) - 1, state != "open") if door and state else None
+    if call.verb == "wait":
+        return WAIT
+    direction = _argument(call, "direction", _DIRECTION)
+    return (MOVE if call.verb == "move" else LOOK) + DIRECTIONS.index(direction) if direction else None
+
+
+def _argument(call: Call, parameter: str, valid: re.Pattern[str]) -> str | None:
+    """The one valid word that is given by position or under `parameter`. Failing both, a lone word under any name."""
+
+    def named_in(words: list[str]) -> list[str]:
+        return [word for word in words if valid.fullmatch(word)]
+
+    given = [words for name, words in call.arguments.items() if isinstance(name, int) and named_in(words)]
+    if parameter in call.arguments:
+        given = [call.arguments[parameter], *(words for words in given if len(words) == 1)]
+    elif not given:
+        others = (words for name, words in call.arguments.items() if name not in _NEGATIONS)
+        given = [words for words in others if len(words) == 1 and named_in(words)]
+    words = [word for argument in given for word in argument]
+    found = set(named_in(words))
+    return found.pop() if len(found) == 1 and _NEGATIONS.isdisjoint(words) else None
