@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from pyre_rl.run import Run
 from pyre_sim.errors import UsageError, one_of
-from pyre_sim.packages import claim
+from pyre_sim.packages import SHARED_NAMES, claim
 from pyre_sim.registry import WorldObject, load_world, register_world
 from pyre_sim.world import View
 
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 Location = str | PathLike[str]
 Rewards = Iterable[Callable[..., Any]] | Mapping[str, Callable[..., Any]]
 PolicyFunction = Callable[[View], str]
-OUR_PACKAGES = ("reward", "rollout", "train")
 
 
 def train(
@@ -39,11 +38,11 @@ def train(
     `config` is a shipped name, a YAML file or a dict, and `set` maps dotted keys to values that override it.
     `rewards` are functions of the answer's text, with TRL's signature, or of a step's facts.
     """
-    claim(*OUR_PACKAGES)
+    claim(*SHARED_NAMES)
     from reward.settings import by_name
     from train.launch import launch, print_results
 
-    overrides = _overrides(set)
+    overrides, made = _overrides(set), None
     if world is not None and not isinstance(world, str):
         made = load_world(world)
         world, scenario = made.loaded_as or (register_world(made).name, None)
@@ -52,7 +51,9 @@ def train(
     folder, main = launch(_config_source(config), _path(out), overrides, world, **flags)
     if main:
         print_results(folder)
-    return Run(folder.path.absolute())
+    run = Run(folder.path)
+    run._world = made if made and not made.loaded_as else None
+    return run
 
 
 def load_policy(name: Location | PolicyFunction, world: str | WorldObject | None = None, **options: Any) -> "Policy":
@@ -61,7 +62,7 @@ def load_policy(name: Location | PolicyFunction, world: str | WorldObject | None
     `world` defaults to the run's, or else to Pyre. The options are `prompt` (settings to change), `temperature`,
     `precision`, `sampler`, `vllm_server` and `endpoint`. Close the policy when done.
     """
-    claim(*OUR_PACKAGES)
+    claim(*SHARED_NAMES)
     from pyre_rl.choosing import policy_in, world_for
 
     return policy_in(world_for(world, name), name, options)
@@ -82,7 +83,7 @@ def evaluate(
     `policy` is a `Policy`, or anything that `load_policy` takes, with its `options`. A `world` of None is the run's.
     `difficulty` defaults to the world's middle one. Tune with `validation`, a stream apart from the reported one.
     """
-    claim(*OUR_PACKAGES)
+    claim(*SHARED_NAMES)
     import rollout
     from pyre_rl.choosing import opened_policy, world_for
 
@@ -115,7 +116,7 @@ def write_dataset(
     `groups` and `preference` are scored with the reward of the policy's run, or of `config` (a config or a run).
     `set` and `rewards` change that reward as they do in `train`. The `options` are those of `load_policy`.
     """
-    claim(*OUR_PACKAGES)
+    claim(*SHARED_NAMES)
     from pyre_rl.choosing import world_for
     from pyre_rl.dataset_request import DatasetRequest, write_here
     from reward.settings import by_name
@@ -152,15 +153,15 @@ def _path(location: Location | None) -> Path | None:
 
 
 def _config_source(config: Location | Mapping[str, Any] | None) -> str | Mapping[str, Any] | None:
+    if isinstance(config, Run):
+        return config.config
     return config if config is None or isinstance(config, Mapping) else fspath(config)
 
 
 def _overrides(settings: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
     if not isinstance(settings, Mapping | None):
         raise UsageError(f"set= takes a dict, as in {{'trainer.learning_rate': 1e-4}}, not {settings!r:.80}")
-    return [
-        (str(key), fspath(value) if isinstance(value, PathLike) else value) for key, value in (settings or {}).items()
-    ]
+    return [(str(key), value) for key, value in (settings or {}).items()]
 
 
 def _check_count(episodes: int) -> None:

@@ -6,7 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pyre_sim.errors import UsageError
+from pyre_rl.run import Run
+from pyre_sim.errors import UsageError, one_of
 from pyre_sim.registry import DEFAULT_WORLD, WorldObject, load_world
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
@@ -18,6 +19,8 @@ from rollout.prompts.settings import PromptSettings
 from rollout.prompts.text import PromptWriter
 from train.runs.folder import run_of
 
+OPTIONS = ("prompt", "temperature", "precision", "sampler", "vllm_server", "endpoint")
+
 
 def world_for(world: str | WorldObject | None, policy: Any) -> World:
     """Unless given, the world and the scenario that a run was trained in."""
@@ -25,6 +28,8 @@ def world_for(world: str | WorldObject | None, policy: Any) -> World:
         return load_world(world)
     if isinstance(policy, TextPolicy):
         return policy.writer.world
+    if isinstance(policy, Run) and policy._world:
+        return policy._world
     source = policy.loaded_from if isinstance(policy, Policy) else policy
     if isinstance(source, str | PathLike) and (run := run_of(Path(source).expanduser())):
         config = run.config()
@@ -33,6 +38,7 @@ def world_for(world: str | WorldObject | None, policy: Any) -> World:
 
 
 def policy_in(world: World, given: Any, options: Mapping[str, Any]) -> Policy:
+    options = {one_of(key, OPTIONS, "option"): value for key, value in options.items()}
     if isinstance(given, str | PathLike):
         policy = load_policy(given if isinstance(given, str) else Path(given), world, **options)
         policy.loaded_from = given if isinstance(given, str) else str(Path(given).absolute())

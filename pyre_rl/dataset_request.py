@@ -9,14 +9,12 @@ from typing import Any, get_args
 
 from pyre_rl.choosing import opened_policy, with_prompts
 from pyre_sim.errors import RunError, UsageError, one_of
-from pyre_sim.registry import spelt_one_way
 from pyre_sim.user_code import name_of, refuse_while_loading, source_digest
 from pyre_sim.user_files import read_text, validated
 from pyre_sim.world import World
 from reward.settings import Functions
 from rollout.dataset.card import write_card
 from rollout.dataset.job import SCORED_FORMATS, DatasetFolder, Format, Job, ScoredWith, part_size
-from rollout.dataset.tables import columns_of
 from rollout.dataset.writer import Player, write_part
 from rollout.output.display import progress, say
 from rollout.policies.function import FunctionPolicy
@@ -117,12 +115,13 @@ class DatasetRequest:
             return run.config_file if run.holds_a_run() else self.reward, f"the reward of {self.reward}"
         name = self.policy_name
         own = run_of(Path(name).expanduser()) if name and name.lower() not in self.world.scripted_policies else None
-        if own and (config := own.config()).algorithm != "sft" and self._is_this_world(config.world):
-            return own.config_file, f"the reward of the run in {own.path}"
-        return {}, "the default reward and what was given" if self._names_a_reward else "the default reward"
-
-    def _is_this_world(self, name: str) -> bool:
-        return spelt_one_way(name) in (self.world.name, (self.world.loaded_as or [None])[0])
+        default = "the default reward and what was given" if self._names_a_reward else "the default reward"
+        if not own or (config := own.config()).algorithm == "sft":
+            return {}, default
+        # The first release's runs have no `world` in their record, and name it in their config.
+        if (trained_in := own.record().get("world", config.world)) != self.world.name:
+            return {}, f"{default}, since the run was trained in {trained_in}"
+        return own.config_file, f"the reward of the run in {own.path}"
 
     @cached_property
     def _config(self) -> Config:
@@ -137,15 +136,23 @@ class DatasetRequest:
         if not self.scored:
             return None
         # Version 1 had no format penalty, which the default prompt settings leave out.
-        rewards = Rewards(
-            world, self._config.reward, PromptSettings() if self._is_version_1 else prompt, self.functions
-        )
+        prompt = PromptSettings() if self._is_version_1 else prompt
+        config, trial_size = self._config, min(max(2, self.settings["group_size"]), 1024)
+        try:
+            rewards = Rewards(world, config.reward, prompt, self.functions, trial_size)
+        except UsageError as error:
+            if self.reward is None and self._reward_source[0]:
+                error.add_note(
+                    f"This is {self._reward_source[1]}. --reward CONFIG, or config= in Python, gives another."
+                )
+            raise
         return GroupScorer(world, rewards, self._config.fork.suited_to(world), Scaling.of_trainer(self._config.trainer))
 
     def _job(self, prompt: Mapping[str, Any], policy: Mapping[str, Any], scorer: GroupScorer | None) -> Job:
         settings = {
             **self.settings,
             "world": self.world.name,
+            "world_digest": self.world.digest,
             "scenario": read_text(self.scenario) if self.scenario else None,
             "episodes_a_part": part_size(self.settings["episodes"] * len(self.settings["difficulties"])),
             "prompt": prompt,
@@ -154,10 +161,7 @@ class DatasetRequest:
         }
         if scorer and not self._is_version_1:
             settings["reward"] = ScoredWith(weights=scorer.weights, functions=scorer.digests, scaling=scorer.scaling)
-        job = validated(Job, settings, "rollout")
-        if job.reward and (taken := job.reward.weights.keys() & columns_of(job, ())):
-            raise UsageError(f"a reward cannot be called {min(taken)!r}, which is one of the dataset's columns")
-        return job
+        return validated(Job, settings, "rollout")
 
 
 def write_here(request: DatasetRequest, given: Any, options: Mapping[str, Any]) -> None:

@@ -1,21 +1,30 @@
 """A finished run, as Python sees it."""
 
 import json
-from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pyre_sim.errors import UsageError
 from pyre_sim.packages import claim
+from pyre_sim.world import World
 
 if TYPE_CHECKING:
     from train.runs.folder import RunFolder
 
 
-@dataclass(frozen=True)
 class Run:
     """A run's folder. It serves as a policy, and wherever a path does."""
 
-    path: Path
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path).expanduser().absolute()
+        if not (self.path / "run.json").is_file():
+            raise UsageError(f"{path} holds no run")
+        self._world: World | None = None
+        """The object that `train` was given, since a later one can take its name."""
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -51,4 +60,4 @@ class Run:
         claim("train")
         from train.runs.folder import RunFolder
 
-        return RunFolder(Path(self.path))
+        return RunFolder(self.path)

@@ -9,6 +9,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any, NoReturn
 
+SHARED_NAMES = ("reward", "rollout", "train")
 _ROOT = Path(__file__).resolve().parents[1]
 _claimed: set[str] = set()
 

@@ -44,7 +44,8 @@ def load_world(name: str | WorldObject = DEFAULT_WORLD, scenario: str | Path | N
         world = MixedWorld(members) if members[1:] else members[0]
     if scenario is not None:
         world = world.with_scenario(Path(scenario))
-    if isinstance(name, str | Path) and (scenario or not world.loaded_as):
+    # A name does not bring back a registered object, which another may replace.
+    if isinstance(name, str | Path) and (scenario or str(name).strip().lower() not in _registered):
         world.loaded_as = (spelt_one_way(str(name), Path.cwd()), str(Path(scenario).resolve()) if scenario else None)
     return world
 
@@ -88,7 +89,9 @@ def _made(name: str) -> World:
     try:
         name = one_of(name, WORLDS | _registered, "world")
     except UsageError as error:
-        raise UsageError(f"{error} For a world of your own, give file.py:Class.") from None
+        raise UsageError(
+            f"{error} For a world of your own, or a run that was given one in Python, name it as file.py:Class."
+        ) from None
     if name in _registered:
         return _registered[name]
     if name in _OURS:

@@ -1,5 +1,6 @@
 """A user's `SimpleWorld` behind the batched world interface."""
 
+import re
 from collections.abc import Sequence
 from copy import deepcopy
 from keyword import iskeyword
@@ -15,9 +16,11 @@ from pyre_sim.calls import read_call
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.records import RecordEpisodes, by_difficulty, copies, seeded
 from pyre_sim.simple_world import SimpleWorld
+from pyre_sim.user_code import source_digest
 from pyre_sim.world import Actions, Choice, Ending, Episodes, Facts, Memory, Rows, Style, View, World, as_actions
 
 IDLE_TEXT = "(no action)"
+TRIAL_EPISODES, TRIAL_STEPS = 8, 3
 _RECORD = np.dtype([("seed", np.int64), ("steps", np.int32), ("ending", np.uint8), ("noise", np.int64)])
 _FACTS = np.dtype([("reward", np.float64), ("ending", np.uint8)])
 _AROUND_A_WORD = " \t\r\n.!*`'\""
@@ -60,6 +63,24 @@ class SimpleAdapter(World):
         self.label_guide = f"The actions are {', '.join(self.labels)}."
         self.call_guide = f"The actions are {', '.join(calls)}."
         self.call_example = calls[0]
+        self.digest = source_digest(rules)
+        if self._trial() != self._trial():
+            raise UsageError(
+                f"{type(rules).__name__} plays differently from the same seed: draw from self.random alone, "
+                "and keep an episode's state on self"
+            )
+
+    def _trial(self) -> list[Any]:
+        """A few steps of a few episodes, which show a mistake in the rules before a model loads."""
+        episodes = self.reset(range(TRIAL_EPISODES), self.difficulties[0])
+        seen: list[Any] = []
+        for _ in range(TRIAL_STEPS):
+            rows = episodes.running()
+            seen += [
+                episodes.views(rows, "brief", "none"),
+                episodes.step(rows, episodes.scripted("random", rows)).tolist(),
+            ]
+        return seen
 
     def reset(self, seeds: Sequence[int] | NDArray[np.int64], difficulty: str | Sequence[str]) -> Episodes:
         states = seeded(seeds, _RECORD)
@@ -73,8 +94,9 @@ class SimpleAdapter(World):
         return SimpleEpisodes(self, states, games)
 
     def parse_action(self, text: str) -> int | None:
-        """An action's name and nothing else, or else the last call."""
-        for whole in (text.strip().lower(), text.strip(_AROUND_A_WORD).lower()):
+        """An action's name, alone on the last line or after its last colon; or else the last call."""
+        last = re.split("[\n:]", text.strip())[-1]
+        for whole in (text.strip().lower(), last.strip(_AROUND_A_WORD).lower()):
             if whole in self._codes:
                 return self._codes[whole]
         call = read_call(text, self._verbs) if self._verbs else None

@@ -1,15 +1,17 @@
 """Loading the Python that a user names as `file.py:name` or `module:name`."""
 
-import runpy
 import sys
+from contextlib import suppress
 from functools import lru_cache, partial
 from hashlib import sha256
 from inspect import getsource
 from pathlib import Path
 from pkgutil import resolve_name
+from types import FunctionType, ModuleType
 from typing import Any
 
 from pyre_sim.errors import UsageError
+from pyre_sim.packages import SHARED_NAMES
 
 _loading: list[Path] = []
 
@@ -37,7 +39,9 @@ def load_named(target: str, what: str) -> Any:
         path = Path(file).expanduser().resolve()
         names = _run_file(path, path.read_bytes())
     except (Exception, SystemExit) as error:
-        raise UsageError(f"{what}: cannot load {target}: {type(error).__name__}: {error}") from error
+        package = target.partition(":")[0]
+        hint = f". {package!r} is a package of pyre-rl: write {package}.py:{name}" if package in SHARED_NAMES else ""
+        raise UsageError(f"{what}: cannot load {target}: {type(error).__name__}: {error}{hint}") from error
     if name not in names:
         raise UsageError(f"{what}: cannot load {target}: the file defines no {name!r}")
     return names[name]
@@ -49,8 +53,13 @@ def _run_file(path: Path, content: bytes) -> dict[str, Any]:
     _loading.append(path)
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
+    # A real module, so that its functions can be pickled for a process pool.
+    module = ModuleType(f"_user_file_{sha256(bytes(path) + content).hexdigest()[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
     try:
-        return runpy.run_path(str(path))
+        exec(compile(content, path, "exec"), vars(module))
+        return vars(module)
     finally:
         _loading.pop()
 
@@ -67,11 +76,29 @@ def name_of(function: Any) -> str:
     return getattr(inner, "__name__", type(inner).__name__)
 
 
-def source_digest(function: Any) -> str:
-    """Tells one version of a user's function from another, wherever its file is. What it calls is not included."""
-    inner = function.func if isinstance(function, partial) else function
-    try:
-        source = getsource(inner if hasattr(inner, "__code__") else type(inner))
-    except (OSError, TypeError):
-        return "unknown"
-    return sha256(source.encode()).hexdigest()[:16]
+def source_digest(code: Any) -> str:
+    """Tells one version of a user's function or object from another, wherever its file is.
+
+    It covers the source, and the plain values that were bound to it. What it calls is not included.
+    """
+    return sha256(repr(_described(code)).encode()).hexdigest()[:16]
+
+
+def _described(value: Any, depth: int = 3) -> Any:
+    if isinstance(value, str | int | float | None):
+        return value
+    if not depth:
+        return None
+    parts: list[Any] = []
+    if isinstance(value, tuple):
+        parts = list(value)
+    elif isinstance(value, partial):
+        parts = [value.func, *value.args, *(part for pair in sorted(value.keywords.items()) for part in pair)]
+    elif isinstance(value, FunctionType):
+        with suppress(OSError, ValueError):
+            parts = [getsource(value), *(cell.cell_contents for cell in value.__closure__ or ())]
+    elif hasattr(value, "__dict__") and not isinstance(value, type | ModuleType):
+        members = {name: member for kind in type(value).__mro__[::-1] for name, member in vars(kind).items()}
+        own = (members | vars(value)).items()
+        parts = [member for name, member in own if not name.startswith("_") or isinstance(member, FunctionType)]
+    return [_described(part, depth - 1) for part in parts]

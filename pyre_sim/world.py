@@ -174,6 +174,8 @@ class World(ABC):
     """For a world in another package. Ours are in `reward`, in the module of their world's name."""
     loaded_as: tuple[str, str | None] | None = None
     """The name and the scenario that `load_world` made it from, for a run's config."""
+    digest: str | None = None
+    """Of a user's rules, where they can change under one name."""
 
     # The optional capabilities.
     can_fork: bool = False

@@ -41,7 +41,7 @@ def by_name(functions: Iterable[RewardFunction] | Functions | RewardFunction) ->
     if isinstance(functions, Mapping):
         return {str(name): find_function(function, "rewards") for name, function in functions.items()}
     named = {}
-    for given in [functions] if callable(functions) or isinstance(functions, str) else functions:
+    for given in [functions] if callable(functions) or isinstance(functions, str) else functions or ():
         function = find_function(given, "rewards")
         name = name_of(function)
         if name == "<lambda>" or name in named:

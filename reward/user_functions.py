@@ -8,7 +8,7 @@ from pyre_sim.errors import UsageError
 from pyre_sim.user_code import load_named
 
 RewardFunction = Callable[..., Any]
-TEXT_PARAMETERS = {"prompts", "completions", "completion_ids"}
+TEXT_PARAMETERS = {"prompts", "completions", "completion_ids", "actions", "trainer_state", "log_metric", "log_extra"}
 
 
 def find_function(target: str | RewardFunction, what: str) -> RewardFunction:

@@ -39,25 +39,42 @@ def user_rubric(name: str, target: str | Rubric) -> Rubric:
 
 
 def _takes_facts_for_text(rubric: Any, facts: Facts) -> bool:
-    """`len`, `in` and `str` all work on a NumPy record, so such a mistake would raise nothing by itself."""
+    """`len`, `in`, `str` and `isinstance` all work on a NumPy record, so such a mistake raises nothing by itself."""
     uses: set[str] = set()
 
+    def as_text(answer: Any) -> Any:
+        uses.add("text")
+        return answer
+
     class Record:
+        __class__ = property(lambda self: as_text(np.void))
+
         def __getitem__(self, field: Any) -> Any:
             uses.add("field")
             return facts[0][field]
 
+        def __getattr__(self, name: str) -> Any:
+            return as_text(getattr("", name))
+
         def __len__(self) -> int:
-            uses.add("text")
-            return 0
+            return as_text(0)
 
         def __contains__(self, part: object) -> bool:
-            return bool(len(self))
+            return as_text(False)
 
         def __str__(self) -> str:
-            return " " * len(self)
+            return as_text("")
 
-    # A rubric that works on whole columns fails on a list at once.
+    class Watched(np.ndarray):
+        def __getitem__(self, key: Any) -> Any:
+            if isinstance(key, int):
+                return [Record() for _ in facts][key]
+            uses.add("field")
+            return facts[key].copy()
+
+        def __iter__(self) -> Any:
+            return (Record() for _ in facts)
+
     with suppress(Exception):
-        rubric([Record()])
+        rubric(facts.copy().view(Watched))
     return uses == {"text"}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pyre_sim.errors import UsageError
 from pyre_sim.world import Actions, Episodes, Rows, as_actions
 from reward import Scorer
 from rollout.policies.base import Policy, Turn
@@ -30,6 +31,8 @@ def play(
         if not len(rows):
             return
         turn = Turn(opening) if step == 0 and opening is not None else policy.act(episodes, rows)
+        if not isinstance(turn, Turn):
+            raise UsageError(f"a policy's act must return a Turn, not {turn!r:.80}")
         # A user's policy may give a list.
         turn = turn._replace(actions=as_actions(turn.actions))
         yield Step(rows, turn, scorer(episodes.step(rows, turn.actions)))

@@ -1,5 +1,7 @@
 """The rewards that a run or a dataset asks for, loaded and tried once before any heavy work."""
 
+from itertools import cycle, islice
+
 import numpy as np
 
 from pyre_sim.errors import UsageError, one_of
@@ -22,7 +24,12 @@ def as_reply(answer: Answer) -> Reply:
 
 class Rewards:
     def __init__(
-        self, world: World, settings: RewardSettings, prompt: PromptSettings, given: Functions | None = None
+        self,
+        world: World,
+        settings: RewardSettings,
+        prompt: PromptSettings,
+        given: Functions | None = None,
+        group_size: int = 8,
     ) -> None:
         """`given` holds the functions that `settings` marks as coming from Python."""
         custom = {name: _find(name, "custom", target, given or {}) for name, target in settings.custom.items()}
@@ -32,9 +39,13 @@ class Rewards:
         for name in (*custom, *text):
             if lowered.count(name.lower()) > 1:
                 raise UsageError(f"the rubric name {name!r} is taken: give your own another")
+        if FORMAT_PENALTY in map(str.lower, settings.weights):
+            raise UsageError(f"the weight of {FORMAT_PENALTY} is reward.{FORMAT_PENALTY}, not one of reward.weights")
         chosen = {one_of(name, names, "rubric"): weight for name, weight in settings.weights.items()}
         self.rubrics = Scorer(world, {name: weight for name, weight in chosen.items() if name not in text}, custom)
-        self.text = {name: TextReward(name, function, _example(world, prompt)) for name, function in text.items()}
+        self.text = {
+            name: TextReward(name, function, _examples(world, prompt, group_size)) for name, function in text.items()
+        }
         self.weights = dict(zip(self.rubrics.names, self.rubrics.weights.tolist(), strict=True))
         """By name, in the order of a group's columns: the rubrics, the format penalty, and the rewards on text."""
         if prompt.answers == "free":
@@ -57,9 +68,12 @@ def _find(name: str, kind: str, target: str, given: Functions) -> RewardFunction
     return given[name]
 
 
-def _example(world: World, prompt: PromptSettings) -> Reply:
-    """A real prompt, and an answer to it. No tokenizer is loaded yet, so its bytes stand in for its token ids."""
+def _examples(world: World, prompt: PromptSettings, count: int) -> list[Reply]:
+    """A group of made-up answers to a real prompt. No tokenizer is loaded yet, so bytes stand in for token ids."""
     writer = PromptWriter(world, prompt)
     [view] = writer.views(world.reset([0], world.stages[0]), np.arange(1))
-    answer = writer.answer_for(view, writer.prompt(view), view.choices[0].action if view.choices else world.idle_action)
-    return as_reply(answer)._replace(ids=list(answer.text.encode()))
+    asked = writer.prompt(view)
+    answers = [writer.answer_for(view, asked, choice.action) for choice in view.choices]
+    if not writer.chooses:
+        answers.insert(1, Answer(asked, "I am not sure what to do.", world.idle_action, readable=False))
+    return [as_reply(answer)._replace(ids=list(answer.text.encode())) for answer in islice(cycle(answers), count)]

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from own_files import FILE, TALKER, letters
+from own_files import FILE, TALKER, Ladder, letters
 from test_endpoint import CORRIDOR
 from test_viewer_routes import addresses, viewer
 from tiny import build_learner
@@ -104,7 +104,6 @@ def test_a_folder_never_mixes_two_rewards(cli, tmp_path):
         ("steps", "reward.weights.outcome=1", "for groups and preference"),
         ("groups", "prompt.style=narrative", "cannot set prompt.style"),
         ("groups", "reward.weights.outcom=1", "Did you mean 'outcome'"),
-        ("groups", f"reward.text.rewards={FILE}:letters", "one of the dataset's columns"),
     ],
 )
 def test_a_reward_that_would_not_count_is_refused(cli, tmp_path, kind, setting, cause):
@@ -149,3 +148,32 @@ def test_the_viewer_plays_the_forks_again_to_tell(cli, tmp_path):
     halved = pa.array([[value / 2 for value in row] for row in table["outcome"].to_pylist()])
     pq.write_table(table.set_column(table.column_names.index("outcome"), "outcome", halved), part)
     assert "other rewards" in replay(tmp_path)["notes"][0]
+
+
+def test_a_reward_named_as_a_column_gets_another(cli, tmp_path):
+    assert rollout(cli, "explorer", tmp_path, "--set", f"reward.text.step={FILE}:letters")[0] == 0
+    first = rows(tmp_path)[0]
+    assert (first["step"], first["rewards/step"]) == (0, list(map(len, first["completions"])))
+    assert replay(tmp_path)["moves"][0]["decision"]["group"]["forks"][0]["rubrics"]["step"] == first["rewards/step"][0]
+
+
+def test_a_runs_reward_follows_its_world_however_that_is_named(tiny_model, tmp_path):
+    config = {"model": tiny_model, "reward": {"weights": {"outcome": 9}}, "evaluation": {"episodes": 0}}
+    quick = {"trainer.max_steps": 1, "evaluation.validate_every": 0}
+    run = pyre_rl.train(config, tmp_path / "run", world=f"{FILE}:Ladder", set=quick)
+    data = pyre_rl.write_dataset(Ladder, run, tmp_path / "data", format="groups", episodes=1)
+    assert job(data)["reward"]["weights"]["outcome"] == 9
+
+
+def test_a_folder_tells_the_values_that_were_bound_and_a_redefined_world(tmp_path):
+    def scaled(factor):
+        return {"scaled": lambda completions: [factor] * len(completions)}
+
+    def write(world, factor):
+        pyre_rl.write_dataset(world, "random", tmp_path, format="groups", episodes=1, rewards=scaled(factor))
+
+    write(Ladder, 1)
+    write(Ladder(), 1)
+    for world, factor in ((Ladder, 2), (type("Ladder", (Ladder,), {"view": lambda self: "Dark"}), 1)):
+        with pytest.raises(pyre_rl.UsageError, match="another job's data"):
+            write(world, factor)

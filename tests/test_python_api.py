@@ -66,6 +66,15 @@ def test_an_inline_world_is_learnt_and_can_be_evaluated_later(cli, tiny_model, t
     assert (later["success_rate"], later["prompt"]["system"]) == (after["success_rate"], "Climb.")
 
 
+def test_a_run_keeps_its_own_instance_of_a_world_and_starts_another(tiny_model, tmp_path):
+    config = {"model": tiny_model, "trainer": {"max_steps": 1}, "evaluation": {"episodes": 0, "validate_every": 0}}
+    short, usual = Ladder(), Ladder()
+    short.max_steps = 1
+    first = pyre_rl.train(config, tmp_path / "short", world=short)
+    second = pyre_rl.train(config | {"adapter": first}, tmp_path / "usual", world=usual)
+    assert pyre_rl.evaluate(None, first)["mean_steps"] == 1 < pyre_rl.evaluate(None, second)["mean_steps"]
+
+
 def test_a_loaded_world_keeps_its_scenario(tmp_path):
     world = pyre_rl.load_world("pyre", Path(__file__).with_name("scenarios") / "detour.yaml")
     small = {"trainer": {"max_steps": 1, "n_steps": 4, "batch_size": 8}, "ppo.envs": 2, "evaluation.episodes": 1}
@@ -108,6 +117,9 @@ def test_python_and_the_command_line_write_the_same_dataset(cli, tmp_path):
         (lambda: pyre_rl.train({"world": Ladder()}), "in world="),
         (lambda: pyre_rl.train(world=object()), "not a subclass"),
         (lambda: pyre_rl.train(resume=True, overwrite=True), "not both"),
+        (lambda: pyre_rl.evaluate("pyre", "wait", temprature=0), "Did you mean 'temperature'"),
+        (lambda: pyre_rl.Run("absent"), "holds no run"),
+        (lambda: pyre_rl.train(set={"reward.text.mine": "reward:mine"}), "write reward.py:mine"),
         (lambda: pyre_rl.evaluate("pyre", 7), "a policy is"),
         (lambda: pyre_rl.evaluate("pyre", "wait", "hardest"), "Did you mean 'hard'"),
         (lambda: pyre_rl.evaluate("pyre", "wait", episodes=0.5), "whole number"),

@@ -1,6 +1,7 @@
 """A world written as one object, from a file or inline, and what commands say of the capabilities that it lacks."""
 
 import json
+import random
 import shutil
 from threading import Lock
 
@@ -65,7 +66,14 @@ def test_an_unreadable_answer_wastes_steps_until_the_timeout():
 
 @pytest.mark.parametrize(
     ("text", "action"),
-    [("north", 0), (" South.\n", 1), ("Not north(). So south()", 1), ('{"action": "north"}', 0), ("not north", None)],
+    [
+        ("north", 0),
+        ("Hm.\nAction: north", 0),
+        (" South.\n", 1),
+        ("Not north(). So south()", 1),
+        ('{"action": "north"}', 0),
+        ("not north", None),
+    ],
 )
 def test_an_answer_is_a_bare_action_or_a_call(text, action):
     assert load_world(Ladder).parse_action(text) == action
@@ -74,7 +82,7 @@ def test_an_answer_is_a_bare_action_or_a_call(text, action):
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(st.lists(st.sampled_from(["pass", "1", "go left", "Wait", "é", "a.b", "none", "!"]), min_size=1, unique=True))
 def test_every_action_reads_back_as_a_checkpoint_needs(actions):
-    world = load_world(variant(actions=actions))
+    world = load_world(variant(actions=actions, view=lambda self: ""))
     codes = range(len(actions) + 1)
     assert [world.parse_action(world.action_text(code)) for code in codes] == list(codes)
 
@@ -88,6 +96,7 @@ def test_every_action_reads_back_as_a_checkpoint_needs(actions):
         ({"step": lambda self, action: (1.0, True)}, "Ending.SUCCESS"),
         ({"step": lambda self, action: 1.0}, "step must return"),
         ({"step": lambda self, action: (float("nan"), None)}, "finite"),
+        ({"view": lambda self: str(random.random())}, "plays differently from the same seed"),
         ({"view": lambda self: None}, "view must return a string"),
         ({"__init__": lambda self: setattr(self, "lock", Lock())}, "deepcopy"),
         ({"__init__": lambda self, size: None}, "size"),
@@ -95,7 +104,7 @@ def test_every_action_reads_back_as_a_checkpoint_needs(actions):
 )
 def test_a_mistake_in_a_world_is_named(members, cause):
     with pytest.raises(UsageError, match=cause):
-        pyre_rl.evaluate(variant(**members), lambda view: "north", episodes=1)
+        load_world(variant(**members))
 
 
 @pytest.mark.parametrize(("name", "cause"), [("pyre", "is taken"), ("a+b", "will not do")])

@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import pickle
 from functools import partial
 from statistics import fmean
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,6 +20,7 @@ from pyre_rl.rewards import format_reward, length_penalty
 from reward import Scorer
 from reward.settings import RewardSettings, by_name
 from reward.text import Reply, TextReward
+from reward.user_functions import find_function
 from rollout.prompts.settings import PromptSettings
 from rollout.rewards import Rewards
 
@@ -39,6 +42,10 @@ def forgiving(completions, **kwargs):
         return [0] * len(completions)
 
 
+def declared(completions: list[list[dict]]):
+    return [completion == [{"role": "assistant", "content": "wait()"}] for completion in completions]
+
+
 async def judged(completions, **kwargs):
     await asyncio.sleep(0)
     return [None if "fly" in text else 1 for text in completions]
@@ -54,6 +61,10 @@ async def judged(completions, **kwargs):
         (lambda prompts, **_: [prompt == "Smoke." for prompt in prompts], [1] * 4),
         (lambda **given: torch.tensor([len(ids) for ids in given["completion_ids"]]), [2, 4, 1, 1]),
         (lambda completions, scale=2: (np.float32(scale) for _ in completions), [2] * 4),
+        (lambda completions: [len(c[0]["content"]) if isinstance(c, list) else 0 for c in completions], [6, 26, 9, 5]),
+        (declared, [1, 0, 0, 0]),
+        (lambda completions: [len(pickle.dumps(text)) > 0 for text in completions], [1] * 4),
+        (lambda completions, trainer_state: [trainer_state.is_world_process_zero] * len(completions), [1] * 4),
         (think_format_reward, [0, 1, 0, 0]),
         (get_soft_overlong_punishment(3, 2), [-0.5, -1, 0, 0]),
         (judged, [1, 1, 1, np.nan]),
@@ -62,7 +73,7 @@ async def judged(completions, **kwargs):
     ],
 )
 def test_a_function_written_for_trl_gets_what_it_expects(function, expected):
-    np.testing.assert_allclose(TextReward("mine", function, REPLIES[0])(REPLIES), expected)
+    np.testing.assert_allclose(TextReward("mine", function, REPLIES)(REPLIES), expected)
 
 
 @pytest.mark.parametrize(
@@ -70,16 +81,16 @@ def test_a_function_written_for_trl_gets_what_it_expects(function, expected):
     [
         (smoke, "takes facts, but is given .* goes under reward.custom"),
         (lambda completions, solution, **_: [], "takes solution"),
-        (lambda completions: 1.0, "for each of its 2 completions"),
-        (lambda completions: [1.0], "for each of its 2 completions"),
-        (lambda completions: ["1", "2"], "finite number or None"),
-        (lambda completions: [float("inf")] * 2, "finite number or None"),
+        (lambda completions: 1.0, "for each of its 4 completions"),
+        (lambda completions: [1.0], "for each of its 4 completions"),
+        (lambda completions: ["1"] * 4, "finite number or None"),
+        (lambda completions: [float("inf")] * 4, "finite number or None"),
         (lambda completions: [1 / 0], "ZeroDivisionError"),
     ],
 )
 def test_a_faulty_text_reward_is_refused_at_the_start(function, cause):
     with pytest.raises(UsageError, match=cause):
-        TextReward("mine", function, REPLIES[0])
+        TextReward("mine", function, REPLIES)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +100,9 @@ def test_a_faulty_text_reward_is_refused_at_the_start(function, cause):
         lambda **kwargs: [],
         lambda texts, **kwargs: [len(text) for text in texts],
         lambda texts: [float("north" in text) for text in texts],
-        lambda texts: [len(str(text)) for text in texts],
+        lambda texts: [len(str(texts[row])) for row in range(len(texts))],
+        lambda texts: [isinstance(text, str) and "north" in text for text in texts],
+        lambda actions, **_: [action is not None for action in actions],
     ],
 )
 def test_a_reward_on_text_is_never_computed_on_facts(function):
@@ -100,7 +113,12 @@ def test_a_reward_on_text_is_never_computed_on_facts(function):
 
 @pytest.mark.parametrize(
     "function",
-    [smoke, lambda facts: [row["smoke"] for row in facts], lambda facts, **_: [1] * len(facts)],
+    [
+        smoke,
+        lambda facts: [row["smoke"] for row in facts],
+        lambda facts, **_: [1 for _ in facts],
+        lambda facts: np.ones(np.asarray(facts).shape),
+    ],
 )
 def test_a_rubric_may_go_row_by_row(function):
     rewards = Rewards(WORLD, RewardSettings().including({"mine": function}), PromptSettings(), {"mine": function})
@@ -177,3 +195,25 @@ def test_a_resume_needs_the_functions_again(cli, tiny_config, tmp_path):
     run = pyre_rl.train(out=tmp_path, set={"trainer.max_steps": 2}, rewards=[letters], resume=True)
     assert len(run.metrics) == 2
     assert cli(*longer, "trainer.max_steps=3", f"reward.text.letters={FILE}:letters")[0] == 0
+
+
+def test_a_branch_that_the_trial_missed_still_gets_messages():
+    def late(completions, trainer_state):
+        return [len(each[0]["content"]) if trainer_state.global_step else 0 for each in completions]
+
+    assert TextReward("late", late, REPLIES)(REPLIES, {"trainer_state": SimpleNamespace(global_step=1)})[0] == 6
+
+
+def test_a_resume_says_when_a_function_has_changed(tiny_config, tmp_path, capsys):
+    def scaled(completions, factor):
+        return [factor * len(text) for text in completions]
+
+    for steps, factor, warned in ((1, 1, False), (2, 1, False), (3, 5, True)):
+        mine = [partial(scaled, factor=factor)]
+        pyre_rl.train(tiny_config, tmp_path, set={"trainer.max_steps": steps}, rewards=mine, resume=True)
+        assert ("'scaled' is not the same code" in capsys.readouterr().err) == warned
+
+
+def test_a_files_function_can_be_pickled_for_a_process_pool():
+    function = find_function(f"{FILE}:letters", "mine")
+    assert pickle.loads(pickle.dumps(function)) is function

@@ -40,8 +40,8 @@ def messages(**prompt):
         ({"system": "Go.\r\n", "template": "{ Observation } {cue} \n"}, [("user", "Go.\nI see {goal}. I go")]),
         ({"system": "", "template": "{observation} {actions}? I"}, [("user", "I see {goal}. wait? I")]),
         (
-            {"answers": "free", "template": "{observation} {actions} {}"},
-            [("system", WORLD.goal), ("user", "I see {goal}. wait() {}")],
+            {"answers": "free", "template": "{observation} {actions} {answer}"},
+            [("system", WORLD.goal), ("user", "I see {goal}. wait() {answer}")],
         ),
         (
             {"answers": "free", "system": "", "template": "{goal}{observation}"},
@@ -57,7 +57,8 @@ def test_the_wording_is_filled_in_once(prompt, expected):
     ("prompt", "cause"),
     [
         ({"template": "Go!"}, "needs {observation}"),
-        ({"template": "{observation} {obs}"}, "unknown placeholder 'obs'"),
+        ({"template": "{observation} {instruction}"}, "Did you mean 'instructions'"),
+        ({"system": "Do {actions}"}, "belongs in prompt.template"),
         ({"template": "{{ observation }}"}, "single braces"),
         ({"system": "x" * 16_001}, "at most 16000"),
     ],

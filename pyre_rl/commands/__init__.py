@@ -1,5 +1,5 @@
 """A module for each command, with `add_arguments` and `run`."""
 
-from pyre_sim.packages import claim
+from pyre_sim.packages import SHARED_NAMES, claim
 
-claim("reward", "rollout", "train")
+claim(*SHARED_NAMES)

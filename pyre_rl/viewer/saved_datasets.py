@@ -15,7 +15,7 @@ from pyre_sim.errors import UsageError
 from pyre_sim.world import Ending
 from reward import Scorer
 from rollout.dataset.job import DatasetFolder, Job
-from rollout.dataset.tables import PLAYED_REWARD
+from rollout.dataset.tables import PLAYED_REWARD, column_of
 from rollout.evaluation.episodes import Played
 from rollout.policies.base import Replay
 from rollout.transcript import transcribe
@@ -109,10 +109,10 @@ def _step(row: Json, scorer: Scorer) -> Json:
 
 def _group(row: Json, scorer: Scorer, job: Job) -> Json:
     used = job.reward.weights if job.reward else dict(zip(scorer.names, scorer.weights.tolist(), strict=True))
-    weights = {name: weight for name, weight in used.items() if name in row}
+    weights = {name: weight for name, weight in used.items() if column_of(job, name) in row}
     forks = [
         {key: row[column][index] for key, column in _FORK_COLUMNS.items()}
-        | {"rubrics": {name: row[name][index] or 0.0 for name in weights}}
+        | {"rubrics": {name: row[column_of(job, name)][index] or 0.0 for name in weights}}
         for index in range(len(row["actions"]))
     ]
     decision = {key: row[key] for key in ("system", "prompt")}

@@ -52,6 +52,7 @@ class Job(Settings):
     group_size: int = Field(ge=2, le=1024)
     min_margin: float = Field(ge=0)
     fork: ForkSettings
+    world_digest: str | None = None
     reward: ScoredWith | None = None
     """Version 1 has none: it scored groups with the default weights, and no format penalty."""
 
@@ -61,7 +62,7 @@ class Job(Settings):
 
     def stored(self) -> dict[str, Any]:
         """As `job.json` has it. A job of version 1 keeps its fingerprint, so its parts still count."""
-        content = self.model_dump(exclude=None if self.reward else {"reward"})
+        content = self.model_dump(exclude={key for key in ("reward", "world_digest") if getattr(self, key) is None})
         return {"format_version": self.format_version, **content, "prompt": self.prompt.stored()}
 
     @property

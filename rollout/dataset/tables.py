@@ -89,6 +89,11 @@ def columns_of(job: Job, rewards: Iterable[str]) -> dict[str, Column]:
     return place | formats[job.format]
 
 
+def column_of(job: Job, reward: str) -> str:
+    """A user's reward may have the name of one of the format's own columns."""
+    return f"rewards/{reward}" if reward in columns_of(job, ()) else reward
+
+
 class PartTable:
     """Builds one part's table. Each format gives its columns, and the steps of the transcript that it keeps."""
 
@@ -96,7 +101,7 @@ class PartTable:
         self._job = job
         self._world = world
         self._scorer = Scorer(world)
-        self._rewards = tuple(job.reward.weights) if job.reward else self._scorer.names
+        self._rewards = [column_of(job, name) for name in (job.reward.weights if job.reward else self._scorer.names)]
         self._transcript = transcript
         self._groups = groups
         self._endings = transcript.episodes.endings[transcript.rows]

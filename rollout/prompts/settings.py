@@ -2,12 +2,13 @@
 
 import json
 import re
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from pyre_sim.errors import UsageError, one_of
+from pyre_sim.errors import UsageError, suggest
 from pyre_sim.user_files import Settings, read_versioned, validated
 from pyre_sim.world import Memory, Style
 
@@ -15,7 +16,7 @@ SETTINGS_FILE = "prompt_settings.json"
 FORMAT_VERSION = 1
 LONGEST_WORDING = 16_000
 PLACEHOLDERS = ("observation", "goal", "instructions", "actions", "cue")
-PLACEHOLDER = re.compile(r"\{ *([A-Za-z_]\w*) *\}")
+PLACEHOLDER = re.compile(rf"\{{ *({'|'.join(PLACEHOLDERS)}) *\}}", re.IGNORECASE)
 """Other braces, such as those of a JSON example, are plain text."""
 
 
@@ -40,14 +41,26 @@ class PromptSettings(Settings):
         """A config's YAML would not keep the other kinds."""
         return text and re.sub("\r\n|[\r\x85\u2028\u2029]", "\n", text.lstrip("\ufeff"))
 
+    @field_validator("system")
+    @classmethod
+    def _has_no_placeholder(cls, system: str | None) -> str | None:
+        if found := PLACEHOLDER.search(system or ""):
+            raise UsageError(f"it is the same for every decision, so {found[0]} belongs in prompt.template")
+        return system
+
     @field_validator("template")
     @classmethod
     def _placeholders_are_known(cls, template: str | None) -> str | None:
         if template is None:
             return None
-        if doubled := re.search(r"\{\{\s*\w+\s*\}\}", template):
+        # A name that is far from every placeholder is plain text, as in \boxed{answer}.
+        names = [name.lower() for name in re.findall(r"\{ *(\w+) *\}", template)]
+        for name in names:
+            if name not in PLACEHOLDERS and get_close_matches(name, PLACEHOLDERS, cutoff=0.87):
+                raise UsageError(f"unknown placeholder {name!r}. {suggest(name, PLACEHOLDERS)}")
+        if doubled := re.search(rf"\{{{PLACEHOLDER.pattern}\}}", template, re.IGNORECASE):
             raise UsageError(f"write a placeholder in single braces, not as {doubled[0]}")
-        if "observation" not in [one_of(name, PLACEHOLDERS, "placeholder") for name in PLACEHOLDER.findall(template)]:
+        if "observation" not in names:
             raise UsageError("it needs {observation}, or the model would see nothing of the world")
         return template
 

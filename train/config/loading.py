@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +62,9 @@ def key_of(override: Override) -> str:
 def _as_plain_data(value: Any, source: str) -> Any:
     """A copy that YAML can hold: paths become strings, tuples lists, and NumPy's numbers Python's."""
 
-    def from_numpy(other: Any) -> Any:
+    def converted(other: Any) -> Any:
+        if isinstance(other, PathLike):
+            return fspath(other)
         if hasattr(other, "tolist"):
             return other.tolist()
         advice = (
@@ -70,7 +73,7 @@ def _as_plain_data(value: Any, source: str) -> Any:
         raise UsageError(f"a setting cannot hold {other!r:.80}{advice}")
 
     try:
-        return to_jsonable_python(value, fallback=from_numpy)
+        return to_jsonable_python(value, fallback=converted)
     except ValueError as error:
         raise UsageError(f"{source}: {error}") from None
 

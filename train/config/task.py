@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.mix import MixedWorld
+from pyre_sim.registry import WORLDS, member_names
+from pyre_sim.user_code import file_of
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
-from reward.settings import Functions
+from reward.settings import FROM_PYTHON, Functions
 from rollout.policies.loading import open_world
 from rollout.rewards import Rewards
 from train.config.schema import Config
@@ -26,6 +28,20 @@ class Task:
     evaluated_difficulties: list[str]
     sources: "Sources | None"
 
+    @property
+    def digests(self) -> dict[str, str]:
+        """Of the user's own code."""
+        rewards = {f"the reward {name!r}": digest for name, digest in self.rewards.digests.items()}
+        return rewards | ({"the world": self.world.digest} if self.world.digest else {})
+
+    @property
+    def needs_python(self) -> bool:
+        """Whether it has objects that the stored config cannot bring back."""
+        targets = [*self.config.reward.custom.values(), *self.config.reward.text.values()]
+        return FROM_PYTHON in targets or not all(
+            name in WORLDS or file_of(name) for name in member_names(self.config.world)
+        )
+
 
 def make_task(config: Config, server: str | None = None, functions: Functions | None = None) -> Task:
     """The task's config also has what the given one left to its world, its adapter or its dataset."""
@@ -39,7 +55,10 @@ def make_task(config: Config, server: str | None = None, functions: Functions | 
         config = validated(Config, inherited, "config")
     if config.algorithm == "grpo":
         config = config.model_copy(update={"fork": config.fork.suited_to(world)})
-    rewards = Rewards(world, config.reward, config.prompt, functions)
+    # TRL's options are checked later, so this one may be anything.
+    group_size = config.trainer.get("num_generations")
+    trial_size = group_size if isinstance(group_size, int) and 2 <= group_size <= 4096 else 2
+    rewards = Rewards(world, config.reward, config.prompt, functions, trial_size)
     if isinstance(world, MixedWorld) and config.curriculum.kind == "patience" and not config.curriculum.stages:
         raise UsageError("'patience' would teach a mix one world at a time: set curriculum.kind to mix or adaptive")
     curriculum = Curriculum(config.curriculum, world)

@@ -39,6 +39,8 @@ def run_training(task: Task, out: Path, *, resume: bool = False, overwrite: bool
     folder, learner = RunFolder(out), make_learner(task)
     config, main = task.config, learner.rank == 0
     resume = folder.check_start(config, resume, overwrite)
+    if resume and main:
+        _warn_of_changed_code(folder, task)
     checkpoint = checkpoints.latest_checkpoint(folder) if resume else None
     state = checkpoints.rank_states(checkpoint, learner.ranks)[learner.rank] if checkpoint else {}
     with raise_on_all_ranks():
@@ -53,7 +55,7 @@ def run_training(task: Task, out: Path, *, resume: bool = False, overwrite: bool
                 cleanup.callback(folder.unlock)
                 say(summary)
                 last_logged = state.get("step", 0) - bool(state.get("unlogged_row"))
-                folder.begin(config, facts | {"world_size": learner.ranks}, resume, checkpoint, last_logged)
+                folder.begin(config, facts | _own_facts(task, learner.ranks), resume, checkpoint, last_logged)
         tracker = None
         if main and learner.uses_wandb:
             tracker = cleanup.enter_context(Tracker(config, out, folder.record()["id"]))
@@ -61,6 +63,17 @@ def run_training(task: Task, out: Path, *, resume: bool = False, overwrite: bool
     if repo_id:
         hub.push_run(folder, repo_id, learner.options.get("hub_revision"))
     return learner
+
+
+def _own_facts(task: Task, ranks: int) -> dict[str, Any]:
+    return {"world_size": ranks, "world": task.world.name, "digests": task.digests}
+
+
+def _warn_of_changed_code(folder: RunFolder, task: Task) -> None:
+    """No error, since mending a reward is a reason to resume."""
+    for name, digest in folder.record().get("digests", {}).items():
+        if task.digests.get(name) != digest:
+            say(f"warning: {name} is not the same code as when the run last trained")
 
 
 class Training:
@@ -156,5 +169,6 @@ class Training:
             self._save()
             if self._saved_step:
                 command = f"pyre-rl train --resume --out {quote(str(self._folder.path))}"
-                error.add_note(f"Update {self._saved_step} is saved. Go on with: {command}")
+                how = "the same call, and resume=True" if self._learner.task.needs_python else command
+                error.add_note(f"Update {self._saved_step} is saved. Go on with: {how}")
             raise
