@@ -61,10 +61,11 @@ class DatasetRequest:
         for key in map(key_of, self.overrides):
             if not any(key == known or key.startswith(f"{known}.") for known in _SCORING_KEYS):
                 raise UsageError(f"a dataset cannot set {key}, only {', '.join(_SCORING_KEYS)}")
-        self._job({}, {}, self._scorer(self.world, PromptSettings(answers="free")))
+        # Rewards on the text are tried later, since the policy decides what form its answers have.
+        self._job({}, {}, self._scorer(self.world, PromptSettings(answers="free"), trial_size=0))
 
     def player(self, policy: TextPolicy) -> Player:
-        return Player(policy, self._scorer(policy.writer.world, policy.writer.settings))
+        return Player(policy, self._scorer(policy.writer.world, policy.writer.settings, self.settings["group_size"]))
 
     def write(
         self, player: Player, identity: Mapping[str, str], play: Callable[[Job, set[int]], None]
@@ -132,12 +133,12 @@ class DatasetRequest:
         config = load_config(scoring, [*self.overrides, *fork])
         return config.with_functions(self.functions) if self.functions else config
 
-    def _scorer(self, world: World, prompt: PromptSettings) -> GroupScorer | None:
+    def _scorer(self, world: World, prompt: PromptSettings, trial_size: int) -> GroupScorer | None:
         if not self.scored:
             return None
         # Version 1 had no format penalty, which the default prompt settings leave out.
         prompt = PromptSettings() if self._is_version_1 else prompt
-        config, trial_size = self._config, min(max(2, self.settings["group_size"]), 1024)
+        config = self._config
         try:
             rewards = Rewards(world, config.reward, prompt, self.functions, trial_size)
         except UsageError as error:

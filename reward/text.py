@@ -61,7 +61,8 @@ class TextReward:
             )
         takes_any = any(each.kind is Parameter.VAR_KEYWORD for each in parameters)
         self._taken = offered if takes_any else [each.name for each in named if each.name in offered]
-        self._try_out(examples, next((str(each.annotation) for each in named if each.name == "completions"), ""))
+        if examples:
+            self._try_out(examples, next((str(each.annotation) for each in named if each.name == "completions"), ""))
 
     def __call__(self, replies: Sequence[Reply], trainer: Mapping[str, Any] = NO_TRAINER) -> NDArray[np.float64]:
         """A number for each reply, or NaN where the function gave None."""

@@ -29,9 +29,12 @@ class Rewards:
         settings: RewardSettings,
         prompt: PromptSettings,
         given: Functions | None = None,
-        group_size: int = 8,
+        trial_size: int = 8,
     ) -> None:
-        """`given` holds the functions that `settings` marks as coming from Python."""
+        """`given` holds the functions that `settings` marks as coming from Python.
+
+        Each reward on the text is tried on `trial_size` answers.
+        """
         custom = {name: _find(name, "custom", target, given or {}) for name, target in settings.custom.items()}
         text = {name: _find(name, "text", target, given or {}) for name, target in settings.text.items()}
         names = [*Scorer(world).names, *custom, *text]
@@ -44,7 +47,7 @@ class Rewards:
         chosen = {one_of(name, names, "rubric"): weight for name, weight in settings.weights.items()}
         self.rubrics = Scorer(world, {name: weight for name, weight in chosen.items() if name not in text}, custom)
         self.text = {
-            name: TextReward(name, function, _examples(world, prompt, group_size)) for name, function in text.items()
+            name: TextReward(name, function, _examples(world, prompt, trial_size)) for name, function in text.items()
         }
         self.weights = dict(zip(self.rubrics.names, self.rubrics.weights.tolist(), strict=True))
         """By name, in the order of a group's columns: the rubrics, the format penalty, and the rewards on text."""

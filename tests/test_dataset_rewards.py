@@ -51,9 +51,12 @@ def job(folder):
 
 @pytest.mark.parametrize("inside", ["", "adapter", "checkpoints/step-1"])
 def test_a_runs_dataset_has_the_rewards_and_advantages_that_training_gives(cli, run, tmp_path, inside):
-    assert rollout(cli, run.path / inside, tmp_path / "data")[0] == 0
+    assert rollout(cli, run.path / inside, tmp_path / "data", "--precision", "float32")[0] == 0
     trainer = build_learner(run.path / "config.yaml", tmp_path).scorer
-    policy, first = pyre_rl.load_policy(run), [row for row in rows(tmp_path / "data") if row["step"] == 0]
+    policy, first = (
+        pyre_rl.load_policy(run, precision="float32"),
+        [row for row in rows(tmp_path / "data") if row["step"] == 0],
+    )
     episodes = policy.writer.world.reset([row["seed"] for row in first], first[0]["difficulty"])
     answers = policy.answers(episodes, episodes.running(), 8)
     rewards, _ = trainer.rewards(episodes, episodes.running(), answers, policy)
@@ -177,3 +180,11 @@ def test_a_folder_tells_the_values_that_were_bound_and_a_redefined_world(tmp_pat
     for world, factor in ((Ladder, 2), (type("Ladder", (Ladder,), {"view": lambda self: "Dark"}), 1)):
         with pytest.raises(pyre_rl.UsageError, match="another job's data"):
             write(world, factor)
+
+
+def test_a_reward_for_choices_is_tried_on_choices(tmp_path):
+    def known(completions):
+        return [pyre_rl.load_world().labels.index(text.strip()) for text in completions]
+
+    pyre_rl.write_dataset(Ladder, "random", tmp_path, format="groups", episodes=1, rewards=[known])
+    assert sorted(rows(tmp_path)[0]["known"]) == [0, 1]

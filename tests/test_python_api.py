@@ -58,11 +58,11 @@ def test_an_inline_world_is_learnt_and_can_be_evaluated_later(cli, tiny_model, t
     run = pyre_rl.train(config, tmp_path, world=Ladder(), rewards=[letters], set=wording)
     [before], [after], [chance] = (run.evaluation[name] for name in ("untrained", "trained", "random"))
     assert after["success_ci95"][0] > 0.6 > max(before["success_ci95"][1], chance["success_ci95"][1])
-    assert pyre_rl.evaluate(None, run)["success_rate"] == after["success_rate"]
+    assert pyre_rl.evaluate(None, run, precision="float32")["success_rate"] == after["success_rate"]
     registry._registered.clear()
     status, _, error = cli("eval", "--policy", run)
     assert (status, "file.py:Class" in error) == (2, True)
-    later = json.loads(cli("eval", "--policy", run, "--world", f"{FILE}:Ladder", "--json")[1])
+    later = json.loads(cli("eval", "--policy", run, "--world", f"{FILE}:Ladder", "--precision", "float32", "--json")[1])
     assert (later["success_rate"], later["prompt"]["system"]) == (after["success_rate"], "Climb.")
 
 

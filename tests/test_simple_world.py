@@ -126,7 +126,8 @@ def test_a_run_in_a_files_world_is_played_later_from_anywhere(cli, tiny_model, t
     registry._registered.clear()
     assert cli("train", "--resume", "--out", run, "--set", "trainer.max_steps=3")[0] == 0
     assert "rewards/step_reward/mean" in metrics(run)[2]
-    figures = json.loads(cli("eval", "--policy", run, "--episodes", 30, "--json", "--save", "saved.jsonl")[1])
+    as_in_training = ("--episodes", 30, "--precision", "float32")
+    figures = json.loads(cli("eval", "--policy", run, *as_in_training, "--json", "--save", "saved.jsonl")[1])
     assert figures["mean_return"] == json.loads((run / "eval.json").read_text())["trained"][0]["mean_return"]
     assert "Exit" in cli("play", "--policy", run)[1]
     assert cli("rollout", "--policy", run, "--format", "groups", "--episodes", 2, "--out", "data")[0] == 0
