@@ -71,8 +71,9 @@ def test_a_prompt_is_read_once_for_its_whole_group(tiny_model, prompt):
     policy, read = policy_of(tiny_model, **prompt), []
     policy.sampler.model.get_input_embeddings().register_forward_hook(lambda _, ids, __: read.append(ids[0].numel()))
     [group] = policy.answers(episodes(), ROWS[:1], 8)
-    later_tokens = sum(len(answer.completion.ids) - 1 for answer in group)
-    assert sum(read) == len(group[0].request.prompt_ids) + later_tokens
+    written = [tuple(answer.completion.ids) for answer in group]
+    starts = {ids[:length] for ids in written for length in range(1, len(ids))}
+    assert sum(read) == len(group[0].request.prompt_ids) + len(starts)
 
 
 def test_temperature_zero_takes_the_likeliest(tiny_model):

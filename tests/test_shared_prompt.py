@@ -10,6 +10,7 @@ from torch.distributions import Categorical
 from trl import GRPOTrainer
 
 from rollout.sampling.models import load_model
+from rollout.sampling.prefix_tree import Tree
 
 FREE = ("prompt.answers=free",)
 
@@ -76,14 +77,21 @@ def take_entropy_over_the_labels(stock):
         (),
         ("trainer.beta=0.1", "trainer.temperature=0.7", "trainer.loss_type=grpo", "trainer.entropy_coef=0"),
         ("trainer.num_iterations=2", "trainer.loss_type=dr_grpo", "trainer.gradient_accumulation_steps=3"),
+        ("trainer.gradient_accumulation_steps=2",),
+        ("fork={continuation: policy, horizon: 2}", "lora.layers_to_transform=[1]", "lora.target_modules=[v_proj]"),
+        ("trainer.gradient_checkpointing=true",),
     ],
 )
 def test_loss_and_gradients_equal_stock_trls(build, answers, options):
     ours = build(*answers, *options)
     batch = next_batch(ours)
     batch["advantages"] = torch.randn(len(batch["advantages"]), generator=torch.Generator().manual_seed(0))
-    # The weights move on, so that ratios and clipping matter where old log-probabilities are kept.
-    disturb_adapter(ours.model, 0.06)
+    assert (ours.prompt_graph is None) == any("gradient_" in option for option in options)
+    if ours.prompt_graph is None:
+        # The weights move on, so that ratios and clipping matter where old log-probabilities are kept.
+        disturb_adapter(ours.model, 0.06)
+    if ours.args.gradient_checkpointing:
+        ours.model.gradient_checkpointing_enable({"use_reentrant": False})
     loss, gradients = loss_and_gradients(ours, batch)
     stock = stock_twin(ours)
     if not answers:
@@ -113,13 +121,15 @@ def test_rows_hold_the_ids_that_were_sampled_and_groups_stay_whole(build, answer
 
 
 @pytest.mark.parametrize("answers", [(), FREE])
-def test_the_update_reads_each_prompt_once(build, answers):
-    trainer, read = build(*answers, "trainer.num_generations=8"), []
-    batch = next_batch(trainer)
+@pytest.mark.parametrize(("options", "readings"), [((), 1), (("trainer.disable_dropout=false",), 2)])
+def test_sampling_and_the_update_read_each_prompt_once_between_them(build, answers, options, readings):
+    trainer, read = build(*answers, *options, "trainer.num_generations=8"), []
     trainer.state.global_step = 1
     trainer.model.get_input_embeddings().register_forward_hook(lambda _, ids, __: read.append(ids[0].numel()))
-    loss_and_gradients(trainer, batch)
-    assert sum(read) <= batch["prompt_mask"].sum() / 8 + batch["completion_mask"].sum() - 16
+    loss_and_gradients(trainer, next_batch(trainer))
+    rows = [(row.answer.request.prompt_ids, row.answer.completion.ids) for row in trainer.learner.batch.rows()]
+    prompts, whole = Tree(prompt for prompt, _ in rows), Tree((*prompt, *ids[:-1]) for prompt, ids in rows)
+    assert sum(read) == readings * len(prompts) + 2 * (len(whole) - len(prompts))
 
 
 @pytest.mark.parametrize("answers", [(), FREE])
@@ -139,7 +149,7 @@ def test_the_sampler_follows_the_updates(build, answers, temperature):
 
 
 def test_a_stale_sampler_shows_in_the_gap(build):
-    trainer = build()
+    trainer = build("trainer.gradient_accumulation_steps=2")
     batch = next_batch(trainer)
     disturb_adapter(trainer.model, 0.2)
     loss_and_gradients(trainer, batch)

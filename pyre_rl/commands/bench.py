@@ -1,7 +1,10 @@
 """`pyre-rl bench`."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from typing import Any
 
+from pyre_rl.bench.workloads import WORKLOADS
 from pyre_rl.commands import options
 from pyre_rl.server.extra import load_openenv
 from rollout.output.display import print_table
@@ -12,25 +15,33 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, and nothing else")
     parser.add_argument("--rounds", type=options.positive, help="turns that each side takes (sim: 10, others: 3)")
     parser.add_argument("--config", default="quickstart", help="train: the config to time (default: quickstart)")
+    parser.add_argument("--workload", choices=WORKLOADS, help="train: the prompts and answers (default: the config's)")
     parser.add_argument("--set", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="train: overrides")
+
+
+def _comparisons(arguments: Namespace) -> Iterable[dict[str, Any]]:
+    """The figures against each peer."""
+    if arguments.what == "sim":
+        from pyre_rl.bench.simulator import bench_sim
+
+        return [bench_sim(arguments.rounds or 10)]
+    if arguments.what == "serve":
+        load_openenv()
+        from pyre_rl.bench.server import bench_serve
+
+        return [bench_serve(arguments.rounds or 3)]
+    from pyre_rl.bench.training import bench_train
+
+    return bench_train(arguments.config, arguments.set, arguments.workload, arguments.rounds or 3)
 
 
 def run(arguments: Namespace) -> None:
     with options.json_lines() as emit:
-        if arguments.what == "sim":
-            from pyre_rl.bench.simulator import bench_sim
-
-            figures = bench_sim(arguments.rounds or 10)
-        elif arguments.what == "serve":
-            load_openenv()
-            from pyre_rl.bench.server import bench_serve
-
-            figures = bench_serve(arguments.rounds or 3)
-        else:
-            from pyre_rl.bench.training import bench_train
-
-            figures = bench_train(arguments.config, arguments.set, arguments.rounds or 3)
         if arguments.json:
-            return emit(figures)
-    rows = [[key, f"{value:,.2f}" if isinstance(value, float) else str(value)] for key, value in figures.items()]
-    print_table(f"pyre-rl bench {arguments.what}", ["figure", "value"], rows)
+            for figures in _comparisons(arguments):
+                emit(figures)
+            return
+        comparisons = list(_comparisons(arguments))
+    for figures in comparisons:
+        rows = [[key, f"{value:,.2f}" if isinstance(value, float) else str(value)] for key, value in figures.items()]
+        print_table(f"pyre-rl bench {arguments.what}", ["figure", "value"], rows)

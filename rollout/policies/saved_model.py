@@ -72,7 +72,7 @@ def _local(saved: SavedModel, precision: str, sampler: str) -> Sampler:
     if saved.adapter:
         with naming_failures(str(saved.adapter)):
             model = PeftModel.from_pretrained(model, saved.adapter)
-    return TransformersSampler(model.to("cuda" if has_gpu else "cpu"), fixed_weights=True)
+    return TransformersSampler(model.to("cuda" if has_gpu else "cpu"))
 
 
 def load_model_policy(

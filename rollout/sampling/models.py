@@ -34,6 +34,8 @@ def load_tokenizer(model: str, **options: Any) -> Any:
 
 def load_model(model: str, bf16: bool, **options: Any) -> Any:
     logging.disable_progress_bar()
+    # cuDNN's attention builds and keeps a kernel graph for each new shape, and nearly every batch has one.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     with naming_failures(model):
         return AutoModelForCausalLM.from_pretrained(
             model, **{"dtype": torch.bfloat16 if bf16 else torch.float32, **options}

@@ -1,101 +1,64 @@
-"""Running many token sequences while paying once for each start that they share.
+"""Token sequences merged into a tree, in which a start that they share is there once."""
 
-The sequences are merged into trees with a node for each token. A tree goes through the model as one row,
-in which a node has its depth as its position and attends to its ancestors alone. The logits are those of
-running every sequence by itself.
-"""
-
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
-from math import ceil
-from typing import Any
-
-import torch
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 
 from rollout.sampling.base import Tokens
 
-TREE_TOKENS = 320
-"""Attention costs the square of a tree's size, so past about this many nodes a second tree is cheaper."""
-
-# These take their positions from `position_ids` and honour a full attention mask. A test checks each one.
-TREE_MODELS = frozenset(
-    {"gemma", "gemma2", "gemma3_text", "gpt2", "granite", "llama", "mistral", "phi3", "qwen2", "qwen3", "smollm3"}
-)
-
-
-@dataclass
-class Tree:
-    tokens: list[int] = field(default_factory=list)
-    depths: list[int] = field(default_factory=list)
-    paths: dict[Tokens, list[int]] = field(default_factory=dict)
-    """The nodes that spell each sequence."""
-
-    def add(self, sequence: Tokens, shared: int) -> None:
-        """`sequence` starts with `shared` tokens of the one added before it."""
-        stem = next(reversed(self.paths.values()))[:shared] if shared else []
-        self.paths[sequence] = stem + list(range(len(self.tokens), len(self.tokens) + len(sequence) - shared))
-        self.tokens += sequence[shared:]
-        self.depths += range(shared, len(sequence))
-
-
-def can_share(config: Any, longest: int) -> bool:
-    """A mask of ours would replace a sliding window, so the window must be too wide to matter."""
-    window = getattr(config, "sliding_window", None) or longest
-    return config.model_type in TREE_MODELS and config._attn_implementation in ("sdpa", "eager") and longest <= window
+ROOT = -1
 
 
 def common_start(one: Tokens, other: Tokens) -> int:
-    differences = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differences, min(len(one), len(other)))
+    shorter = min(len(one), len(other))
+    return bisect_left(range(1, shorter + 1), True, key=lambda length: one[:length] != other[:length])
 
 
-def grow_trees(sequences: Iterable[Tokens], share: bool) -> list[Tree]:
-    """Trees of about equal size. Without `share`, each distinct sequence is a tree."""
-    ordered = sorted(set(sequences))
-    shared = [0, *(common_start(*pair) * share for pair in pairwise(ordered))]
-    nodes = sum(map(len, ordered)) - sum(shared)
-    # Long prompts get larger trees, or every branch would start a tree and pay for its prompt again.
-    quota = nodes / ceil(nodes / max(TREE_TOKENS, 3 * max(map(len, ordered)))) if share else 0
-    trees: list[Tree] = []
-    placed = 0
-    for sequence, common in zip(ordered, shared, strict=True):
-        fresh_tree = placed >= quota * len(trees)
-        if fresh_tree:
-            trees.append(Tree())
-        trees[-1].add(sequence, 0 if fresh_tree else common)
-        placed += len(sequence) - common
-    return trees
+class Tree:
+    """A node for each token, numbered depth first. Without `share`, each distinct sequence has nodes of its own."""
+
+    def __init__(self, sequences: Iterable[Tokens], share: bool = True) -> None:
+        self.share = share
+        self.tokens: list[int] = []
+        self.depths: list[int] = []
+        self.parents: list[int] = []
+        self.paths: dict[Tokens, list[int]] = {}
+        """The nodes that spell each sequence."""
+        previous: Tokens = ()
+        path: list[int] = []
+        for sequence in sorted(set(sequences)):
+            shared = common_start(previous, sequence) if share else 0
+            path = [*path[:shared], *range(len(self), len(self) + len(sequence) - shared)]
+            self.tokens += sequence[shared:]
+            self.depths += range(shared, len(sequence))
+            self.parents += [ROOT, *path][shared:-1]
+            self.paths[sequence] = path
+            previous = sequence
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def leaves(self) -> list[int]:
+        """Each sequence's last node, in the order of `paths`."""
+        return [path[-1] for path in self.paths.values()]
+
+    def last_descendants(self) -> list[int]:
+        """A node is the ancestor of all the nodes after it, up to this one."""
+        last = list(range(len(self)))
+        for node in reversed(range(len(self))):
+            parent = self.parents[node]
+            if parent != ROOT and last[parent] == parent:
+                last[parent] = last[node]
+        return last
 
 
-def ancestor_mask(trees: Sequence[Tree], width: int) -> torch.Tensor:
-    mask = torch.eye(width, dtype=torch.bool).repeat(len(trees), 1, 1, 1)
-    for row, tree in zip(mask, trees, strict=True):
-        on_path = torch.zeros(len(tree.paths), width)
-        for index, path in enumerate(tree.paths.values()):
-            on_path[index, path] = 1
-        # Nodes are numbered from the root down, so of two on one path the lower number is the ancestor.
-        row |= (on_path.T @ on_path).tril() > 0
-    return mask
-
-
-def tree_logits(model: Any, base: Any, trees: Sequence[Tree], wanted: Sequence[tuple[int, int]]) -> torch.Tensor:
-    """The logits at each wanted (tree, node), from one call of `model`, which is `base` or wraps it."""
-    width = max(len(tree.tokens) for tree in trees)
-
-    def padded(rows: Iterable[list[int]]) -> torch.Tensor:
-        return torch.tensor([row + [0] * (width - len(row)) for row in rows], device=base.device)
-
-    inputs = {"input_ids": padded(tree.tokens for tree in trees), "use_cache": False}
-    if any(len(tree.paths) > 1 for tree in trees):
-        blocked = ~ancestor_mask(trees, width).to(base.device)
-        inputs["attention_mask"] = blocked.to(base.dtype) * torch.finfo(base.dtype).min
-        inputs["position_ids"] = padded(tree.depths for tree in trees)
-    return logits_at(model, base, inputs, wanted)
-
-
-def logits_at(model: Any, base: Any, inputs: dict[str, Any], wanted: Sequence[tuple[int, int]]) -> torch.Tensor:
-    rows, nodes = torch.tensor(wanted, device=base.device).T
-    # The head is the widest layer, so it is shown the wanted nodes only.
-    with base.get_output_embeddings().register_forward_pre_hook(lambda _, hidden: hidden[0][rows, nodes][None]):
-        return model(**inputs).logits[0]
+def grow_trees(sequences: Iterable[Tokens], share: bool, nodes_per_tree: int) -> Iterator[Tree]:
+    """Trees of about that size, with sequences that start alike in the same one."""
+    members: list[Tokens] = []
+    nodes = 0
+    for sequence in sorted(set(sequences)):
+        if nodes >= nodes_per_tree:
+            yield Tree(members, share)
+            members, nodes = [], 0
+        nodes += len(sequence) - (common_start(members[-1], sequence) if share and members else 0)
+        members.append(sequence)
+    yield Tree(members, share)

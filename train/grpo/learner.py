@@ -12,6 +12,7 @@ With `curriculum.rounds` above 1, steps 1 to 3 repeat until enough groups are no
 """
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -53,8 +54,11 @@ class GrpoLearner(TrlLearner):
             "trainer_state": self.trainer.state,
             "log_metric": self.trainer.add_metric,
         }
-        with self.sampler.current(), self.watch.timing("simulator"):
-            for _ in range(self.task.config.curriculum.rounds):
+        rounds = self.task.config.curriculum.rounds
+        # Over several rounds, only some of the prompts are trained on.
+        for_update = self.sampler.for_update() if rounds == 1 else nullcontext()
+        with self.sampler.current(), for_update, self.watch.timing("simulator"):
+            for _ in range(rounds):
                 with raise_on_all_ranks():
                     group_size = self.args.num_generations
                     batch = collect(episodes, episodes.running(), self.policy, self.scorer, group_size, self.step)

@@ -101,7 +101,7 @@ class Training:
             with raise_on_all_ranks():
                 if self._main:
                     draw_curves(folder.metrics(), folder.curves_file)
-            self._logger.evaluate("trained")
+            self._logger.evaluate_end()
             with raise_on_all_ranks():
                 if self._main:
                     folder.finish()

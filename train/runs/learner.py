@@ -29,6 +29,8 @@ class Learner(ABC):
     """Whether writing the weights gathers them from all ranks."""
     steady = True
     """Whether `total_steps` tells how long the run will take."""
+    keeps_untrained = False
+    """Whether `playing_untrained` works, so that training need not wait for that policy's evaluation."""
     batch: Batch | None = None
     """The latest groups of answers."""
 
@@ -64,6 +66,10 @@ class Learner(ABC):
     @abstractmethod
     def playing(self) -> AbstractContextManager[Policy]:
         """The latest weights as a policy, at temperature 1."""
+
+    def playing_untrained(self) -> AbstractContextManager[Policy]:
+        """The policy that training started from, at any later time."""
+        raise NotImplementedError
 
     @abstractmethod
     def state(self) -> dict[str, Any] | None:

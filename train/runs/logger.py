@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from statistics import fmean
 from typing import Any
 
@@ -36,7 +37,7 @@ class RunLogger:
         self._held_out = HeldOut(learner.task, learner.rank, learner.ranks, check_stop)
 
     def evaluate_start(self) -> None:
-        """Begins `eval.json` with the world's scripted baselines and the policy before training."""
+        """Begins `eval.json` with the world's scripted baselines, and the policy before training unless it can wait."""
         task = self._learner.task
         with raise_on_all_ranks():
             if self._main:
@@ -44,12 +45,20 @@ class RunLogger:
         for name in BASELINES:
             if name in task.world.scripted_policies and self._settings.episodes:
                 self._add_results(name, ScriptedPolicy(task.world, name))
-        self.evaluate("starting adapter" if task.config.adapter else "untrained")
+        if not self._learner.keeps_untrained:
+            self._evaluate("starting adapter" if task.config.adapter else "untrained", self._learner.playing)
 
-    def evaluate(self, name: str) -> None:
-        """Adds the policy as it now stands to `eval.json`, under `name`."""
+    def evaluate_end(self) -> None:
+        learner = self._learner
+        # A run that was extended has it already.
+        [known, *_] = gather_object([self._main and "untrained" in read_json(self._folder.evaluation_file)])
+        if learner.keeps_untrained and not known:
+            self._evaluate("untrained", learner.playing_untrained)
+        self._evaluate("trained", learner.playing)
+
+    def _evaluate(self, name: str, playing: Callable[[], AbstractContextManager[Policy]]) -> None:
         if self._settings.episodes:
-            with self._learner.playing() as policy:
+            with playing() as policy:
                 self._add_results(name, policy)
 
     def _add_results(self, name: str, policy: Policy) -> None:

@@ -10,7 +10,9 @@ from trl import GRPOTrainer
 from trl.trainer.utils import split_tensor_dict
 
 from rollout.collect import Batch
-from rollout.sampling.prefix_tree import can_share, grow_trees, tree_logits
+from rollout.sampling.prefix_tree import Tree
+from rollout.sampling.prompt_graph import PromptGraph
+from rollout.sampling.tree_pass import can_share, tree_logits
 
 LOWEST_LOGPROB = -30.0
 """No sampler draws a token this unlikely, and the floor keeps every ratio, and its square, finite."""
@@ -46,6 +48,17 @@ class SharedPromptTrainer(GRPOTrainer):
         placeholders = Dataset.from_dict({"prompt": [""] * decisions})
         super().__init__(model, list(map(_reward_function, reward_names)), args, placeholders, **options)
         self.rollout_func = lambda *_: self._columns(next_batch())
+        self.prompt_graph: PromptGraph | None = None
+        """The sampler's pass over the batch's prompts, which the next pass with a gradient uses up."""
+
+    @property
+    def can_reuse_sampling(self) -> bool:
+        """Whether a batch gets exactly one pass with a gradient, and the sampler could run that very pass."""
+        args = self.args
+        one_pass = args.steps_per_generation == args.num_iterations == 1 and not args.gradient_checkpointing
+        no_dropout = args.disable_dropout and not getattr(self.model.config, "attention_dropout", 0)
+        # Across processes, the pass must go through the wrapper that averages the gradients.
+        return one_pass and no_dropout and self.model_wrapped is self.model
 
     def _columns(self, batch: Batch) -> dict[str, Any]:
         """The ids go to the loss exactly as they were sampled, never by way of text."""
@@ -136,10 +149,16 @@ class SharedPromptTrainer(GRPOTrainer):
     def _score_rows(
         self, model: Any, ids: torch.Tensor, real: torch.Tensor, answer_width: int, allowed: torch.Tensor | None
     ) -> tuple[torch.Tensor, torch.Tensor]:
+        graph = None
+        if torch.is_grad_enabled():
+            graph, self.prompt_graph = self.prompt_graph, None
+        labels = None
+        if allowed is not None:
+            labels = graph.labels if graph else allowed[allowed >= 0].unique()
         answered = real[:, -answer_width:]
-        logits, node = self._logits_before_answers(model, ids, real, answered.sum(-1).tolist())
+        logits, node = self._logits_before_answers(model, ids.masked_fill(~real, -1), answer_width, labels, graph)
         tokens = ids[:, -answer_width:][answered]
-        if allowed is None:
+        if labels is None or allowed is None:
             # Recomputed in the backward pass, so the float32 copies of a wide vocabulary are never all held.
             chunks = [
                 checkpoint(_normalise, part, self.temperature, use_reentrant=False)
@@ -147,28 +166,31 @@ class SharedPromptTrainer(GRPOTrainer):
             ]
             log_total, entropy = (torch.cat(column)[node] for column in zip(*chunks, strict=True))
         else:
-            labels = allowed[answered]
-            label_logits = logits[node[:, None], labels.clamp(min=0)].float()
+            legal, tokens = allowed[answered], torch.searchsorted(labels, tokens)
+            legal_logits = logits[node[:, None], torch.searchsorted(labels, legal)].float()
             # Finite, because an infinite logit would give a NaN gradient.
-            log_total, entropy = _normalise(label_logits.masked_fill(labels < 0, -1e9), self.temperature)
+            log_total, entropy = _normalise(legal_logits.masked_fill(legal < 0, -1e9), self.temperature)
         logps = (logits[node, tokens].float() / self.temperature - log_total).clamp(min=LOWEST_LOGPROB)
         blank = torch.zeros(answered.shape, device=ids.device)
         return blank.masked_scatter(answered, logps), blank.masked_scatter(answered, entropy)
 
     def _logits_before_answers(
-        self, model: Any, ids: torch.Tensor, real: torch.Tensor, lengths: list[int]
+        self, model: Any, ids: torch.Tensor, answer_width: int, labels: torch.Tensor | None, graph: PromptGraph | None
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """Logits at the distinct nodes that predict an answer's token, and each such token's node among them."""
-        base = self.accelerator.unwrap_model(self.model)
+        """Logits at the distinct nodes that predict an answer's token, and each such token's node among them.
+
+        Padding in `ids` is -1.
+        """
+        base, rows = self.accelerator.unwrap_model(self.model), ids.cpu().numpy()
         # A row's last token predicts nothing, so all the one-token answers to a prompt are one sequence.
-        sequences = [tuple(row[kept].tolist()[:-1]) for row, kept in zip(ids.cpu(), real.cpu(), strict=True)]
-        trees = grow_trees(sequences, can_share(base.config, max(map(len, sequences))))
-        paths = {sequence: (row, path) for row, tree in enumerate(trees) for sequence, path in tree.paths.items()}
-        wanted: dict[tuple[int, int], int] = {}
+        sequences = [tuple(row[row >= 0][:-1].tolist()) for row in rows]
+        tree = Tree(sequences, can_share(base.config, max(map(len, sequences))))
+        wanted: dict[int, int] = {}
         nodes = []
-        for sequence, length in zip(sequences, lengths, strict=True):
-            row, path = paths[sequence]
-            nodes += [wanted.setdefault((row, node), len(wanted)) for node in path[len(path) - length :]]
+        for sequence, length in zip(sequences, (rows[:, -answer_width:] >= 0).sum(-1).tolist(), strict=True):
+            path = tree.paths[sequence]
+            nodes += [wanted.setdefault(node, len(wanted)) for node in path[len(path) - length :]]
+        asked = list(wanted) or [0]
         with self.accelerator.autocast():
-            logits = tree_logits(model, base, trees, list(wanted) or [(0, 0)])
+            logits = graph.logits_at(tree, asked) if graph else tree_logits(model, base, tree, asked, labels)
         return logits, torch.tensor(nodes, dtype=torch.long, device=logits.device)

@@ -20,7 +20,6 @@ from rollout.policies.model import ModelPolicy
 from rollout.prompts.settings import write_settings
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.models import load_model, load_tokenizer, naming_failures, stop_ids
-from rollout.sampling.transformers_sampler import TransformersSampler
 from rollout.sampling.vllm_on_cpu import hiding_llvmlite, keeping_weights
 from rollout.sampling.vllm_server import ServerSampler
 from rollout.seeds import hashed
@@ -32,7 +31,14 @@ from train.runs.ranks import raise_on_all_ranks
 from train.runs.tracking import split_reporters
 from train.trl_bridge.arguments import training_arguments
 from train.trl_bridge.options import lora_config, trainer_options
-from train.trl_bridge.samplers import ColocatedSampler, SamplerChoice, ServedSampler, TrainingSampler, server_address
+from train.trl_bridge.samplers import (
+    ColocatedSampler,
+    OwnModelSampler,
+    SamplerChoice,
+    ServedSampler,
+    TrainingSampler,
+    server_address,
+)
 from train.trl_bridge.saving import write_adapter, write_trainer_files
 
 
@@ -113,10 +119,13 @@ class TrlLearner(Learner):
         elif kind == "colocate":
             self.sampler = ColocatedSampler(trainer)
         else:
-            self.sampler = TrainingSampler(TransformersSampler(trainer.model), trainer)
+            self.sampler = OwnModelSampler(trainer)
         cleanup.callback(self.sampler.close)
         self.watch = self.sampler.watch
         self.sharded = trainer.is_fsdp_enabled
+        # Other starts, and trained biases, change the base model's own weights.
+        base_unchanged = self._lora.init_lora_weights in (True, "gaussian") and self._lora.bias == "none"
+        self.keeps_untrained = kind == "transformers" and base_unchanged and not config.adapter
         stops = stop_ids(config.model, writer.tokenizer, source["revision"])
         self.policy = ModelPolicy(writer, self.sampler, self.options.get("temperature", 1.0), stops)
         args.output_dir = str(folder.path)
@@ -190,8 +199,17 @@ class TrlLearner(Learner):
 
     @contextmanager
     def playing(self) -> Iterator[Policy]:
-        with self.sampler.current():
+        model = self.trainer.model
+        with self.sampler.current(), ExitStack() as restoring:
+            # The sampler would otherwise visit every module twice per step, to switch the mode itself.
+            restoring.callback(model.train, model.training)
+            model.eval()
             yield self.policy.at_temperature(1.0)
+
+    @contextmanager
+    def playing_untrained(self) -> Iterator[Policy]:
+        with self.trainer.model.disable_adapter(), self.playing() as policy:
+            yield policy
 
     def state(self) -> dict[str, Any] | None:
         return self._latest_state if self._latest_state.get("step") == self.step else None

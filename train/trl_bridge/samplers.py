@@ -11,6 +11,7 @@ from accelerate.utils import gather_object
 from rollout.output import durable
 from rollout.prompts.settings import PromptSettings
 from rollout.sampling.base import Completion, Decoding, Request, Sampler
+from rollout.sampling.transformers_sampler import TransformersSampler
 from rollout.sampling.vllm_sampler import EngineSampler, wants_vllm
 from rollout.sampling.vllm_server import ServerSampler, fresh_name
 from train.runs.checkpoints import staging
@@ -58,11 +59,17 @@ class TrainingSampler(Sampler):
         if self._synced_step != self._trainer.state.global_step:
             with self.watch.timing("sampler"):
                 self._sync()
-            self.forget()
             self._synced_step = self._trainer.state.global_step
+        # Even at the same weights: rounding depends on what was run before, which a resumed run has not run.
+        self.forget()
         yield
         with self.watch.timing("sampler"):
             self._rest()
+
+    @contextmanager
+    def for_update(self) -> Iterator[None]:
+        """The first prompts sampled in this block are exactly those of the next update."""
+        yield
 
     def label_logits(self, requests: Sequence[Request]) -> list[list[float]]:
         with self.watch.timing("sampler"):
@@ -71,6 +78,31 @@ class TrainingSampler(Sampler):
     def generate(self, requests: Sequence[Request], count: int, decoding: Decoding) -> list[list[Completion]]:
         with self.watch.timing("sampler"):
             return self._engine.generate(requests, count, decoding)
+
+
+class OwnModelSampler(TrainingSampler):
+    """Samples from the very model that is being trained."""
+
+    def __init__(self, trainer: Any) -> None:
+        self._local = TransformersSampler(trainer.model)
+        super().__init__(self._local, trainer)
+
+    def forget(self) -> None:
+        super().forget()
+        self._local.forget()
+
+    def _rest(self) -> None:
+        # The update needs the memory.
+        self.forget()
+
+    @contextmanager
+    def for_update(self) -> Iterator[None]:
+        if self._trainer.can_reuse_sampling:
+            self._local.keep_next_graph()
+        try:
+            yield
+        finally:
+            self._trainer.prompt_graph = self._local.take_graph()
 
 
 class ColocatedSampler(TrainingSampler):

@@ -5,7 +5,8 @@ from typing import Any
 import torch
 from trl import SFTTrainer
 
-from rollout.sampling.prefix_tree import can_share, grow_trees, tree_logits
+from rollout.sampling.prefix_tree import Tree
+from rollout.sampling.tree_pass import can_share, tree_logits
 
 NO_LABEL = -100
 
@@ -25,13 +26,11 @@ class ImitationTrainer(SFTTrainer):
             return super().compute_loss(model, inputs, return_outputs, num_items_in_batch)
         base, real = self.accelerator.unwrap_model(self.model), inputs["attention_mask"].bool()
         sequences = [tuple(ids[kept].tolist()[:-1]) for ids, kept in zip(inputs["input_ids"], real, strict=True)]
-        trees = grow_trees(sequences, can_share(base.config, max(map(len, sequences))))
-        paths = {sequence: (row, path) for row, tree in enumerate(trees) for sequence, path in tree.paths.items()}
+        tree = Tree(sequences, can_share(base.config, max(map(len, sequences))))
         labelled, wanted = inputs["labels"][:, 1:] != NO_LABEL, []
         for sequence, marks in zip(sequences, labelled.tolist(), strict=True):
-            row, path = paths[sequence]
-            wanted += [(row, node) for node, marked in zip(path, marks, strict=False) if marked]
-        logprobs = tree_logits(model, base, trees, wanted).float().log_softmax(-1)
+            wanted += [node for node, marked in zip(tree.paths[sequence], marks, strict=False) if marked]
+        logprobs = tree_logits(model, base, tree, wanted).float().log_softmax(-1)
         targets = inputs["labels"][:, 1:][labelled]
         self._log_batch(logprobs.detach(), targets, int(real.sum()))
         loss = torch.nn.functional.nll_loss(logprobs, targets, reduction="sum")
