@@ -15,6 +15,7 @@ from rollout.policies.model import ModelPolicy
 from rollout.prompts.settings import SETTINGS_FILE, PromptSettings, read_settings
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.base import Sampler
+from rollout.sampling.cpu_layers import speed_up
 from rollout.sampling.models import has_native_bf16, load_model, load_tokenizer, naming_failures, stop_ids
 from rollout.sampling.transformers_sampler import TransformersSampler
 from rollout.sampling.vllm_sampler import start_engine, wants_vllm
@@ -72,7 +73,12 @@ def _local(saved: SavedModel, precision: str, sampler: str) -> Sampler:
     if saved.adapter:
         with naming_failures(str(saved.adapter)):
             model = PeftModel.from_pretrained(model, saved.adapter)
-    return TransformersSampler(model.to("cuda" if has_gpu else "cpu"))
+        # In bfloat16, merging would round the adapter's small changes away.
+        if not bf16:
+            model = model.merge_and_unload()
+    model = model.to("cuda" if has_gpu else "cpu").requires_grad_(False)
+    speed_up(model)
+    return TransformersSampler(model)
 
 
 def load_model_policy(

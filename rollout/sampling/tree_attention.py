@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
@@ -63,23 +64,37 @@ class Blocks:
             seen = np.flatnonzero(last[: block[-1] + 1] >= block[0])
             row[: len(seen)] = seen
         known = keys.clip(max=len(tree) - 1)
-        key, reach, self._key_slots = torch.tensor(np.stack([keys, last[known], slots[known]]), device=device)
+        key, reach, key_slots = torch.tensor(np.stack([keys, last[known], slots[known]]), device=device)
         query = torch.tensor(queries, device=device)[:, None, :, None]
         hidden = (query < key[:, None, None]) | (query > reach[:, None, None])
         self.mask = hidden.to(dtype) * torch.finfo(dtype).min
+        self._masks = {1: self.mask}
+        self._key_slots = key_slots.flatten()
         self._past = past
 
-    def attend(self, attention: Any, module: Any, *heads: torch.Tensor, **options: Any) -> tuple[torch.Tensor, None]:
-        """`heads` are the queries, keys and values, each as `[1, head, node, feature]`."""
+    def _cut(self, module: Any, *heads: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        """Queries, keys and values, from `[1, head, node, feature]` to `[block, head, node, feature]`."""
         query, key, value = (part[0].transpose(0, 1) for part in heads)
-        blocks, _, size, width = self.mask.shape
-        padded = torch.nn.functional.pad(query, (0, 0, 0, 0, 0, blocks * size - len(query)))
-        seen = (
-            part.index_select(0, self._key_slots.flatten()).unflatten(0, (blocks, width)).transpose(1, 2)
-            for part in self._past.join(module.layer_idx, (key, value))
-        )
-        output, _ = attention(module, padded.unflatten(0, (blocks, size)).transpose(1, 2), *seen, self.mask, **options)
-        return output.flatten(0, 1)[None, : len(query)], None
+        blocks, _, size, _ = self.mask.shape
+        padded = pad(query, (0, 0, 0, 0, 0, blocks * size - len(query)))
+        seen = (part.index_select(0, self._key_slots) for part in self._past.join(module.layer_idx, (key, value)))
+        return tuple(part.unflatten(0, (blocks, -1)).transpose(1, 2) for part in (padded, *seen))
+
+    def eager(self, module: Any, *heads: torch.Tensor, **options: Any) -> torch.Tensor:
+        """As `[block, node, head, feature]`."""
+        return _eager(module, *self._cut(module, *heads), self.mask, **options)[0]
+
+    def sdpa(
+        self, module: Any, *heads: torch.Tensor, dropout: float = 0.0, scaling: float | None = None, **_: Any
+    ) -> torch.Tensor:
+        query, key, value = self._cut(module, *heads)
+        # Heads that share their keys become one head with more queries, so that no key is copied for each.
+        sharing = query.shape[1] // key.shape[1]
+        if sharing not in self._masks:
+            self._masks[sharing] = self.mask.repeat(1, 1, sharing, 1)
+        stacked = query.unflatten(1, (-1, sharing)).flatten(2, 3)
+        output = scaled_dot_product_attention(stacked, key, value, self._masks[sharing], dropout, scale=scaling)
+        return output.unflatten(2, (sharing, -1)).permute(0, 3, 1, 2, 4).flatten(2, 3)
 
 
 def _eager(module: Any, *arguments: Any, **options: Any) -> Any:
@@ -87,15 +102,18 @@ def _eager(module: Any, *arguments: Any, **options: Any) -> Any:
     return vars(getmodule(module))["eager_attention_forward"](module, *arguments, **options)
 
 
-def _attention(usual: Any, module: Any, *tensors: torch.Tensor, blocks: Blocks | None = None, **options: Any) -> Any:
+def _attention(
+    usual: Any, on_tree: Any, module: Any, *tensors: Any, blocks: Blocks | None = None, **options: Any
+) -> Any:
     if blocks is None:
         return usual(module, *tensors, **options)
-    return blocks.attend(usual, module, *tensors[:3], **options)
+    query, key, value, _ = tensors
+    return on_tree(blocks, module, query, key, value, **options).flatten(0, 1)[None, : query.shape[2]], None
 
 
 WITH_TREES = {"sdpa": "sdpa_or_tree", "eager": "eager_or_tree"}
 """Each is the attention that it is named after, until a pass is given `blocks`."""
 
-for _name, _usual in (("sdpa", sdpa_attention_forward), ("eager", _eager)):
-    AttentionInterface.register(WITH_TREES[_name], partial(_attention, _usual))
+for _name, *_functions in (("sdpa", sdpa_attention_forward, Blocks.sdpa), ("eager", _eager, Blocks.eager)):
+    AttentionInterface.register(WITH_TREES[_name], partial(_attention, *_functions))
     AttentionMaskInterface.register(WITH_TREES[_name], AttentionMaskInterface()[_name])

@@ -11,6 +11,7 @@ from accelerate.utils import gather_object
 from rollout.output import durable
 from rollout.prompts.settings import PromptSettings
 from rollout.sampling.base import Completion, Decoding, Request, Sampler
+from rollout.sampling.cpu_layers import speed_up
 from rollout.sampling.transformers_sampler import TransformersSampler
 from rollout.sampling.vllm_sampler import EngineSampler, wants_vllm
 from rollout.sampling.vllm_server import ServerSampler, fresh_name
@@ -84,6 +85,7 @@ class OwnModelSampler(TrainingSampler):
     """Samples from the very model that is being trained."""
 
     def __init__(self, trainer: Any) -> None:
+        speed_up(trainer.model)
         self._local = TransformersSampler(trainer.model)
         super().__init__(self._local, trainer)
 
