@@ -192,3 +192,12 @@ def test_a_model_that_starts_unreadable_is_allowed_to_learn():
         guards.check(row | {"unreadable_share": share})
     with pytest.raises(RunError, match="from 20% to 90%"):
         guards.check(row | {"unreadable_share": 0.9})
+
+
+@pytest.mark.parametrize(("lora", "waits"), [({}, True), ({"init_lora_weights": "olora"}, False)])
+def test_the_untrained_model_is_evaluated_last_if_training_leaves_it_whole(cli, tiny_config, tmp_path, lora, waits):
+    settings = ["evaluation.episodes=1", "trainer.max_steps=1", f"lora={lora}"]
+    log = cli("train", tiny_config, "--out", tmp_path, "--set", *settings)[2]
+    assert (log.index("Evaluating untrained") > log.index("Training 1/1")) == waits
+    log = cli("train", "--resume", "--out", tmp_path, "--set", "trainer.max_steps=2")[2]
+    assert "Evaluating trained" in log and "Evaluating untrained" not in log

@@ -29,13 +29,17 @@ def matmul_rate(device: torch.device, dtype: torch.dtype) -> float:
     side = MATRIX_SIDE.get(device.type, MATRIX_SIDE["cuda"])
     left, right = torch.randn(2, side, side, device=device, dtype=dtype)
     kernels = [lambda: left @ right]
+    if device.type == "cpu" and dtype == torch.float32 and torch.backends.mkldnn.is_available():
+        # Which of torch's two libraries is faster depends on the CPU.
+        kernels.append(lambda: torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], ""))
     return 2 * side**3 / min(map(_best_seconds, kernels))
 
 
 def necessary_operations(model: Any, batch: Batch) -> int:
     """Of the matrix products in one forward and one backward pass over each distinct start of the batch's rows.
 
-    Sampling adds nothing, since one pass could serve both. Nor does any layer below the lowest adapter have a backward.
+    Sampling adds nothing, since one pass could serve both. Only the blocks above the lowest adapter are
+    counted as passing a gradient down, which errs on the low side.
     """
     answers: list[Any] = [row.answer for row in batch.rows()]
     rows = [(answer.request.prompt_ids, tuple(answer.completion.ids[:-1])) for answer in answers]
@@ -52,10 +56,10 @@ def necessary_operations(model: Any, batch: Batch) -> int:
         matrices = [part.weight for part in block.modules() if isinstance(part, torch.nn.Linear | Conv1D)]
         trained = sum(matrix.numel() for matrix in matrices if matrix.requires_grad)
         forward = 2 * len(tree) * sum(matrix.numel() for matrix in matrices)
-        above_an_adapter = above_an_adapter or trained > 0
-        total += forward + attention
+        total += forward + attention + 2 * len(tree) * trained
         if above_an_adapter:
-            total += forward + 2 * len(tree) * trained + 2 * attention
+            total += forward + 2 * attention
+        above_an_adapter = above_an_adapter or trained > 0
     return total
 
 

@@ -14,6 +14,7 @@ from rollout.output.display import say
 from rollout.policies.model import ModelPolicy
 from rollout.prompts.settings import SETTINGS_FILE, PromptSettings, read_settings
 from rollout.prompts.tokens import PromptEncoder
+from rollout.sampling.adapters import merge_plain_lora
 from rollout.sampling.base import Sampler
 from rollout.sampling.cpu_layers import speed_up
 from rollout.sampling.models import has_native_bf16, load_model, load_tokenizer, naming_failures, stop_ids
@@ -73,9 +74,7 @@ def _local(saved: SavedModel, precision: str, sampler: str) -> Sampler:
     if saved.adapter:
         with naming_failures(str(saved.adapter)):
             model = PeftModel.from_pretrained(model, saved.adapter)
-        # In bfloat16, merging would round the adapter's small changes away.
-        if not bf16:
-            model = model.merge_and_unload()
+        merge_plain_lora(model)
     model = model.to("cuda" if has_gpu else "cpu").requires_grad_(False)
     speed_up(model)
     return TransformersSampler(model)

@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from peft.tuners import lora
 
+from rollout.sampling.adapters import is_plain_lora
+
 FEW_ROWS = 256
 """With fewer, rearranging the weights for each product costs more than the product."""
 PACKED_BYTES = 2**31
@@ -23,12 +25,13 @@ def speed_up(model: Any) -> None:
     _keep_freed_memory()
     head = model.get_output_embeddings()
     plain = [part for part in model.modules() if type(part) is torch.nn.Linear and part is not head]
-    frozen = [part for part in plain if not part.weight.requires_grad and part.weight.dtype == torch.float32]
-    if torch.backends.mkldnn.is_available() and sum(part.weight.nbytes for part in frozen) <= PACKED_BYTES:
+    frozen = [part for part in plain if not part.weight.requires_grad]
+    packable = torch.backends.mkldnn.is_available() and model.dtype == torch.float32
+    if packable and sum(part.weight.nbytes for part in frozen) <= PACKED_BYTES:
         for part in frozen:
             part.forward = partial(_packed_product, part, [])
     for part in model.modules():
-        if type(part) is lora.Linear and _is_plain_lora(part):
+        if is_plain_lora(part):
             part.forward = partial(_lora_product, part)
 
 
@@ -41,18 +44,11 @@ def _keep_freed_memory() -> None:
 
 
 def _packed_product(layer: torch.nn.Linear, packed: list[torch.Tensor], rows: torch.Tensor) -> torch.Tensor:
-    if torch.is_grad_enabled() or rows.shape[:-1].numel() > FEW_ROWS:
+    if torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or rows.shape[:-1].numel() > FEW_ROWS:
         return torch.nn.functional.linear(rows, layer.weight, layer.bias)
     if not packed:
         packed.append(torch.ops.mkldnn._reorder_linear_weight(layer.weight, FEW_ROWS))
     return torch.ops.mkldnn._linear_pointwise(rows, packed[0], layer.bias, "none", [], "")
-
-
-def _is_plain_lora(layer: Any) -> bool:
-    if len(layer.lora_A) != 1 or layer.lora_variant:
-        return False
-    [name] = layer.lora_A
-    return layer.lora_B[name].bias is None and isinstance(layer.lora_dropout[name], torch.nn.Identity)
 
 
 def _lora_product(layer: Any, inputs: torch.Tensor) -> torch.Tensor:

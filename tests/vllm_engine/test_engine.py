@@ -97,17 +97,16 @@ def after_each_rollout(act):
 
 
 @pytest.mark.parametrize("prompt", [{}, FREE])
-def test_an_exported_adapter_gives_its_trained_logprobs_in_vllm(server, trained_run, prompt):
+def test_an_exported_adapter_gives_its_trained_logprobs_in_vllm(server, trained_run, tiny_model, prompt):
     served = load_policy(trained_run, WORLD, prompt=prompt, temperature=0.7, vllm_server=server.url)
     local = load_policy(trained_run, WORLD, prompt=prompt, precision="float32").sampler.model
-    changed = []
+    base, changed = load_policy(tiny_model, WORLD, precision="float32").sampler.model, []
     for group in served.answers(WORLD.reset(range(4), "hard"), np.arange(4), 3):
         assert len(group) == 3
         for ids, logprobs in (answer.completion for answer in group):
             sequence = (group[0].request.prompt_ids, ids, group[0].request.allowed_ids, 0.7)
             assert logprobs == pytest.approx(plain_logprobs(local, *sequence), abs=1e-3)
-            with local.disable_adapter():
-                changed.append(abs(logprobs[0] - plain_logprobs(local, *sequence)[0]))
+            changed.append(abs(logprobs[0] - plain_logprobs(base, *sequence)[0]))
     assert max(changed) > 0.1
     served.close()
     assert server.adapters() == []
@@ -204,3 +203,11 @@ def test_with_a_gpu_vllm_is_the_default(monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     assert choose_sampler({}) == ("colocate", "there is a GPU and vLLM is installed")
     assert choose_sampler({"use_vllm": False}).kind == "transformers"
+
+
+def test_the_benchmark_adds_colocated_vllm_as_a_second_peer(tiny_config):
+    command = ["-m", "pyre_rl", "bench", "train", "--config", tiny_config, "--workload", "brief-free", "--rounds", 1]
+    output = python(*command, "--json", env=os.environ | ENGINE_ENVIRONMENT | {"MASTER_PORT": str(free_port())}).stdout
+    stock, colocated = map(json.loads, output.splitlines())
+    assert (stock["peer_name"], "vLLM" in colocated["peer_name"]) == ("trl.GRPOTrainer", True)
+    assert colocated["peer_mean_answer_tokens"] == colocated["mean_answer_tokens"] == 12

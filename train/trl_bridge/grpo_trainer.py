@@ -16,7 +16,8 @@ from rollout.sampling.tree_pass import can_share, tree_logits
 
 LOWEST_LOGPROB = -30.0
 """No sampler draws a token this unlikely, and the floor keeps every ratio, and its square, finite."""
-NODES_PER_CHUNK = 256
+NODES_PER_CHUNK = {"cpu": 32, "cuda": 256}
+"""On a CPU, a chunk should fit in the cache."""
 UPDATES_BETWEEN_KL = 10
 
 
@@ -162,7 +163,7 @@ class SharedPromptTrainer(GRPOTrainer):
             # Recomputed in the backward pass, so the float32 copies of a wide vocabulary are never all held.
             chunks = [
                 checkpoint(_normalise, part, self.temperature, use_reentrant=False)
-                for part in logits.split(NODES_PER_CHUNK)
+                for part in logits.split(NODES_PER_CHUNK["cuda" if logits.is_cuda else "cpu"])
             ]
             log_total, entropy = (torch.cat(column)[node] for column in zip(*chunks, strict=True))
         else:

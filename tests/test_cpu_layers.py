@@ -1,0 +1,67 @@
+"""The faster linear layers, and merging, against PEFT's own forward pass."""
+
+import copy
+
+import pytest
+import torch
+from peft import LoraConfig, get_peft_model
+from test_prefix_tree import small_model
+from tiny import disturb_adapter
+
+from rollout.sampling.adapters import is_plain_lora, merge_plain_lora
+from rollout.sampling.cpu_layers import FEW_ROWS, speed_up
+
+ADAPTERS = {
+    "plain": {},
+    "rslora": {"use_rslora": True},
+    "dora": {"use_dora": True},
+    "bias": {"lora_bias": True},
+    "tied head": {"target_modules": ["q_proj", "lm_head"]},
+}
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:.*lora_bias")
+
+
+def adapted(kind="qwen2", **options):
+    config = LoraConfig(**{"r": 4, "lora_alpha": 12, "target_modules": "all-linear", **options})
+    model = get_peft_model(small_model(kind, tie_word_embeddings=True), config).eval()
+    disturb_adapter(model, 0.3)
+    return model, copy.deepcopy(model)
+
+
+def logits(model, length=9):
+    return model(torch.arange(2 * length).view(2, length) % 20).logits
+
+
+def assert_close(one, other):
+    torch.testing.assert_close(one, other, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["qwen2", "gpt2"])
+@pytest.mark.parametrize("adapter", ["plain", "rslora", "dora", "bias"])
+def test_outputs_and_gradients_are_pefts(kind, adapter):
+    fast, usual = adapted(kind, **ADAPTERS[adapter])
+    speed_up(fast)
+    for model in (fast, usual):
+        logits(model).square().mean().backward()
+    assert_close(*([part.grad for part in model.parameters() if part.requires_grad] for model in (fast, usual)))
+    with torch.no_grad():
+        for length in (1, 9, FEW_ROWS):
+            assert_close(logits(fast, length), logits(usual, length))
+        with fast.disable_adapter(), usual.disable_adapter():
+            assert_close(logits(fast), logits(usual))
+
+
+@pytest.mark.parametrize("adapter", ADAPTERS)
+@torch.no_grad()
+def test_merging_changes_no_logits(adapter):
+    merged, usual = adapted(**ADAPTERS[adapter])
+    merge_plain_lora(merged)
+    speed_up(merged.requires_grad_(False))
+    assert_close(logits(merged), logits(usual))
+    assert sum(map(is_plain_lora, merged.modules())) == (adapter == "tied head")
+
+
+def test_nothing_is_merged_in_bfloat16():
+    model, _ = adapted()
+    merge_plain_lora(model.bfloat16())
+    assert sum(map(is_plain_lora, model.modules())) == 14
