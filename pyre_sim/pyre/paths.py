@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from pyre_sim.compiled import rule
 from pyre_sim.pyre.state import (
     BLOCKS_EXIT,
@@ -90,26 +92,28 @@ def recalled_walks(state: State, scratch: Scratch, goal: int, barring_fire: int 
 
     Reads only what the agent remembers. No walk crosses a cell last seen with `barring_fire` or more.
     """
-    walk, sources = scratch.walk, 0
-    for at in range(grid_size(state)):
+    walk, seen = scratch.walk, state.recalled_cell
+    # Unsigned indices and no branches, so that the loops vectorise.
+    row, size, one = np.uint64(state.stride), np.uint64(grid_size(state)), np.uint64(1)
+    for at in range(size):
         walk[at] = BARRED
-    for at in range(state.stride, grid_size(state) - state.stride):
-        cell = state.recalled_cell[at]
-        if cell != UNSEEN and not is_solid(cell) and at != state.at and state.recalled_fire[at] < barring_fire:
-            walk[at] = FAR
-    for at in range(state.stride, grid_size(state) - state.stride):
-        if walk[at] != FAR:
-            continue
+    any_goal = False
+    for at in range(row, size - row):
+        cell, fire = seen[at], state.recalled_fire[at]
         if goal == EXIT:
-            found = state.recalled_cell[at] == EXIT and state.recalled_fire[at] < BLOCKS_EXIT
+            steps = 1 if (cell == EXIT) & (fire < BLOCKS_EXIT) else FAR
         else:
-            found = False
-            for beside in neighbours(state, at):
-                found |= state.recalled_cell[beside] == UNSEEN
-        if found:
-            walk[at] = 1 if goal == EXIT else 2
-            scratch.queue[sources] = at
-            sources += 1
+            above_or_below = (seen[at - row] == UNSEEN) | (seen[at + row] == UNSEEN)
+            steps = 2 if above_or_below | (seen[at - one] == UNSEEN) | (seen[at + one] == UNSEEN) else FAR
+        walk[at] = BARRED if (cell == UNSEEN) | is_solid(cell) | (fire >= barring_fire) else steps
+        any_goal |= steps != FAR
+    if not any_goal:
+        return FAR, FAR, FAR, FAR
+    walk[state.at] = BARRED
+    sources = 0
+    for at in range(row, size - row):
+        scratch.queue[sources] = at
+        sources += walk[at] < FAR
     flood(state, walk, scratch.queue, sources)
     north, south, east, west = neighbours(state, state.at)
     return min(walk[north], FAR), min(walk[south], FAR), min(walk[east], FAR), min(walk[west], FAR)
