@@ -37,7 +37,7 @@ def steps_round_fire(state):
             seen |= ring
             ring, walked = {near for at in ring for near in plain.around(at)} & clear - seen, walked + 1
         steps.append(walked if ring else s.FAR)
-    return steps
+    return tuple(steps)
 
 
 def test_steps_round_fire_are_those_of_a_plain_search(moments):
@@ -53,7 +53,7 @@ def stated_steps(text, heading):
     """For each direction, the least distance that lists it."""
     [rings] = re.findall(rf"\b{heading} within ([^.]*)\.", text)
     listed = [ring.split() for ring in rings.split(", ")]
-    return [min((int(ring[0]) for ring in listed if way in ring), default=s.FAR) for way in s.DIRECTIONS]
+    return tuple(min((int(ring[0]) for ring in listed if way in ring), default=s.FAR) for way in s.DIRECTIONS)
 
 
 def test_the_brief_gives_the_exact_steps_of_every_direction(moments):

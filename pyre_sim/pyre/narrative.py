@@ -1,11 +1,24 @@
 """The full first-person text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from pyre_sim.pyre import actions as a
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.action_text import action_text
-from pyre_sim.pyre.percept import Exit, Glimpse, Percept, Recall
+from pyre_sim.pyre.choices import ALWAYS_LEGAL, door_choices, move_choices
+from pyre_sim.pyre.memo import memoised
+from pyre_sim.pyre.percept import (
+    ByDirection,
+    Door,
+    Exit,
+    Glimpse,
+    Offset,
+    Percept,
+    Recall,
+    Steps,
+    health_status,
+    sounds,
+)
 from pyre_sim.world import Choice, Ending, Memory
 
 _RESULTS = {
@@ -29,6 +42,7 @@ _ENDINGS: dict[int, str] = {
 CELL_NAMES = {s.WALL: "wall", s.OPEN_DOOR: "open door", s.CLOSED_DOOR: "closed door", s.OBSTACLE: "obstacle"}
 
 
+@memoised
 def _glimpse(glimpse: Glimpse) -> str:
     if glimpse.cell == s.WALL:
         return "wall"
@@ -37,60 +51,115 @@ def _glimpse(glimpse: Glimpse) -> str:
     return CELL_NAMES.get(glimpse.cell, glimpse.zone.replace("_", " ")) + smoke + fire
 
 
-def feedback(percept: Percept) -> str:
-    if percept.result == a.LOOKED:
-        cells = "; ".join(f"{far}m {_glimpse(glimpse)}" for far, glimpse in enumerate(percept.glimpses, 1))
-        return f"I looked {s.DIRECTIONS[percept.action - a.LOOK]}: {cells}."
-    index, close = a.door_of(percept.action)
-    return _RESULTS[percept.result].format(
-        direction=s.DIRECTIONS[percept.action % 4], door=f"door_{index + 1}", state="closed" if close else "open"
+@memoised
+def feedback(action: int, result: int, glimpses: tuple[Glimpse, ...]) -> str:
+    if result == a.LOOKED:
+        cells = "; ".join(f"{far}m {_glimpse(glimpse)}" for far, glimpse in enumerate(glimpses, 1))
+        return f"I looked {s.DIRECTIONS[action - a.LOOK]}: {cells}."
+    index, close = a.door_of(action)
+    return _RESULTS[result].format(
+        direction=s.DIRECTIONS[action % 4], door=f"door_{index + 1}", state="closed" if close else "open"
     )
 
 
-def _listing(title: str, items: Sequence[str]) -> str:
-    return f"{title}: {', '.join(items)}." if items else ""
+def _listing(title: str, items: Iterable[str]) -> str:
+    listed = ", ".join(items)
+    return f"{title}: {listed}." if listed else ""
 
 
-def _exits(exits: list[Exit]) -> list[str]:
-    return [f"{way.name} {way.offset}{' (blocked by fire)' if way.blocked else ''}" for way in exits]
+@memoised
+def _place(zone: str, smoke: str) -> str:
+    air = "The air is clear" if smoke == "none" else f"The smoke is {smoke}"
+    return f"I am in the {zone.replace('_', ' ')}. {air}."
 
 
-def _steps(walks: list[int]) -> list[str]:
-    return [f"{steps} going {name}" for name, steps in zip(s.DIRECTIONS, walks, strict=True) if steps < s.FAR]
+@memoised
+def _health_and_wind(health: float, wind: str) -> str:
+    draught = "There is no wind" if wind == "CALM" else f"The wind pushes {wind}"
+    return f"My health is {health_status(health)} ({health:g}/100). {draught}."
 
 
-def _remembered(recall: Recall, memory: Memory) -> list[str]:
-    walked = [f"{name} {count}x" for name, count in zip(s.DIRECTIONS, recall.walks, strict=True) if count]
-    lines = [_listing("My latest moves", recall.trail), _listing("Next to me, I have already walked", walked)]
-    if memory != "trail":
-        lines += [
-            _listing("Exits I saw earlier", _exits(recall.exits)),
-            f"I saw fire earlier {recall.fire}." if recall.fire else "",
-            _listing("Steps to an exit I have seen", _steps(recall.to_exit)),
-            _listing("Steps to ground I have not seen", _steps(recall.to_unseen)),
-            _listing("Steps to unseen ground, crossing no fire I saw", _steps(recall.round_fire)),
-        ]
-    return lines
+@memoised
+def _flames(flames: Offset) -> str:
+    return f"I see flames to the {flames.direction}." if flames.distance else "I stand in flames."
 
 
-def narrative(
-    percept: Percept, recall: Recall | None, memory: Memory, choices: Sequence[Choice], labelled: bool
-) -> str:
-    air = "The air is clear" if percept.smoke == "none" else f"The smoke is {percept.smoke}"
-    wind = "There is no wind" if percept.wind == "CALM" else f"The wind pushes {percept.wind}"
-    flames = ""
-    if percept.flames is not None:
-        flames = f"I see flames to the {percept.flames.direction}." if percept.flames.distance else "I stand in flames."
-    offered = [(f"{choice.label} = " if labelled else "") + action_text(choice.action) for choice in choices]
+@memoised
+def _exit(way: Exit) -> str:
+    return f"{way.name} {way.offset}{' (blocked by fire)' if way.blocked else ''}"
+
+
+@memoised
+def _door(door: Door) -> str:
+    return f"{door.name} {door.state} {door.offset}"
+
+
+@memoised
+def _heard(alarm: bool, smoke: str, health: float) -> str:
+    return _listing("I hear", sounds(alarm, smoke, health))
+
+
+@memoised
+def _trail(moves: tuple[str, ...]) -> str:
+    return _listing("My latest moves", moves)
+
+
+@memoised
+def _fire_seen(fire: Offset) -> str:
+    return f"I saw fire earlier {fire}."
+
+
+@memoised
+def _walked(walks: ByDirection) -> str:
+    counts = [f"{name} {count}x" for name, count in zip(s.DIRECTIONS, walks, strict=True) if count]
+    return _listing("Next to me, I have already walked", counts)
+
+
+@memoised
+def _steps(title: str, steps: Steps) -> str:
+    ways = [f"{count} going {name}" for name, count in zip(s.DIRECTIONS, steps, strict=True) if count < s.FAR]
+    return _listing(title, ways)
+
+
+@memoised
+def _offered(choice: Choice, labelled: bool) -> str:
+    return (f"{choice.label} = " if labelled else "") + action_text(choice.action)
+
+
+@memoised
+def _moves_offered(beside: ByDirection, labelled: bool) -> tuple[str, ...]:
+    return tuple(_offered(choice, labelled) for choice in move_choices(beside))
+
+
+@memoised
+def _others_offered(doors: tuple[Choice, ...], labelled: bool) -> tuple[str, ...]:
+    return tuple(_offered(choice, labelled) for choice in doors + ALWAYS_LEGAL)
+
+
+def _offer(percept: Percept, labelled: bool) -> str:
+    others = _others_offered(door_choices(percept.doors_in_reach), labelled)
+    return f"I can: {'; '.join(_moves_offered(percept.beside, labelled) + others)}"
+
+
+def narrative(percept: Percept, recall: Recall | None, memory: Memory, labelled: bool) -> str:
     lines = [
-        f"I am in the {percept.zone.replace('_', ' ')}. {air}.",
-        f"My health is {percept.health_status} ({percept.health:g}/100). {wind}.",
-        flames,
-        _listing("Exits in sight", _exits(percept.exits)),
-        _listing("Doors in sight", [f"{door.name} {door.state} {door.offset}" for door in percept.doors]),
-        _listing("I hear", percept.sounds),
-        feedback(percept),
-        *(_remembered(recall, memory) if recall else ()),
-        _ENDINGS.get(percept.ending) or f"I can: {'; '.join(offered)}",
+        _place(percept.zone, percept.smoke),
+        _health_and_wind(percept.health, percept.wind),
+        _flames(percept.flames) if percept.flames else "",
+        _listing("Exits in sight", map(_exit, percept.exits)) if percept.exits else "",
+        _listing("Doors in sight", map(_door, percept.doors)) if percept.doors else "",
+        _heard(percept.alarm, percept.smoke, percept.health),
+        feedback(percept.action, percept.result, percept.glimpses),
     ]
-    return "\n".join(line for line in lines if line)
+    if recall:
+        lines += [_trail(recall.trail), _walked(recall.walks)]
+    if recall and memory != "trail":
+        lines += [
+            _listing("Exits I saw earlier", map(_exit, recall.exits)) if recall.exits else "",
+            _fire_seen(recall.fire) if recall.fire else "",
+            _steps("Steps to an exit I have seen", recall.to_exit),
+            _steps("Steps to ground I have not seen", recall.to_unseen),
+            _steps("Steps to unseen ground, crossing no fire I saw", recall.round_fire),
+        ]
+    lines.append(_ENDINGS.get(percept.ending) or _offer(percept, labelled))
+    return "\n".join(filter(None, lines))

@@ -11,7 +11,7 @@ from pyre_sim.pyre.action_text import action_text
 from pyre_sim.pyre.choices import legal_choices
 from pyre_sim.pyre.narrative import feedback, narrative
 from pyre_sim.pyre.paths import exit_distance, flood, open_cell_distance
-from pyre_sim.pyre.percept import Percept
+from pyre_sim.pyre.percept import Percept, health_status, sounds
 from pyre_sim.world import Ending
 
 FIRST_MOVE_NONE = -1
@@ -84,20 +84,20 @@ def observation(
     choices = () if percept.ending else legal_choices(percept)
     distance, first_move, reachable = bearings
     return {
-        "narrative": narrative(percept, None, "none", choices, labelled=False),
+        "narrative": narrative(percept, None, "none", labelled=False),
         "agent_evacuated": percept.ending == Ending.SUCCESS,
         "location_label": percept.zone,
         "smoke_level": percept.smoke,
         "fire_visible": percept.flames is not None,
         "fire_direction": percept.flames.direction if percept.flames else None,
         "agent_health": percept.health,
-        "health_status": percept.health_status,
+        "health_status": health_status(percept.health),
         "wind_dir": percept.wind,
         "visible_objects": _visible_objects(percept),
         "blocked_exit_ids": [way.name for way in percept.exits if way.blocked],
-        "audible_signals": percept.sounds,
+        "audible_signals": sounds(percept.alarm, percept.smoke, percept.health),
         "elapsed_steps": int(state["steps"]),
-        "last_action_feedback": feedback(percept),
+        "last_action_feedback": feedback(percept.action, percept.result, percept.glimpses),
         "available_actions_hint": [action_text(choice.action) for choice in choices],
         "map_state": _map_state(state, plan, difficulty),
         "done": percept.ending != Ending.RUNNING,

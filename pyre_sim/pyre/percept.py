@@ -1,16 +1,39 @@
-"""What the agent perceives and remembers. Every prompt is written from these two records alone."""
+"""What the agent perceives and remembers. Every prompt is written from these two records alone.
 
-from collections.abc import Sequence
+Every field can be hashed, so that a phrase can be memoised by the facts that it states.
+"""
+
 from typing import NamedTuple
 
 from pyre_sim.pyre import state as s
+from pyre_sim.pyre.memo import memoised
 
 HEALTH_LEVELS = ((80, "Good"), (50, "Moderate"), (25, "Low"), (0, "Critical"))
 LABOURED_BELOW = 50
 
+ByDirection = bytes
+"""A small number for each of `state.DIRECTIONS`."""
+Steps = tuple[int, ...]
+"""A distance for each direction; FAR if there is no such way."""
+NO_WAY: Steps = (s.FAR,) * len(s.DIRECTIONS)
 
-def open_ways(beside: Sequence[int]) -> list[int]:
-    return [way for way, cell in enumerate(beside) if cell not in (s.WALL, s.OBSTACLE)]
+
+def health_status(health: float) -> str:
+    return next(name for least, name in HEALTH_LEVELS if health >= least)
+
+
+def sounds(alarm: bool, smoke: str, health: float) -> list[str]:
+    heard = {
+        "fire alarm": alarm,
+        "smoke detector": smoke in s.SMOKE_LEVELS[s.MODERATE :],
+        "laboured breathing": health < LABOURED_BELOW,
+    }
+    return [sound for sound, sounding in heard.items() if sounding]
+
+
+@memoised
+def open_ways(beside: ByDirection) -> tuple[int, ...]:
+    return tuple(way for way, cell in enumerate(beside) if cell not in (s.WALL, s.OBSTACLE))
 
 
 class Offset(NamedTuple):
@@ -30,6 +53,7 @@ class Offset(NamedTuple):
             return "east" if self.dx > 0 else "west"
         return "south" if self.dy > 0 else "north"
 
+    @memoised
     def __str__(self) -> str:
         return f"{self.distance}m {self.direction}" if self.distance else "here"
 
@@ -70,41 +94,30 @@ class Percept(NamedTuple):
     health: float
     wind: str
     flames: Offset | None
-    exits: list[Exit]
-    doors: list[Door]
-    beside: list[int]
+    exits: tuple[Exit, ...]
+    doors: tuple[Door, ...]
+    doors_in_reach: tuple[Door, ...]
+    """Those of `doors` that the agent can open or close."""
+    beside: ByDirection
     """The cell in each direction."""
-    burning_beside: list[bool]
+    burning_beside: ByDirection
     alarm: bool
     action: int
     result: int
-    glimpses: list[Glimpse]
+    glimpses: tuple[Glimpse, ...]
     ending: int
-
-    @property
-    def health_status(self) -> str:
-        return next(name for least, name in HEALTH_LEVELS if self.health >= least)
-
-    @property
-    def sounds(self) -> list[str]:
-        heard = {
-            "fire alarm": self.alarm,
-            "smoke detector": self.smoke in s.SMOKE_LEVELS[s.MODERATE :],
-            "laboured breathing": self.health < LABOURED_BELOW,
-        }
-        return [sound for sound, sounding in heard.items() if sounding]
 
 
 class Recall(NamedTuple):
-    trail: list[str]
+    trail: tuple[str, ...]
     """The latest moves, oldest first."""
-    walks: list[int]
-    """For each direction, how often the agent has entered that neighbour."""
-    to_unseen: list[int]
-    to_exit: list[int]
-    """For each direction, the steps on the remembered map; FAR if there is no such way."""
-    round_fire: list[int]
+    walks: ByDirection
+    """How often the agent has entered each neighbour."""
+    to_unseen: Steps
+    to_exit: Steps
+    """Both on the remembered map."""
+    round_fire: Steps
     """The steps to unseen ground that cross no remembered fire. Only `routes` memory works them out."""
-    exits: list[Exit]
+    exits: tuple[Exit, ...]
     fire: Offset | None
     """The nearest place out of sight that was burning when last seen."""

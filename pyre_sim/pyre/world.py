@@ -58,14 +58,11 @@ class PyreEpisodes(RecordEpisodes):
     def views(self, rows: Rows, style: Style, memory: Memory, labelled: bool = False) -> list[View]:
         rows = self._checked(rows)
         memories = [None] * len(rows) if memory == "none" else recall(self.states, self.scratch, rows, memory)
-        views = []
-        for percept, recalled in zip(perceive(self.states, rows), memories, strict=True):
-            legal = choices.legal_choices(percept)
-            if style == "brief":
-                views.append(View(brief(percept, recalled, memory, labelled), legal))
-            else:
-                views.append(View(narrative(percept, recalled, memory, legal, labelled), legal))
-        return views
+        write = brief if style == "brief" else narrative
+        return [
+            View(write(percept, recalled, memory, labelled), choices.legal_choices(percept))
+            for percept, recalled in zip(perceive(self.states, rows), memories, strict=True)
+        ]
 
     def encode(self, encoding: str, rows: Rows) -> Encoded:
         rows, chosen = self._checked(rows), self._world.encoding(encoding)

@@ -36,12 +36,9 @@ SHOWING = np.dtype([("turn", "i8"), ("redrawn", "?"), ("telling", "O")])
 
 def _view(senses: Senses, telling: Telling, reading: Reading) -> ReframedView:
     percept, recalled = telling.senses(*senses)
-    legal = legal_choices(percept)
-    if reading.style == "brief":
-        text = brief(percept, recalled, reading.memory, reading.labelled)
-    else:
-        text = narrative(percept, recalled, reading.memory, legal, reading.labelled)
-    view = ReframedView(telling.text(text), legal)
+    write = brief if reading.style == "brief" else narrative
+    text = write(percept, recalled, reading.memory, reading.labelled)
+    view = ReframedView(telling.text(text), legal_choices(percept))
     view.fixed_words = telling.fixed_words
     return view
 
