@@ -115,12 +115,13 @@ class PartTable:
             "preference": self._as_preference,
             "groups": self._as_groups,
         }
-        kept, columns = formats[self._job.format]()
+        steps, columns = formats[self._job.format]()
+        kept = np.array(steps, np.int64)
         rows = self._transcript.rows[kept]
         place = {
             "episode": rows + numbers.start,
             "seed": self._transcript.episodes.seeds[rows],
-            "difficulty": [difficulties[row] for row in rows.tolist()],
+            "difficulty": pa.array(difficulties).take(rows),
             "step": self._transcript.steps[kept],
         }
         rewards = self._scorer.world_rubrics if self._job.format == "steps" else self._rewards
@@ -140,13 +141,13 @@ class PartTable:
         return [[{"role": "assistant", "content": answer.text}] if free else answer.text for answer in answers]
 
     def _as_steps(self) -> tuple[list[int], dict[str, Any]]:
-        transcript, kept, names = self._transcript, self._steps, self._scorer.world_rubrics
-        answers = [transcript.answers[step] for step in kept]
+        transcript, kept, names = self._transcript, np.array(self._steps, np.int64), self._scorer.world_rubrics
+        answers = [transcript.answers[step] for step in self._steps]
         rewards = transcript.scores[:, : len(names)].sum(axis=1)
         to_go = np.concatenate([np.cumsum(episode[::-1])[::-1] for episode in transcript.by_episode(rewards)])
         texts = {action: self._world.action_text(action) for action in set(transcript.actions.tolist())}
-        return kept, {
-            **self._asked(kept),
+        return self._steps, {
+            **self._asked(self._steps),
             "completion": [answer.text for answer in answers],
             "readable": [answer.readable for answer in answers],
             "logprob": [answer.logprob for answer in answers],

@@ -49,5 +49,12 @@ class NarratedPolicy(TextPolicy):
             groups.append([self.writer.answer_for(view, prompt, taken) for taken in (action, *others)])
         return groups
 
+    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+        """The first of `answers`, without a list for each row: datasets make millions."""
+        actions = as_actions(self._policy.act(episodes, rows).actions)
+        views = self.writer.views(episodes, rows)
+        prompts = map(self.writer.prompt, views)
+        return Turn(actions.copy(), list(map(self.writer.answer_for, views, prompts, actions.tolist())))
+
     def describe(self) -> dict[str, Any]:
         return super().describe() | self._policy.describe()

@@ -18,15 +18,13 @@ _THINKING_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
 class Prompt(NamedTuple):
     world: World
     """The one that wrote it, and reads its answers. In a mix, a member."""
-    messages: Messages
+    text: str
+    system: str | None = None
 
     @property
-    def text(self) -> str:
-        return self.messages[-1]["content"]
-
-    @property
-    def system(self) -> str | None:
-        return self.messages[0]["content"] if self.messages[0]["role"] == "system" else None
+    def messages(self) -> Messages:
+        user = {"role": "user", "content": self.text}
+        return [user] if self.system is None else [{"role": "system", "content": self.system}, user]
 
 
 class Answer(NamedTuple):
@@ -82,8 +80,7 @@ class PromptWriter:
             text = opening + text if spaced else f"{opening} {text}"
         for usual, altered in view.fixed_words.items() if isinstance(view, ReframedView) else ():
             text = text.replace(usual, altered)
-        user = {"role": "user", "content": text}
-        return Prompt(world, [user] if self.chooses or system == "" else [{"role": "system", "content": opening}, user])
+        return Prompt(world, text, None if self.chooses or system == "" else opening)
 
     def _body(self, world: World, view: View) -> str:
         manner = "Think briefly, then end with" if self.settings.reasoning else "Reply with"
