@@ -1,7 +1,5 @@
 """The faster linear layers, and merging, against PEFT's own forward pass."""
 
-import copy
-
 import pytest
 import torch
 from peft import LoraConfig, get_peft_model
@@ -16,20 +14,22 @@ ADAPTERS = {
     "rslora": {"use_rslora": True},
     "dora": {"use_dora": True},
     "bias": {"lora_bias": True},
+    "replicated": {"layer_replication": [[0, 2], [1, 2]]},
+    "parameters": {"target_modules": [], "target_parameters": ["q_proj.weight"]},
     "tied head": {"target_modules": ["q_proj", "lm_head"]},
 }
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:.*lora_bias")
 
 
-def adapted(kind="qwen2", **options):
+def adapted(kind="llama", **options):
     config = LoraConfig(**{"r": 4, "lora_alpha": 12, "target_modules": "all-linear", **options})
     model = get_peft_model(small_model(kind, tie_word_embeddings=True), config).eval()
     disturb_adapter(model, 0.3)
-    return model, copy.deepcopy(model)
+    return model
 
 
 def logits(model, length=9):
-    return model(torch.arange(2 * length).view(2, length) % 20).logits
+    return model(torch.arange(2 * length).view(2, length) % 20, use_cache=False).logits
 
 
 def assert_close(one, other):
@@ -39,7 +39,7 @@ def assert_close(one, other):
 @pytest.mark.parametrize("kind", ["qwen2", "gpt2"])
 @pytest.mark.parametrize("adapter", ["plain", "rslora", "dora", "bias"])
 def test_outputs_and_gradients_are_pefts(kind, adapter):
-    fast, usual = adapted(kind, **ADAPTERS[adapter])
+    fast, usual = (adapted(kind, **ADAPTERS[adapter]) for _ in range(2))
     speed_up(fast)
     for model in (fast, usual):
         logits(model).square().mean().backward()
@@ -54,14 +54,14 @@ def test_outputs_and_gradients_are_pefts(kind, adapter):
 @pytest.mark.parametrize("adapter", ADAPTERS)
 @torch.no_grad()
 def test_merging_changes_no_logits(adapter):
-    merged, usual = adapted(**ADAPTERS[adapter])
+    merged, usual = (adapted(**ADAPTERS[adapter]) for _ in range(2))
     merge_plain_lora(merged)
     speed_up(merged.requires_grad_(False))
     assert_close(logits(merged), logits(usual))
-    assert sum(map(is_plain_lora, merged.modules())) == (adapter == "tied head")
+    assert sum(map(is_plain_lora, merged.modules())) == {"tied head": 1, "replicated": 14}.get(adapter, 0)
 
 
 def test_nothing_is_merged_in_bfloat16():
-    model, _ = adapted()
+    model = adapted()
     merge_plain_lora(model.bfloat16())
     assert sum(map(is_plain_lora, model.modules())) == 14

@@ -148,6 +148,24 @@ def test_the_sampler_follows_the_updates(build, answers, temperature):
         assert logprobs != pytest.approx(plain_logprobs(trainer.model, *sequence), abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    "lora",
+    [
+        "{target_modules: [], target_parameters: [q_proj.weight, down_proj.weight]}",
+        "{target_modules: [down_proj], modules_to_save: [self_attn]}",
+        "{layer_replication: [[0, 2], [1, 2]]}",
+    ],
+)
+def test_the_sampler_follows_adapters_that_copy_layers_or_swap_weights(build, lora):
+    trainer = build(*FREE, f"lora={lora}")
+    trainer.train()
+    assert max(row["sampler_gap"] for row in trainer.state.log_history if "sampler_gap" in row) < 1e-4
+
+
+def test_noise_that_is_meant_for_training_stays_out_of_sampling(build):
+    assert not build("trainer.neftune_noise_alpha=5").can_reuse_sampling
+
+
 def test_a_stale_sampler_shows_in_the_gap(build):
     trainer = build("trainer.gradient_accumulation_steps=2")
     batch = next_batch(trainer)

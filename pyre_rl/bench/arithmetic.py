@@ -39,7 +39,7 @@ def necessary_operations(model: Any, batch: Batch) -> int:
     """Of the matrix products in one forward and one backward pass over each distinct start of the batch's rows.
 
     Sampling adds nothing, since one pass could serve both. Only the blocks above the lowest adapter are
-    counted as passing a gradient down, which errs on the low side.
+    counted as passing a gradient down, and the last is counted in full.
     """
     answers: list[Any] = [row.answer for row in batch.rows()]
     rows = [(answer.request.prompt_ids, tuple(answer.completion.ids[:-1])) for answer in answers]

@@ -117,7 +117,11 @@ def _stock_arguments(work: Work, use_vllm: bool, scratch: str) -> Any:
     if not args.use_cpu:
         return args
     size = max(size for size in range(1, rows + 1) if not rows % size and (size - 1) * length < STOCK_TOKENS_PER_PASS)
-    passes = {"per_device_train_batch_size": size, "gradient_accumulation_steps": rows // size}
+    passes = {
+        "per_device_train_batch_size": size,
+        "gradient_accumulation_steps": rows // size,
+        "steps_per_generation": None,
+    }
     return training_arguments(work.config, options | passes, scratch)
 
 

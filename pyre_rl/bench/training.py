@@ -30,6 +30,9 @@ def _sized(config_name: str, overrides: Sequence[str], workload: str | None, upd
         "num_generations": GROUP_SIZE,
         "per_device_train_batch_size": GROUP_SIZE * WORKLOADS[name].decisions,
         "gradient_accumulation_steps": 1,
+        "num_iterations": 1,
+        "steps_per_generation": 1,
+        "generation_batch_size": "null",
         "max_steps": WARM_UP_UPDATES + updates,
         "report_to": "none",
     }

@@ -1,5 +1,6 @@
 """The LoRA layers that are simple enough for a shortcut, and merging those into their weights."""
 
+from collections import Counter
 from typing import Any
 
 import torch
@@ -18,9 +19,9 @@ def merge_plain_lora(model: Any) -> None:
     """In float32 alone: in bfloat16, merging would round the adapter's small changes away."""
     if model.dtype != torch.float32:
         return
-    # The head's weights may be the embeddings too.
-    head = model.get_output_embeddings()
+    # A head may be tied to the embeddings, and replicated layers share their weights.
+    users = Counter(weight.data_ptr() for _, weight in model.named_parameters(remove_duplicate=False))
     for name, layer in list(model.named_modules()):
-        if is_plain_lora(layer) and layer is not head:
+        if is_plain_lora(layer) and users[layer.base_layer.weight.data_ptr()] == 1:
             layer.merge()
             model.set_submodule(name, layer.base_layer)

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from peft.tuners import lora
+from torch.nn.utils.parametrize import is_parametrized
 
 from rollout.sampling.adapters import is_plain_lora
 
@@ -44,7 +45,9 @@ def _keep_freed_memory() -> None:
 
 
 def _packed_product(layer: torch.nn.Linear, packed: list[torch.Tensor], rows: torch.Tensor) -> torch.Tensor:
-    if torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or rows.shape[:-1].numel() > FEW_ROWS:
+    # PEFT's `target_parameters` changes the weight for the length of a call.
+    as_stored = not (is_parametrized(layer) or torch.is_autocast_enabled("cpu"))
+    if torch.is_grad_enabled() or rows.shape[:-1].numel() > FEW_ROWS or not as_stored:
         return torch.nn.functional.linear(rows, layer.weight, layer.bias)
     if not packed:
         packed.append(torch.ops.mkldnn._reorder_linear_weight(layer.weight, FEW_ROWS))

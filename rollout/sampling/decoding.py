@@ -37,7 +37,7 @@ class TreeWriter:
 
 
 class RowWriter:
-    """For a model that takes no trees. A prompt is run once, and each answer has a copy of its keys and values."""
+    """A prompt is run once, and each answer has a copy of its keys and values. It suits any model, and a GPU."""
 
     def __init__(self, model: Any, prompts: list[Tokens], count: int) -> None:
         width = max(map(len, prompts))

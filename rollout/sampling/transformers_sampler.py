@@ -100,7 +100,8 @@ class TransformersSampler(Sampler):
 
     def generate(self, requests: Sequence[Request], count: int, decoding: Decoding) -> list[list[Completion]]:
         prompts = [request.prompt_ids for request in requests]
-        share = can_share(self.model.config, max(map(len, prompts)) + decoding.max_tokens)
+        # A tree is laid out on the host for every token, which would keep a GPU waiting.
+        share = self._kind == "cpu" and can_share(self.model.config, max(map(len, prompts)) + decoding.max_tokens)
         graph = self._new_graph(prompts, None, share)
         step, groups = max(1, ROWS_PER_CALL[self._kind] // count), []
         with self._inference():
@@ -120,4 +121,5 @@ class TransformersSampler(Sampler):
         if graph:
             graph.copy_into(self._cache)
             return TreeWriter(next_logits, sequences, _rows_of(graph.logits, list(graph.tree.paths), sequences))
-        return TreeWriter(next_logits, sequences, next_logits(sequences))
+        trees = grow_trees(prompts, share, NODES_PER_CALL[self._kind])
+        return TreeWriter(next_logits, sequences, self._last_logits(trees, sequences, None))

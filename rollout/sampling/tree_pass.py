@@ -38,7 +38,10 @@ def tree_logits(
 def _as_one_row(base: Any, tree: Tree, wanted: list[int], past: Past) -> tuple[dict[str, Any], list[int]]:
     if attention := WITH_TREES.get(base.config._attn_implementation):
         # It stays set, since gradient checkpointing runs the layers again after this call.
-        base.set_attn_implementation(attention)
+        for part in base.modules():
+            # A layer that PEFT copied has a config of its own.
+            if isinstance(getattr(part, "config", None), type(base.config)):
+                part.config._attn_implementation = attention
     fresh, slots = past.place(tree, wanted)
     blocks = Blocks(tree, fresh, slots, past, base.device, base.dtype)
     ids, positions = torch.tensor(np.array([tree.tokens, tree.depths])[:, None, fresh], device=base.device)
