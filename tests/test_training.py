@@ -4,7 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from peft import AutoPeftModelForCausalLM
 from PIL import Image
+from safetensors.torch import load_file
 from tiny import metrics, plain_logprobs, python, same_weights, untimed
 
 from pyre_sim import load_world
@@ -17,6 +19,7 @@ from train.config.task import make_task
 from train.runs.driver import run_training
 from train.runs.folder import RunFolder
 from train.runs.guards import Guards
+from train.runs.logger import RunLogger
 
 SCENARIOS = Path(__file__).with_name("scenarios")
 
@@ -195,9 +198,52 @@ def test_a_model_that_starts_unreadable_is_allowed_to_learn():
 
 
 @pytest.mark.parametrize(("lora", "waits"), [({}, True), ({"init_lora_weights": "olora"}, False)])
-def test_the_untrained_model_is_evaluated_last_if_training_leaves_it_whole(cli, tiny_config, tmp_path, lora, waits):
-    settings = ["evaluation.episodes=1", "trainer.max_steps=1", f"lora={lora}"]
-    log = cli("train", tiny_config, "--out", tmp_path, "--set", *settings)[2]
-    assert (log.index("Evaluating untrained") > log.index("Training 1/1")) == waits
-    log = cli("train", "--resume", "--out", tmp_path, "--set", "trainer.max_steps=2")[2]
-    assert "Evaluating trained" in log and "Evaluating untrained" not in log
+def test_the_untrained_model_is_evaluated_last_if_training_leaves_it_whole(
+    cli, tiny_config, tmp_path, monkeypatch, lora, waits
+):
+    evaluated, real = [], RunLogger._add_results
+
+    def noting(logger, name, policy):
+        evaluated.append((name, logger._learner.step))
+        real(logger, name, policy)
+
+    monkeypatch.setattr(RunLogger, "_add_results", noting)
+    cli(
+        "train", tiny_config, "--out", tmp_path, "--set", "evaluation.episodes=1", "trainer.max_steps=1", f"lora={lora}"
+    )
+    cli("train", "--resume", "--out", tmp_path, "--set", "trainer.max_steps=2")
+    assert evaluated[2:] == [("untrained", int(waits)), ("trained", 1), ("trained", 2)]
+
+
+@pytest.mark.parametrize(
+    ("lora", "layers"),
+    [
+        ({"top_layers": 1}, {"1"}),
+        ({"top_layers": 8}, {"0", "1"}),
+        ({"top_layers": 1, "layers_to_transform": [0], "target_modules": ["q_proj"]}, {"0"}),
+    ],
+)
+def test_the_top_layers_alone_are_adapted_and_load_again(cli, tiny_config, tmp_path, lora, layers):
+    assert cli("train", tiny_config, "--out", tmp_path, "--set", "trainer.max_steps=1", f"lora={lora}")[0] == 0
+    model = AutoPeftModelForCausalLM.from_pretrained(tmp_path / "adapter")
+    assert {name.split(".")[4] for name, part in model.named_parameters() if "lora_B" in name} == layers
+    assert {name.split(".")[4] for name in load_file(tmp_path / "adapter/adapter_model.safetensors")} == layers
+
+
+@pytest.mark.parametrize("count", ["0", "1.5", "true", "all"])
+def test_a_bad_count_of_top_layers_is_refused(cli, tiny_config, tmp_path, count):
+    status, _, error = cli("train", tiny_config, "--out", tmp_path, "--set", f"lora.top_layers={count}")
+    assert (status, "lora.top_layers" in error) == (2, True)
+
+
+def test_the_table_says_when_the_untrained_model_played_fewer_episodes(cli, tiny_config, tmp_path):
+    settings = ["evaluation={episodes: 3, untrained_episodes: 2}", "trainer.max_steps=1"]
+    output = cli("train", tiny_config, "--out", tmp_path, "--set", *settings)[1]
+    results = json.loads((tmp_path / "eval.json").read_text())
+    assert [results[name][0]["episodes"] for name in ("untrained", "trained", "random")] == [2, 3, 3]
+    assert "untrained, 2 episodes" in output and "random," not in output
+
+
+def test_the_quickstart_starts_from_an_adapter_of_any_layers(cli, trained_run, tmp_path):
+    settings = [f"adapter={trained_run}", "trainer.max_steps=1", "evaluation.episodes=0"]
+    assert cli("train", "quickstart", "--out", tmp_path, "--set", *settings)[0] == 0

@@ -8,6 +8,7 @@ import torch
 from transformers.pytorch_utils import Conv1D
 
 from rollout.collect import Batch
+from rollout.sampling.models import layer_count
 from rollout.sampling.prefix_tree import Tree
 
 MATRIX_SIDE = {"cpu": 1024, "cuda": 8192}
@@ -65,4 +66,4 @@ def necessary_operations(model: Any, batch: Batch) -> int:
 
 def _blocks(model: Any) -> torch.nn.ModuleList:
     lists = (part for part in model.modules() if isinstance(part, torch.nn.ModuleList))
-    return next(part for part in lists if len(part) == model.config.num_hidden_layers)
+    return next(part for part in lists if len(part) == layer_count(model))

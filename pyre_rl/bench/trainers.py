@@ -14,7 +14,7 @@ from trl import GRPOTrainer
 from pyre_rl.bench.arithmetic import matmul_rate, necessary_operations
 from pyre_rl.bench.workloads import GROUP_SIZE, WARM_UP_UPDATES
 from rollout.collect import Batch
-from rollout.sampling.models import load_model, load_tokenizer
+from rollout.sampling.models import layer_count, load_model, load_tokenizer
 from rollout.sampling.vllm_on_cpu import hiding_llvmlite, keeping_weights
 from train.config.schema import Config
 from train.config.task import make_task
@@ -141,7 +141,7 @@ def time_stock(work: Work, use_vllm: bool) -> Timing:
             if use_vllm and args.use_cpu:
                 starting.enter_context(keeping_weights())
                 starting.enter_context(hiding_llvmlite())
-            dataset, lora = Dataset.from_dict({"prompt": work.prompts}), lora_config(work.config)
+            dataset, lora = Dataset.from_dict({"prompt": work.prompts}), lora_config(work.config, layer_count(model))
             stock = GRPOTrainer(model, token_parity, args, dataset, processing_class=tokenizer, peft_config=lora)
         seconds = sum(_seconds(stock, Stopwatch()).values())
     decisions = (args.max_steps - WARM_UP_UPDATES) * args.generation_batch_size // GROUP_SIZE

@@ -42,6 +42,10 @@ def load_model(model: str, bf16: bool, **options: Any) -> Any:
         )
 
 
+def layer_count(model: Any) -> int:
+    return getattr(model.config.get_text_config(), "num_hidden_layers", 0)
+
+
 def stop_ids(model: str, tokenizer: Any, revision: str | None) -> tuple[int, ...]:
     listed = None
     # A model need not have a generation config.

@@ -51,6 +51,8 @@ IGNORED_BY_SFT = ("reward", "fork", "curriculum", "guard")
 class EvaluationSettings(Settings):
     episodes: int = Field(default=40, ge=0)
     """Per difficulty, for the before-and-after table. 0 skips it."""
+    untrained_episodes: int | None = Field(default=None, ge=1)
+    """At most so many of those for the untrained policy, whose episodes are the longest."""
     difficulties: list[str] | None = Field(default=None, min_length=1)
     validate_every: int = Field(default=50, ge=0)
     """Updates between validations, which pick the best adapter. 0 skips them."""
@@ -111,7 +113,7 @@ class Config(Settings):
     trainer: dict[str, Any] = Field(default_factory=dict, validate_default=True)
     """TRL's `GRPOConfig` or `SFTConfig`, or sb3-contrib's `MaskablePPO`, under their own names."""
     lora: dict[str, Any] = LORA_DEFAULTS
-    """PEFT's `LoraConfig`, under its own names."""
+    """PEFT's `LoraConfig`, under its own names, and `top_layers`: only so many of the last layers are adapted."""
 
     @field_validator("trainer")
     @classmethod

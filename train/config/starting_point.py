@@ -66,7 +66,8 @@ def _from_adapter(config: Config, saved: SavedModel) -> dict[str, Any]:
         "target_modules": sorted(targets) if isinstance(targets, set) else targets,
     }
     for key, value in config.lora.items():
-        if value not in (LORA_DEFAULTS.get(key), lora.get(key), getattr(stored, key, None)):
+        # It shapes only a new adapter, and the quickstart sets it.
+        if key != "top_layers" and value not in (LORA_DEFAULTS.get(key), lora.get(key), getattr(stored, key, None)):
             raise UsageError(f"lora.{key} is {value!r}, but the adapter {name} keeps its own settings: leave it out")
     given = config.prompt.model_dump(exclude_unset=True)
     return {"model": saved.base, "lora": lora, "prompt": saved.prompt.model_dump() | given}

@@ -62,7 +62,10 @@ class RunLogger:
                 self._add_results(name, policy)
 
     def _add_results(self, name: str, policy: Policy) -> None:
-        results = self._held_out.results(f"Evaluating {name}", policy, Stream.EVALUATION, self._settings.episodes)
+        episodes = self._settings.episodes
+        if name == "untrained":
+            episodes = min(episodes, self._settings.untrained_episodes or episodes)
+        results = self._held_out.results(f"Evaluating {name}", policy, Stream.EVALUATION, episodes)
         with raise_on_all_ranks():
             if self._main:
                 file = self._folder.evaluation_file

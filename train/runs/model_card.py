@@ -34,7 +34,12 @@ model = PeftModel.from_pretrained(base, {repo_id!r})
 def comparison(results: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     """The header and rows of a run's before-and-after table."""
     header = ["policy", *(result["difficulty"] for result in results["trained"])]
-    return header, [[name, *map(rate_and_score, results[name])] for name in COMPARED if name in results]
+    rows = []
+    for name in [name for name in COMPARED if name in results]:
+        episodes = results[name][0]["episodes"]
+        label = name if episodes == results["trained"][0]["episodes"] else f"{name}, {episodes} episodes"
+        rows.append([label, *map(rate_and_score, results[name])])
+    return header, rows
 
 
 def _results(folder: RunFolder) -> str:

@@ -19,7 +19,7 @@ from rollout.policies.base import Policy
 from rollout.policies.model import ModelPolicy
 from rollout.prompts.settings import write_settings
 from rollout.prompts.tokens import PromptEncoder
-from rollout.sampling.models import load_model, load_tokenizer, naming_failures, stop_ids
+from rollout.sampling.models import layer_count, load_model, load_tokenizer, naming_failures, stop_ids
 from rollout.sampling.vllm_on_cpu import hiding_llvmlite, keeping_weights
 from rollout.sampling.vllm_server import ServerSampler
 from rollout.seeds import hashed
@@ -153,7 +153,7 @@ class TrlLearner(Learner):
                 starting.enter_context(keeping_weights())
                 starting.enter_context(hiding_llvmlite())
             try:
-                lora = None if start else self._lora
+                lora = None if start else lora_config(config, layer_count(model))
                 trainer = self._make_trainer(model, args=self.args, processing_class=writer.tokenizer, peft_config=lora)
             except ValueError as error:
                 raise UsageError(

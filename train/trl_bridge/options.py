@@ -45,6 +45,9 @@ _BOUNDS: dict[str, Any] = {
     "model_init_kwargs": dict[str, Any] | None,
 }
 
+_CHOOSING_LAYERS = ("layers_to_transform", "exclude_modules", "layer_replication")
+"""PEFT's own ways, which take the place of `lora.top_layers`."""
+
 _ANY_TYPE = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
 
 # An option, the one value that it may have, and what to tell a user who gives another.
@@ -130,9 +133,17 @@ def trainer_options(config: Config) -> dict[str, Any]:
     return options | {key: value for key, (value, _) in fixed.items()}
 
 
-def lora_config(config: Config) -> LoraConfig:
+def lora_config(config: Config, layers: int = 0) -> LoraConfig:
+    """`layers` is the model's number of them, once that is known."""
+    options = dict(config.lora)
+    top = options.pop("top_layers", None)
+    if top is not None and (type(top) is not int or top < 1):
+        raise UsageError(f"lora.top_layers must be a whole number above 0, or null, not {top!r}")
+    if top and top < layers and not any(options.get(key) is not None for key in _CHOOSING_LAYERS):
+        # PEFT's `layers_to_transform` cannot go with "all-linear". A module's first numbered part is its layer.
+        options["exclude_modules"] = rf"(?:(?!\d+\.)[^.]+\.)+(?:{'|'.join(map(str, range(layers - top)))})\..*"
     revision = (config.trainer.get("model_init_kwargs") or {}).get("revision")
     try:
-        return LoraConfig(**{"revision": revision, **_checked("lora", config.lora, LoraConfig)})
+        return LoraConfig(**{"revision": revision, **_checked("lora", options, LoraConfig)})
     except (ValueError, TypeError) as error:
         raise error if isinstance(error, UsageError) else UsageError(f"lora: {error}") from None
