@@ -74,7 +74,8 @@ class TransformersSampler(Sampler):
         return self._graph
 
     def _last_logits(self, trees: Iterable[Tree], sequences: list[Tokens], labels: torch.Tensor | None) -> torch.Tensor:
-        order, parts = [], []
+        order: list[Tokens] = []
+        parts = []
         try:
             for tree in trees:
                 order += tree.paths

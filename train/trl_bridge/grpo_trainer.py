@@ -57,7 +57,7 @@ class SharedPromptTrainer(GRPOTrainer):
         """Whether a batch gets exactly one pass with a gradient, and the sampler could run that very pass."""
         args = self.args
         one_pass = args.steps_per_generation == args.num_iterations == 1 and not args.gradient_checkpointing
-        dropout = not args.disable_dropout or getattr(self.model.config, "attention_dropout", 0)
+        dropout = not args.disable_dropout or bool(getattr(self.model.config, "attention_dropout", 0))
         noisy = dropout or args.neftune_noise_alpha
         # Across processes, the pass must go through the wrapper that averages the gradients.
         return one_pass and not noisy and self.model_wrapped is self.model
