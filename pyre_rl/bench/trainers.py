@@ -15,7 +15,6 @@ from pyre_rl.bench.arithmetic import matmul_rate, necessary_operations
 from pyre_rl.bench.workloads import GROUP_SIZE, WARM_UP_UPDATES
 from rollout.collect import Batch
 from rollout.sampling.models import layer_count, load_model, load_tokenizer
-from rollout.sampling.vllm_on_cpu import hiding_llvmlite, keeping_weights
 from train.config.schema import Config
 from train.config.task import make_task
 from train.grpo.learner import GrpoLearner
@@ -102,16 +101,14 @@ def time_ours(config: Config) -> tuple[Timing, Work]:
     return Timing(decisions / seconds, figures), work
 
 
-def _stock_arguments(work: Work, use_vllm: bool, scratch: str) -> Any:
+def _stock_arguments(work: Work, scratch: str) -> Any:
     rows, length = work.options["per_device_train_batch_size"], work.longest_prompt + work.answer_tokens
     options = {
         **work.options,
         "shuffle_dataset": False,
         "max_completion_length": work.answer_tokens,
-        "generation_kwargs": {"ignore_eos": True} if use_vllm else {"min_new_tokens": work.answer_tokens},
-        "use_vllm": use_vllm,
-        "vllm_mode": "colocate",
-        "vllm_max_model_length": 2 * length,
+        "generation_kwargs": {"min_new_tokens": work.answer_tokens},
+        "use_vllm": False,
     }
     args = training_arguments(work.config, options, scratch)
     if not args.use_cpu:
@@ -125,7 +122,7 @@ def _stock_arguments(work: Work, use_vllm: bool, scratch: str) -> Any:
     return training_arguments(work.config, options | passes, scratch)
 
 
-def time_stock(work: Work, use_vllm: bool) -> Timing:
+def time_stock(work: Work) -> Timing:
     lengths: list[int] = []
 
     def token_parity(completion_ids: list[list[int]], **_: Any) -> list[float]:
@@ -134,15 +131,11 @@ def time_stock(work: Work, use_vllm: bool) -> Timing:
         return [float(ids[0] % 2) for ids in completion_ids]
 
     with TemporaryDirectory() as scratch:
-        args = _stock_arguments(work, use_vllm, scratch)
+        args = _stock_arguments(work, scratch)
         model, tokenizer = load_model(work.config.model, args.bf16), load_tokenizer(work.config.model)
         tokenizer.padding_side = "left"
-        with ExitStack() as starting:
-            if use_vllm and args.use_cpu:
-                starting.enter_context(keeping_weights())
-                starting.enter_context(hiding_llvmlite())
-            dataset, lora = Dataset.from_dict({"prompt": work.prompts}), lora_config(work.config, layer_count(model))
-            stock = GRPOTrainer(model, token_parity, args, dataset, processing_class=tokenizer, peft_config=lora)
+        dataset, lora = Dataset.from_dict({"prompt": work.prompts}), lora_config(work.config, layer_count(model))
+        stock = GRPOTrainer(model, token_parity, args, dataset, processing_class=tokenizer, peft_config=lora)
         seconds = sum(_seconds(stock, Stopwatch()).values())
     decisions = (args.max_steps - WARM_UP_UPDATES) * args.generation_batch_size // GROUP_SIZE
     return Timing(decisions / seconds, {"peer_mean_answer_tokens": fmean(lengths)})

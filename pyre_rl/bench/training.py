@@ -1,11 +1,7 @@
 """Training speed beside stock `GRPOTrainer`, on the same model, adapter, precision, prompts and group size."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from importlib.util import find_spec
-from multiprocessing import get_context
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from pyre_rl.bench.trainers import time_ours, time_stock
 from pyre_rl.bench.workloads import GROUP_SIZE, WARM_UP_UPDATES, WORKLOADS
@@ -13,8 +9,6 @@ from pyre_sim.errors import UsageError
 from rollout.output.display import say
 from train.config.loading import load_config
 from train.config.schema import Config
-
-Result = TypeVar("Result")
 
 
 def _sized(config_name: str, overrides: Sequence[str], workload: str | None, updates: int) -> tuple[str, Config]:
@@ -40,36 +34,22 @@ def _sized(config_name: str, overrides: Sequence[str], workload: str | None, upd
     return name, load_config(config_name, [*shape, *overrides, *fixed])
 
 
-def _keep_stdout_clean() -> None:
-    os.dup2(2, 1)
-
-
-def _alone(side: Callable[..., Result], *arguments: Any) -> Result:
-    """A vLLM engine keeps its memory and its threads for as long as its process lives."""
-    if not find_spec("vllm"):
-        return side(*arguments)
-    with ProcessPoolExecutor(1, get_context("spawn"), initializer=_keep_stdout_clean) as process:
-        return process.submit(side, *arguments).result()
-
-
 def bench_train(
     config_name: str, overrides: Sequence[str], workload: str | None, updates: int
 ) -> Iterator[dict[str, Any]]:
-    """The figures against each peer, as it finishes. The first is stock TRL as it comes."""
+    """The figures against stock TRL."""
     name, config = _sized(config_name, overrides, workload, updates)
     say("Timing pyre-rl...")
-    ours, work = _alone(time_ours, config)
-    peers = {"trl.GRPOTrainer": False} | ({"trl.GRPOTrainer with colocated vLLM": True} if find_spec("vllm") else {})
-    for peer_name, use_vllm in peers.items():
-        say(f"Timing {peer_name}...")
-        peer = _alone(time_stock, work, use_vllm)
-        yield {
-            "ours": ours.decisions_per_second,
-            "peer": peer.decisions_per_second,
-            "ratio": ours.decisions_per_second / peer.decisions_per_second,
-            "unit": "decisions trained per second, sampling and scoring included",
-            "peer_name": peer_name,
-            "workload": name,
-            **ours.figures,
-            **peer.figures,
-        }
+    ours, work = time_ours(config)
+    say("Timing stock GRPOTrainer...")
+    peer = time_stock(work)
+    yield {
+        "ours": ours.decisions_per_second,
+        "peer": peer.decisions_per_second,
+        "ratio": ours.decisions_per_second / peer.decisions_per_second,
+        "unit": "decisions trained per second, sampling and scoring included",
+        "peer_name": "trl.GRPOTrainer",
+        "workload": name,
+        **ours.figures,
+        **peer.figures,
+    }

@@ -203,11 +203,3 @@ def test_with_a_gpu_vllm_is_the_default(monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     assert choose_sampler({}) == ("colocate", "there is a GPU and vLLM is installed")
     assert choose_sampler({"use_vllm": False}).kind == "transformers"
-
-
-def test_the_benchmark_adds_colocated_vllm_as_a_second_peer(tiny_config):
-    command = ["-m", "pyre_rl", "bench", "train", "--config", tiny_config, "--workload", "brief-free", "--rounds", 1]
-    output = python(*command, "--json", env=os.environ | ENGINE_ENVIRONMENT | {"MASTER_PORT": str(free_port())}).stdout
-    stock, colocated = map(json.loads, output.splitlines())
-    assert (stock["peer_name"], "vLLM" in colocated["peer_name"]) == ("trl.GRPOTrainer", True)
-    assert colocated["peer_mean_answer_tokens"] == colocated["mean_answer_tokens"] == 12
