@@ -6,9 +6,13 @@ import pytest
 import torch
 from tiny import build_learner
 from torch.utils.flop_counter import FlopCounterMode
+from transformers import LlamaModel
 
 from pyre_rl.bench.arithmetic import necessary_operations
+from pyre_rl.bench.trainers import Work, time_stock
 from pyre_rl.bench.workloads import WORKLOADS
+from train.config.loading import load_config
+from train.trl_bridge.options import trainer_options
 
 
 @pytest.mark.parametrize("workload", WORKLOADS)
@@ -20,6 +24,20 @@ def test_both_sides_write_answers_of_the_same_length(cli, tiny_config, workload,
     assert figures["mean_answer_tokens"] == figures["peer_mean_answer_tokens"] == (12 if "free" in workload else 1)
     assert (figures["mean_prompt_tokens"] > 150) == ("narrative" in workload)
     assert sum(value for key, value in figures.items() if key.startswith("time_share_")) == pytest.approx(1)
+
+
+def test_the_stock_peer_samples_with_a_cache_and_runs_no_pass_twice(tiny_config, monkeypatch):
+    passes, forward = [], LlamaModel.forward
+
+    def recording(model, input_ids, **options):
+        passes.append((input_ids.shape[1] > 1, model.is_gradient_checkpointing))
+        return forward(model, input_ids, **options)
+
+    monkeypatch.setattr(LlamaModel, "forward", recording)
+    config = load_config(tiny_config, ["trainer.max_steps=2", "trainer.gradient_checkpointing=true"])
+    time_stock(Work(config, trainer_options(config), ["Smoke fills the hall."] * 8, 20, 3), use_vllm=False)
+    # An update runs the prompts, then two single tokens, then the whole rows with a gradient.
+    assert passes == [(True, False), (False, False), (False, False), (True, False)] * 2
 
 
 @pytest.mark.parametrize(

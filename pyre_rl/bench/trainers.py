@@ -1,20 +1,28 @@
 """Timing one trainer: ours, or stock `GRPOTrainer` on the prompts that ours met."""
 
+import gc
 from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
+import torch
 from datasets import Dataset
 from transformers import PrinterCallback, TrainerCallback
 from trl import GRPOTrainer
+from trl.generation import vllm_generation
 
 from pyre_rl.bench.arithmetic import matmul_rate, necessary_operations
+from pyre_rl.bench.peer_on_cpu import engine_options, reusing_large_blocks
 from pyre_rl.bench.workloads import GROUP_SIZE, WARM_UP_UPDATES
 from rollout.collect import Batch
 from rollout.sampling.models import layer_count, load_model, load_tokenizer
+from rollout.sampling.vllm_on_cpu import hiding_llvmlite, keeping_weights
 from train.config.schema import Config
 from train.config.task import make_task
 from train.grpo.learner import GrpoLearner
@@ -25,6 +33,8 @@ from train.trl_bridge.options import lora_config
 
 STOCK_TOKENS_PER_PASS = 1536
 """Stock TRL is no faster on a CPU with more, and would hold every row's activations at once."""
+SPARE_TOKENS = 8
+"""TRL tokenises the prompts itself, and may add special tokens."""
 
 
 class Work(NamedTuple):
@@ -101,14 +111,19 @@ def time_ours(config: Config) -> tuple[Timing, Work]:
     return Timing(decisions / seconds, figures), work
 
 
-def _stock_arguments(work: Work, scratch: str) -> Any:
+def _stock_arguments(work: Work, use_vllm: bool, scratch: str) -> Any:
     rows, length = work.options["per_device_train_batch_size"], work.longest_prompt + work.answer_tokens
+    # TRL also names the end tokens as stop tokens, which `ignore_eos` leaves in force.
+    for_vllm = {"ignore_eos": True, "stop_token_ids": []}
+    for_transformers = {"min_new_tokens": work.answer_tokens, "use_cache": True}
     options = {
         **work.options,
         "shuffle_dataset": False,
         "max_completion_length": work.answer_tokens,
-        "generation_kwargs": {"min_new_tokens": work.answer_tokens},
-        "use_vllm": False,
+        "generation_kwargs": for_vllm if use_vllm else for_transformers,
+        "use_vllm": use_vllm,
+        "vllm_mode": "colocate",
+        "vllm_max_model_length": length + SPARE_TOKENS,
     }
     args = training_arguments(work.config, options, scratch)
     if not args.use_cpu:
@@ -118,11 +133,25 @@ def _stock_arguments(work: Work, scratch: str) -> Any:
         "per_device_train_batch_size": size,
         "gradient_accumulation_steps": rows // size,
         "steps_per_generation": None,
+        # Passes this small need no help to fit in memory.
+        "gradient_checkpointing": False,
     }
     return training_arguments(work.config, options | passes, scratch)
 
 
-def time_stock(work: Work) -> Timing:
+@contextmanager
+def _starting_cpu_engine(model: Any, args: Any) -> Iterator[None]:
+    options = engine_options(model, args.generation_batch_size, args.vllm_max_model_length)
+    # TRL passes no options of the user's on to its engine.
+    engine = partial(vllm_generation.LLM, **options)
+    with keeping_weights(), hiding_llvmlite(), patch.object(vllm_generation, "LLM", engine):
+        yield
+
+
+def time_stock(work: Work, use_vllm: bool) -> Timing:
+    # The side before may have left its model in a reference cycle.
+    gc.collect()
+    torch.cuda.empty_cache()
     lengths: list[int] = []
 
     def token_parity(completion_ids: list[list[int]], **_: Any) -> list[float]:
@@ -131,11 +160,18 @@ def time_stock(work: Work) -> Timing:
         return [float(ids[0] % 2) for ids in completion_ids]
 
     with TemporaryDirectory() as scratch:
-        args = _stock_arguments(work, scratch)
+        args = _stock_arguments(work, use_vllm, scratch)
         model, tokenizer = load_model(work.config.model, args.bf16), load_tokenizer(work.config.model)
         tokenizer.padding_side = "left"
         dataset, lora = Dataset.from_dict({"prompt": work.prompts}), lora_config(work.config, layer_count(model))
-        stock = GRPOTrainer(model, token_parity, args, dataset, processing_class=tokenizer, peft_config=lora)
-        seconds = sum(_seconds(stock, Stopwatch()).values())
+        with _starting_cpu_engine(model, args) if use_vllm and args.use_cpu else nullcontext():
+            stock = GRPOTrainer(model, token_parity, args, dataset, processing_class=tokenizer, peft_config=lora)
+        with reusing_large_blocks() if args.use_cpu else nullcontext():
+            seconds = sum(_seconds(stock, Stopwatch()).values())
     decisions = (args.max_steps - WARM_UP_UPDATES) * args.generation_batch_size // GROUP_SIZE
-    return Timing(decisions / seconds, {"peer_mean_answer_tokens": fmean(lengths)})
+    sampler = stock.vllm_generation.llm.model_config if use_vllm else model
+    figures = {
+        "peer_mean_answer_tokens": fmean(lengths),
+        "peer_sampler_precision": str(sampler.dtype).removeprefix("torch."),
+    }
+    return Timing(decisions / seconds, figures)

@@ -1,14 +1,20 @@
 """Training speed beside stock `GRPOTrainer`, on the same model, adapter, precision, prompts and group size."""
 
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
+from multiprocessing import get_context
 from typing import Any
 
-from pyre_rl.bench.trainers import time_ours, time_stock
+from pyre_rl.bench.trainers import Timing, Work, time_ours, time_stock
 from pyre_rl.bench.workloads import GROUP_SIZE, WARM_UP_UPDATES, WORKLOADS
 from pyre_sim.errors import UsageError
 from rollout.output.display import say
 from train.config.loading import load_config
 from train.config.schema import Config
+from train.trl_bridge.options import trainer_options
+from train.trl_bridge.samplers import choose_sampler
 
 
 def _sized(config_name: str, overrides: Sequence[str], workload: str | None, updates: int) -> tuple[str, Config]:
@@ -34,22 +40,34 @@ def _sized(config_name: str, overrides: Sequence[str], workload: str | None, upd
     return name, load_config(config_name, [*shape, *overrides, *fixed])
 
 
+def _time_ours_leaving_no_engine(config: Config) -> tuple[Timing, Work]:
+    """A vLLM engine lasts as long as its process. Only then is a new process worth importing everything again."""
+    if choose_sampler(trainer_options(config)).kind != "colocate":
+        return time_ours(config)
+    # The child's standard output goes to standard error, since `--json` needs it for itself.
+    with ProcessPoolExecutor(1, get_context("spawn"), initializer=os.dup2, initargs=(2, 1)) as process:
+        return process.submit(time_ours, config).result()
+
+
 def bench_train(
     config_name: str, overrides: Sequence[str], workload: str | None, updates: int
 ) -> Iterator[dict[str, Any]]:
-    """The figures against stock TRL."""
+    """The figures against each peer, as it finishes. The first is stock TRL without vLLM."""
     name, config = _sized(config_name, overrides, workload, updates)
     say("Timing pyre-rl...")
-    ours, work = time_ours(config)
-    say("Timing stock GRPOTrainer...")
-    peer = time_stock(work)
-    yield {
-        "ours": ours.decisions_per_second,
-        "peer": peer.decisions_per_second,
-        "ratio": ours.decisions_per_second / peer.decisions_per_second,
-        "unit": "decisions trained per second, sampling and scoring included",
-        "peer_name": "trl.GRPOTrainer",
-        "workload": name,
-        **ours.figures,
-        **peer.figures,
-    }
+    ours, work = _time_ours_leaving_no_engine(config)
+    # The peer with an engine goes last, since the engine stays in this process.
+    for use_vllm in (False, True) if find_spec("vllm") else (False,):
+        peer_name = "trl.GRPOTrainer with colocated vLLM" if use_vllm else "trl.GRPOTrainer"
+        say(f"Timing {peer_name}...")
+        peer = time_stock(work, use_vllm)
+        yield {
+            "ours": ours.decisions_per_second,
+            "peer": peer.decisions_per_second,
+            "ratio": ours.decisions_per_second / peer.decisions_per_second,
+            "unit": "decisions trained per second, sampling and scoring included",
+            "peer_name": peer_name,
+            "workload": name,
+            **ours.figures,
+            **peer.figures,
+        }

@@ -1,7 +1,9 @@
 """`pyre-rl bench`."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
+from contextlib import redirect_stdout
 from typing import Any
 
 from pyre_rl.bench.workloads import WORKLOADS
@@ -36,12 +38,13 @@ def _comparisons(arguments: Namespace) -> Iterable[dict[str, Any]]:
 
 
 def run(arguments: Namespace) -> None:
+    output = sys.stdout
     with options.json_lines() as emit:
-        if arguments.json:
-            for figures in _comparisons(arguments):
+        # Each is shown as it comes, so a peer that fails does not lose the figures before it.
+        for figures in _comparisons(arguments):
+            if arguments.json:
                 emit(figures)
-            return
-        comparisons = list(_comparisons(arguments))
-    for figures in comparisons:
-        rows = [[key, f"{value:,.2f}" if isinstance(value, float) else str(value)] for key, value in figures.items()]
-        print_table(f"pyre-rl bench {arguments.what}", ["figure", "value"], rows)
+                continue
+            rows = [[key, f"{cell:,.2f}" if isinstance(cell, float) else str(cell)] for key, cell in figures.items()]
+            with redirect_stdout(output):
+                print_table(f"pyre-rl bench {arguments.what}", ["figure", "value"], rows)

@@ -199,6 +199,17 @@ def test_eval_with_the_engine_in_process_matches_transformers(cli, trained_run):
     assert engine["rubrics"] == local["rubrics"]
 
 
+def test_the_benchmark_adds_colocated_vllm_as_a_second_peer(tiny_config):
+    # The benchmark sizes the engine's cache itself.
+    environment = {key: value for key, value in engine_environment().items() if key != "VLLM_CPU_KVCACHE_SPACE"}
+    command = ["bench", "train", "--config", tiny_config, "--workload", "brief-free", "--rounds", 1, "--json"]
+    stock, colocated = map(json.loads, python("-m", "pyre_rl", *command, env=environment).stdout.splitlines())
+    assert (stock["peer_name"], colocated["peer_name"]) == ("trl.GRPOTrainer", "trl.GRPOTrainer with colocated vLLM")
+    assert colocated["peer_mean_answer_tokens"] == colocated["mean_answer_tokens"] == 12
+    assert colocated["peer_sampler_precision"] == colocated["precision"] == "float32"
+    assert colocated["ours"] == stock["ours"]
+
+
 def test_with_a_gpu_vllm_is_the_default(monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     assert choose_sampler({}) == ("colocate", "there is a GPU and vLLM is installed")
