@@ -3,7 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from pyre_sim.world import Actions, Episodes, Rows, as_actions
+from rollout.all_actions import listed_choices, weights_of
+from rollout.policies.stand_in import StandIn
 from rollout.policies.text import TextPolicy
 from rollout.prompts.text import Answer
 from rollout.scoring import GroupScorer, Numbers
@@ -21,6 +25,8 @@ class Group(NamedTuple):
     """Unweighted, as `[answer, name]`."""
     totals: Numbers
     advantages: Numbers
+    weights: Numbers | None = None
+    """Of answers that were listed, not drawn: how many draws each stands for. Their mean is 1."""
     difficulty: str | None = None
     """Episodes do not know theirs, so whoever started them fills it in."""
 
@@ -38,6 +44,7 @@ class Row(NamedTuple):
     total: float
     advantage: float
     policy_version: int
+    weight: float = 1.0
 
 
 class Batch(NamedTuple):
@@ -54,18 +61,42 @@ class Batch(NamedTuple):
 
     def rows(self) -> Iterator[Row]:
         for number, group in enumerate(self.groups):
-            figures = group.rewards.tolist(), group.totals.tolist(), group.advantages.tolist()
-            for answer, rewards, total, advantage in zip(group.answers, *figures, strict=True):
+            weights = np.ones(len(group.answers)) if group.weights is None else group.weights
+            figures = group.rewards.tolist(), group.totals.tolist(), group.advantages.tolist(), weights.tolist()
+            for answer, rewards, total, advantage, weight in zip(group.answers, *figures, strict=True):
                 named = dict(zip(self.reward_names, rewards, strict=True))
-                yield Row(number, answer, named, total, advantage, self.policy_version)
+                yield Row(number, answer, named, total, advantage, self.policy_version, weight)
+
+
+def make_stand_in(policy: TextPolicy, scorer: GroupScorer) -> StandIn | None:
+    """If the forks need one. Give the same one to each `collect` of that policy."""
+    if scorer.fork.continuation != "stand-in":
+        return None
+    return StandIn(policy.writer, scorer.fork.futures, policy.temperature or 1.0)
 
 
 def collect(
-    episodes: Episodes, rows: Rows, policy: TextPolicy, scorer: GroupScorer, group_size: int, policy_version: int = 0
+    episodes: Episodes,
+    rows: Rows,
+    policy: TextPolicy,
+    scorer: GroupScorer,
+    group_size: int,
+    policy_version: int = 0,
+    *,
+    stand_in: StandIn | None = None,
+    all_actions: bool = False,
 ) -> Batch:
     """A group for the present decision of each of `rows`. The episodes stay as they are."""
-    answers = policy.answers(episodes, rows, group_size)
-    rewards, fork_steps = scorer.rewards(episodes, rows, answers, policy)
+    answers = policy.answers(episodes, rows, 1 if all_actions else group_size)
+    if stand_in:
+        stand_in.learn(episodes, rows, answers if policy.draws_groups else [group[:1] for group in answers])
+    weights: list[Numbers | None] = [None] * len(rows)
+    if all_actions:
+        views = policy.writer.views(episodes, rows)
+        answers = [listed_choices(view, drawn, group_size) for view, [drawn] in zip(views, answers, strict=True)]
+        weights = list(map(weights_of, answers))
+    rewards, fork_steps = scorer.rewards(episodes, rows, answers, stand_in or policy)
     seeds, steps = episodes.seeds[rows].tolist(), episodes.steps[rows].tolist()
-    groups = map(Group, seeds, steps, answers, rewards, map(scorer.totals, rewards), scorer.advantages(rewards))
+    totals, advantages = map(scorer.totals, rewards), scorer.advantages(rewards, weights)
+    groups = map(Group, seeds, steps, answers, rewards, totals, advantages, weights)
     return Batch(list(groups), tuple(scorer.weights), policy_version, fork_steps)

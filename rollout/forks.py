@@ -1,10 +1,10 @@
 """Scoring a decision's actions by playing each on a fork."""
 
-from typing import Literal
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from pyre_sim.user_files import Settings
 from pyre_sim.world import Actions, Episodes, Rows, World
@@ -12,16 +12,32 @@ from reward import Scorer
 from rollout.loop import play
 from rollout.policies.base import Policy
 
+OWN_CONTINUATIONS = ("stand-in", "policy", "none")
+
 
 class ForkSettings(Settings):
-    continuation: Literal["explorer", "policy", "none"] = "explorer"
-    """Who plays on after the action. The explorer is cheap but a teacher; the policy is unbiased but slow."""
+    continuation: str = Field(default="explorer", min_length=1)
+    """Who plays on after the action: the `policy` itself, which is slow; a `stand-in` distilled from it; `none`; or
+    any policy that can be loaded by name, which is then a teacher."""
     horizon: int = Field(default=20, ge=1, le=10_000)
     """The steps in a fork, the action's own included."""
     discount: float = Field(default=0.9, ge=0, lt=1)
     """Undiscounted, the rubrics pay more for pacing beside an exit than for leaving."""
     futures: int = Field(default=1, ge=1, le=256)
     """Forks per action, each with its own luck. More give steadier rewards."""
+
+    @field_validator("continuation")
+    @classmethod
+    def _spell_one_way(cls, given: str) -> str:
+        word = given.lower().replace("_", "-")
+        return word if word in (*OWN_CONTINUATIONS, "explorer") else given
+
+    @property
+    def teacher(self) -> str | None:
+        """The continuation's name, without its folders, if it is not the policy's own."""
+        if self.continuation in OWN_CONTINUATIONS:
+            return None
+        return Path(self.continuation).name if Path(self.continuation).is_absolute() else self.continuation
 
     def suited_to(self, world: World) -> "ForkSettings":
         """In a world with no explorer the policy plays on, unless told otherwise."""

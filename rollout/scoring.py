@@ -6,11 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from pyre_sim.errors import UsageError
 from pyre_sim.user_files import Settings, validated
 from pyre_sim.world import Episodes, Rows, World, as_actions
 from reward.text import NO_TRAINER
-from rollout.forks import ForkSettings, fork_returns
-from rollout.policies.base import Policy, ScriptedPolicy
+from rollout.forks import OWN_CONTINUATIONS, ForkSettings, fork_returns
+from rollout.policies.base import Policy
+from rollout.policies.loading import load_policy
 from rollout.prompts.text import Answer
 from rollout.rewards import FORMAT_PENALTY, Rewards, as_reply
 
@@ -34,33 +36,52 @@ class Scaling(Settings):
         return validated(cls, given, "trainer")
 
 
-def _spread(values: Numbers) -> Any:
-    """The sample standard deviation along the first axis, without the skipped values, and never 0."""
+def weighted_mean(values: Numbers, weights: Numbers | None) -> Any:
+    """Along the first axis, without the skipped values."""
+    return np.ma.filled(np.ma.average(np.ma.masked_invalid(values), axis=0, weights=weights), 0)
+
+
+def _spread(values: Numbers, weights: Numbers | None) -> Any:
+    """The standard deviation along the first axis, never 0: a sample's, or with `weights` the distribution's own."""
+    if weights is not None:
+        return np.sqrt(weighted_mean((values - weighted_mean(values, weights)) ** 2, weights)) + SPREAD_FLOOR
     return np.ma.filled(np.ma.masked_invalid(values).std(axis=0, ddof=1), 0) + SPREAD_FLOOR
+
+
+def _load_teacher(world: World, fork: ForkSettings) -> Policy | None:
+    if fork.continuation == "explorer":
+        world.require("explorer", "'fork.continuation: explorer'")
+    if fork.continuation == "stand-in":
+        world.require("labels", "'fork.continuation: stand-in'")
+    try:
+        return load_policy(fork.continuation, world) if fork.teacher else None
+    except UsageError as error:
+        raise UsageError(f"fork.continuation takes {', '.join(OWN_CONTINUATIONS)} or a policy: {error}") from error
 
 
 class GroupScorer:
     def __init__(self, world: World, rewards: Rewards, fork: ForkSettings, scaling: Scaling) -> None:
         world.require("forking", "scoring a group of answers")
-        if fork.continuation == "explorer":
-            world.require("explorer", "'fork.continuation: explorer'")
         self.fork = fork
         self.scaling = scaling
         self.weights = rewards.weights
         self.digests = rewards.digests
         self.trainer_arguments = NO_TRAINER
         """What the rewards on text are told of the trainer."""
-        self._explorer = ScriptedPolicy(world, "explorer")
+        self.teacher = _load_teacher(world, fork)
         self._rubrics = rewards.rubrics
         self._text = rewards.text
 
     def rewards(
         self, episodes: Episodes, rows: Rows, groups: Sequence[Sequence[Answer]], policy: Policy
     ) -> tuple[list[Numbers], int]:
-        """Each group's unweighted rewards as `[answer, name]`, and the steps that the forks took."""
+        """Each group's unweighted rewards as `[answer, name]`, and the steps that the forks took.
+
+        `policy` plays the forks on, unless there is a teacher.
+        """
         answers, sizes = [answer for group in groups for answer in group], list(map(len, groups))
         actions = as_actions([answer.action for answer in answers])
-        continuation = policy if self.fork.continuation == "policy" else self._explorer
+        continuation = self.teacher or policy
         table, steps = fork_returns(episodes, np.repeat(rows, sizes), actions, continuation, self._rubrics, self.fork)
         if FORMAT_PENALTY in self.weights:
             table = np.column_stack([table, [0.0 if answer.readable else -1.0 for answer in answers]])
@@ -71,13 +92,20 @@ class GroupScorer:
     def totals(self, rewards: Numbers) -> Numbers:
         return np.where(np.isnan(rewards), 0, rewards) @ list(self.weights.values())
 
-    def advantages(self, groups: Sequence[Numbers]) -> list[Numbers]:
-        """Of each group's rewards. Under some `Scaling`, they depend on the other groups too."""
+    def advantages(self, groups: Sequence[Numbers], weights: Sequence[Numbers | None]) -> list[Numbers]:
+        """Of each group's rewards, and its answers' weights if it has them.
+
+        Under some `Scaling`, they depend on the other groups too.
+        """
         scale = self.scaling.scale_rewards
         if self.scaling.multi_objective_aggregation == "normalize_then_sum":
-            means = (np.ma.masked_invalid(rewards).mean(axis=0).filled(0) for rewards in groups)
-            groups = [(rewards - mean) / _spread(rewards) for rewards, mean in zip(groups, means, strict=True)]
+            groups = [
+                (each - weighted_mean(each, w)) / _spread(each, w) for each, w in zip(groups, weights, strict=True)
+            ]
             scale = "batch"
-        totals = list(map(self.totals, groups))
-        batch_spread = _spread(np.concatenate(totals)) if scale == "batch" else 1
-        return [(each - each.mean()) / (_spread(each) if scale == "group" else batch_spread) for each in totals]
+        totals, given = list(map(self.totals, groups)), [w for w in weights if w is not None]
+        shared = _spread(np.concatenate(totals), np.concatenate(given) if given else None) if scale == "batch" else 1
+        return [
+            (each - np.average(each, weights=w)) / (_spread(each, w) if scale == "group" else shared)
+            for each, w in zip(totals, weights, strict=True)
+        ]

@@ -16,7 +16,8 @@ def training(run: RunFolder) -> list[str]:
         return ["-"] * 3
     config, last = run.config(), run.metrics()[-1]
     counts = [f"{last[key]:,}" if key in last else "-" for key in ("decisions", "world_steps")]
-    return [config.fork.continuation if config.algorithm == "grpo" else "-", *counts]
+    continuation = f"{config.fork.teacher} (teacher)" if config.fork.teacher else config.fork.continuation
+    return [continuation if config.algorithm == "grpo" else "-", *counts]
 
 
 def row(figures: Path) -> list[str]:

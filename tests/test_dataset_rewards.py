@@ -61,7 +61,7 @@ def test_a_runs_dataset_has_the_rewards_and_advantages_that_training_gives(cli, 
     answers = policy.answers(episodes, episodes.running(), 8)
     rewards, _ = trainer.rewards(episodes, episodes.running(), answers, policy)
     np.testing.assert_allclose([row["rewards"] for row in first], list(map(trainer.totals, rewards)))
-    np.testing.assert_allclose([row["advantages"] for row in first], trainer.advantages(rewards))
+    np.testing.assert_allclose([row["advantages"] for row in first], trainer.advantages(rewards, [None] * len(first)))
     stored = job(tmp_path / "data")
     assert (stored["format_version"], stored["fork"]["discount"]) == (2, 0.5)
     assert stored["reward"]["weights"].items() >= {"progress_regression_penalty": -20, "format_penalty": 4}.items()

@@ -13,7 +13,7 @@ import pytest
 
 from pyre_sim import Ending, load_world
 from pyre_sim.probing import Reading
-from pyre_sim.pyre import brief, narrative
+from pyre_sim.pyre import brief, lean, narrative
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.actions import LOOK, WAIT, door_action
 from pyre_sim.pyre.choices import LABELS
@@ -38,6 +38,7 @@ FACT_WORDS = {
     *s.SMOKE_LEVELS,
     *(spelling for _, name in HEALTH_LEVELS for spelling in (name, name.lower())),
     *("northwest", "northeast", "southwest", "southeast", "here"),
+    *(*lean.NUMBERS, "once", "twice"),
 }
 
 
@@ -187,6 +188,10 @@ def test_reordering_keeps_each_direction_under_its_heading(reading):
     for text, reordered in pairs:
         if reading.style == "brief":
             assert facts(text) == facts(reordered)
+        elif reading.style == "lean":
+            (ways, _, rest), (reversed_ways, _, same) = text.partition("."), reordered.partition(".")
+            way = r"(?:[\w-]+ (?:steps? )?going )?(?:north|south|east|west)"
+            assert (re.findall(way, ways), rest) == (re.findall(way, reversed_ways)[::-1], same)
         else:
             (told, _, offered), (retold, _, reoffered) = text.partition("I can: "), reordered.partition("I can: ")
             assert (told, offered.split("; ")) == (retold, reoffered.split("; ")[::-1])
@@ -224,6 +229,8 @@ def test_removing_memory_leaves_what_is_in_sight(reading):
         ("brief", "none", "Exit 3m east.", "Exit 3m west."),
         ("brief", "map", "Exit 3m east.", "Exit 3m west."),
         ("brief", "routes", "Exit within 3 east.", "Exit within 5 east west, 3 west."),
+        ("lean", "none", "exit three steps east", "exit three steps west"),
+        ("lean", "map", "in three steps going east.", "in five steps going east, three going west."),
         ("narrative", "trail", "exit_7_1 3m east", "exit_7_1 3m west"),
         ("narrative", "map", "seen: 3 going east.", "seen: 5 going east, 3 going west."),
     ],

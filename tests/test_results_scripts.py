@@ -5,17 +5,33 @@ from pathlib import Path
 
 import numpy as np
 
+import pyre_rl
 from pyre_sim import load_world
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
+
+
+CONTROLS = runpy.run_path(SCRIPTS / "controls.py")
 
 
 def test_the_word_count_goes_the_way_named_most_often(tmp_path):
     (tmp_path / "hall.yaml").write_text(json.dumps({"map": ["#######", "E..@..#", "#####*#", "#######"], "spread": 0}))
     world = load_world(scenario=tmp_path / "hall.yaml")
     episodes = world.reset(range(8), "hall")
-    policy = runpy.run_path(SCRIPTS / "word_count.py")["WordCount"](world, "routes")
+    policy = CONTROLS["Control"](world, CONTROLS["word_count"], "brief", "routes")
     assert set(map(world.action_text, policy.act(episodes, np.arange(8)).actions)) == {"move(direction='west')"}
+
+
+def test_the_smallest_distance_reads_numbers_in_words():
+    text = "I can reach an exit in twenty-one steps going north, nine going east. I see flames one step south."
+    assert [CONTROLS["smallest_distance"](text, way) for way in ("north", "east", "south")] == [-21, -9, -np.inf]
+
+
+def test_counting_directions_in_the_lean_narrative_does_no_better_than_a_random_walk():
+    world = load_world()
+    counting = CONTROLS["Control"](world, CONTROLS["word_count"], "lean", "map")
+    counted, random = (pyre_rl.evaluate(world, policy, "medium", 200) for policy in (counting, "random"))
+    assert counted["success_rate"] < random["success_rate"] + 0.1
 
 
 def test_a_row_of_the_table_names_its_run(cli, trained_run, tmp_path):
@@ -23,7 +39,7 @@ def test_a_row_of_the_table_names_its_run(cli, trained_run, tmp_path):
     figures = cli("eval", "--policy", tmp_path / "mine", "--difficulty", "extreme", "--episodes", 2, "--json")[1]
     (tmp_path / "mine.eval.json").write_text(figures)
     row = runpy.run_path(SCRIPTS / "results_table.py")["row"](tmp_path / "mine.eval.json")
-    assert row[:4] == ["mine", "map", "explorer", "16"]
+    assert row[:4] == ["mine", "map", "explorer (teacher)", "16"]
     assert int(row[4].replace(",", "")) > 16
     assert row[5:] == ["2", "0.0% (0-66)"]
 

@@ -21,7 +21,10 @@ def steps_to_rescore(steps: int) -> set[int]:
 def forks_differ(world: World, episodes: Episodes, group: Json) -> bool:
     """False where they cannot be played again: the policy that continued them is not here, nor a user's rewards."""
     forks, settings, scorer = group["forks"], ForkSettings(**group["settings"]), Scorer(world)
-    if settings.continuation == "policy" or len(forks) * settings.futures * settings.horizon > MOST_FORK_STEPS:
+    if (
+        settings.continuation not in ("explorer", "none")
+        or len(forks) * settings.futures * settings.horizon > MOST_FORK_STEPS
+    ):
         return False
     actions, rows = as_actions([read_action(world, fork["action"]) for fork in forks]), np.zeros(len(forks), np.int64)
     today, _ = fork_returns(episodes, rows, actions, ScriptedPolicy(world, "explorer"), scorer, settings)

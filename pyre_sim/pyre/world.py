@@ -11,10 +11,8 @@ from numpy.typing import NDArray
 from pyre_sim.errors import UsageError
 from pyre_sim.pyre import action_text, choices
 from pyre_sim.pyre.actions import MOVE, WAIT
-from pyre_sim.pyre.brief import brief
 from pyre_sim.pyre.difficulty import LEVELS, Level
 from pyre_sim.pyre.encodings import ENCODINGS, egocentric, published
-from pyre_sim.pyre.narrative import narrative
 from pyre_sim.pyre.observation import observation, true_bearings
 from pyre_sim.pyre.picture import picture
 from pyre_sim.pyre.plans import PLANS, Plan, lay_out
@@ -24,6 +22,7 @@ from pyre_sim.pyre.senses import perceive, recall
 from pyre_sim.pyre.start import start_all
 from pyre_sim.pyre.state import FACTS, GENERATED, scratch_type, state_type
 from pyre_sim.pyre.step import change_futures, step_all
+from pyre_sim.pyre.styles import WORDINGS
 from pyre_sim.records import RecordEpisodes, by_difficulty, copies, seeded
 from pyre_sim.world import Actions, Encoded, Facts, Memory, Rows, Style, Tile, View, World
 
@@ -58,7 +57,7 @@ class PyreEpisodes(RecordEpisodes):
     def views(self, rows: Rows, style: Style, memory: Memory, labelled: bool = False) -> list[View]:
         rows = self._checked(rows)
         memories = [None] * len(rows) if memory == "none" else recall(self.states, self.scratch, rows, memory)
-        write = brief if style == "brief" else narrative
+        write = WORDINGS[style]
         return [
             View(write(percept, recalled, memory, labelled), choices.legal_choices(percept))
             for percept, recalled in zip(perceive(self.states, rows), memories, strict=True)

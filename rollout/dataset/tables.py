@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pyre_sim.world import Ending, Episodes, Rows, World
 from reward import Scorer
-from rollout.collect import FLAT_WITHIN, Group, collect
+from rollout.collect import FLAT_WITHIN, Group, collect, make_stand_in
 from rollout.dataset.job import Job
 from rollout.policies.base import Policy, Turn
 from rollout.policies.text import TextPolicy
@@ -30,7 +30,9 @@ class Collecting(Policy):
     """Acts as the policy does, and on the way collects each decision's group."""
 
     def __init__(self, policy: TextPolicy, scorer: GroupScorer, group_size: int) -> None:
-        self._collect = partial(collect, policy=policy, scorer=scorer, group_size=group_size)
+        # Each part distils a stand-in of its own, so that it is the same whoever writes it.
+        stand_in = make_stand_in(policy, scorer)
+        self._collect = partial(collect, policy=policy, scorer=scorer, group_size=group_size, stand_in=stand_in)
         self.groups: dict[tuple[int, int], Group] = {}
         """By row and step."""
 

@@ -40,7 +40,7 @@ class EndpointPolicy(TextPolicy):
         if url and (urlsplit(url).scheme not in ("http", "https") or "@" in urlsplit(url).netloc):
             raise UsageError("an endpoint's address looks like http://host:8000/v1; put its key in OPENAI_API_KEY")
         self.writer = writer
-        self._temperature = temperature
+        self.temperature = temperature
         self._concurrency = endpoint.concurrency
         self._key = key
         # The client insists on a key, which a local server does not ask for. It retries on 429 and 5xx itself.
@@ -73,7 +73,7 @@ class EndpointPolicy(TextPolicy):
             reply = self._client.chat.completions.create(
                 model=self._model,
                 messages=prompt.messages,
-                temperature=self._temperature,
+                temperature=self.temperature,
                 max_completion_tokens=self.writer.settings.max_tokens,
                 seed=seed % 2**31,
             ).choices[0]
@@ -92,7 +92,7 @@ class EndpointPolicy(TextPolicy):
         return [answers[start : start + count] for start in range(0, len(answers), count)]
 
     def describe(self) -> dict[str, Any]:
-        decoding = {"temperature": self._temperature, "sampler": "endpoint", "model": self._model}
+        decoding = {"temperature": self.temperature, "sampler": "endpoint", "model": self._model}
         return {**super().describe(), "decoding": decoding}
 
     def close(self) -> None:

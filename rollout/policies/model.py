@@ -15,6 +15,7 @@ class ModelPolicy(TextPolicy):
     def __init__(self, writer: PromptEncoder, sampler: Sampler, temperature: float, stop_ids: Tokens) -> None:
         self.writer = writer
         self.sampler = sampler
+        self.temperature = temperature
         self.decoding = Decoding(temperature, 1 if writer.chooses else writer.settings.max_tokens, stop_ids)
 
     def at_temperature(self, temperature: float) -> "ModelPolicy":

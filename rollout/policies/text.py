@@ -16,6 +16,9 @@ def decision_seeds(episodes: Episodes, rows: Rows) -> list[int]:
 
 class TextPolicy(Policy):
     writer: PromptWriter
+    temperature: float = 1.0
+    draws_groups: bool = True
+    """Whether all of a group's answers are its own draws, and not just the first."""
 
     @abstractmethod
     def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
@@ -35,6 +38,8 @@ class TextPolicy(Policy):
 
 class NarratedPolicy(TextPolicy):
     """A scripted policy, with the prompt that a model would have had. Its group is every legal action, once."""
+
+    draws_groups = False
 
     def __init__(self, policy: Policy, writer: PromptWriter) -> None:
         self._policy = policy

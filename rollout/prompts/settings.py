@@ -22,7 +22,7 @@ PLACEHOLDER = re.compile(rf"\{{ *({'|'.join(PLACEHOLDERS)}) *\}}", re.IGNORECASE
 
 class PromptSettings(Settings):
     style: Style = "brief"
-    """`narrative` is the full text; `brief` takes about a quarter of its tokens."""
+    """`narrative` is the full text, `lean` its sentences cut down, and `brief` a shorthand."""
     memory: Memory = "map"
     answers: Literal["choice", "free"] = "choice"
     """`choice` is one token from the legal labels; `free` is any text, ending in an action."""

@@ -140,6 +140,10 @@ def _anchor_files(content: dict[str, Any], folder: Path) -> None:
     for key in ("scenario", "model", "adapter", "dataset"):
         if isinstance(content.get(key), str):
             content[key] = anchored(content[key])
+    fork = content.get("fork")
+    # A bare word is a name, even if a folder has it too.
+    if isinstance(fork, dict) and "/" in str(fork.get("continuation")):
+        fork["continuation"] = anchored(str(fork["continuation"]))
     if isinstance(content.get("world"), str):
         content["world"] = spelt_one_way(content["world"], folder)
     reward = content.get("reward")

@@ -42,9 +42,9 @@ TRAINER_DEFAULTS = {
     },
 }
 LORA_DEFAULTS = {"r": 16, "lora_alpha": 32, "target_modules": "all-linear", "task_type": "CAUSAL_LM"}
-LANGUAGE_KEYS = ("model", "adapter", "dataset", "prompt", "fork", "guard", "samples", "lora")
+LANGUAGE_KEYS = ("model", "adapter", "dataset", "prompt", "score_actions", "fork", "guard", "samples", "lora")
 """What only a language model has."""
-IGNORED_BY_SFT = ("reward", "fork", "curriculum", "guard")
+IGNORED_BY_SFT = ("reward", "score_actions", "fork", "curriculum", "guard")
 """Imitation plays no episodes to learn from. The first release stored these with its runs, so they must load."""
 
 
@@ -104,6 +104,8 @@ class Config(Settings):
     seed: int = Field(default=0, ge=0, lt=2**32)
     prompt: PromptSettings = PromptSettings()
     reward: RewardSettings = RewardSettings()
+    score_actions: Literal["sampled", "all"] = "sampled"
+    """`all` puts every legal action in each group, weighted by its probability."""
     fork: ForkSettings = ForkSettings()
     curriculum: CurriculumSettings = CurriculumSettings()
     evaluation: EvaluationSettings = EvaluationSettings()

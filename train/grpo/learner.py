@@ -12,17 +12,22 @@ With `curriculum.rounds` above 1, steps 1 to 3 repeat until enough groups are no
 """
 
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
+from itertools import starmap
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from accelerate.utils import gather_object
 
+from pyre_sim.errors import UsageError
+from pyre_sim.mix import members_of
 from reward.text import NO_TRAINER
-from rollout.collect import Batch, Group, collect
+from rollout.collect import Batch, Group, collect, make_stand_in
+from rollout.policies.stand_in import Example
 from rollout.scoring import GroupScorer, Scaling
 from train.pool import Pool
+from train.runs.folder import RunFolder
 from train.runs.learner import Metrics
 from train.runs.ranks import raise_on_all_ranks
 from train.trl_bridge.grpo_trainer import SharedPromptTrainer
@@ -35,12 +40,32 @@ class GrpoLearner(TrlLearner):
         config = self.task.config
         free = config.prompt.answers == "free"
         self.scorer = GroupScorer(self.task.world, self.task.rewards, config.fork, Scaling.of_trainer(self.options))
+        if config.score_actions == "all":
+            self._check_all_actions()
         self.sampler_choice = choose_sampler(self.options)
         return {
             "reward_weights": list(self.scorer.weights.values()),
             "max_completion_length": config.prompt.max_tokens if free else 1,
             "use_vllm": self.sampler_choice.kind == "colocate",
         }
+
+    def _check_all_actions(self) -> None:
+        most = max(len(member.labels) for member in members_of(self.task.world))
+        if self.task.config.prompt.answers == "free":
+            raise UsageError("'score_actions: all' needs 'prompt.answers: choice'")
+        if self.options["num_generations"] < most:
+            raise UsageError(f"'score_actions: all' needs trainer.num_generations of {most} or more, one per label")
+        if self.options.get("beta"):
+            raise UsageError("'score_actions: all' needs trainer.beta of 0: TRL would not weight its KL penalty")
+
+    def load(self, folder: RunFolder, cleanup: ExitStack) -> tuple[dict[str, Any], str]:
+        name, teacher = self.scorer.fork.teacher, self.scorer.teacher
+        if teacher:
+            cleanup.callback(teacher.close)
+            name = f"{name} (privileged)" if teacher.describe()["privileged"] else name
+        facts, summary = super().load(folder, cleanup)
+        self.stand_in = make_stand_in(self.policy, self.scorer)
+        return facts | {"teacher": name}, summary
 
     def _make_trainer(self, model: Any, **options: Any) -> Any:
         size = self.args.generation_batch_size // self.args.num_generations // self.ranks
@@ -60,8 +85,7 @@ class GrpoLearner(TrlLearner):
         with self.sampler.current(), for_update, self.watch.timing("simulator"):
             for _ in range(rounds):
                 with raise_on_all_ranks():
-                    group_size = self.args.num_generations
-                    batch = collect(episodes, episodes.running(), self.policy, self.scorer, group_size, self.step)
+                    batch = self._collect()
                 for group, difficulty in zip(batch.groups, self.pool.difficulties, strict=True):
                     groups.append(group._replace(difficulty=difficulty))
                 self.pool.advance(batch.first_actions, batch.fork_steps)
@@ -74,9 +98,26 @@ class GrpoLearner(TrlLearner):
         self.batch = batch._replace(groups=self._scaled_together([groups[index] for index in kept]))
         return self.batch
 
+    def _collect(self) -> Batch:
+        episodes = self.pool.episodes
+        batch = collect(
+            episodes,
+            episodes.running(),
+            self.policy,
+            self.scorer,
+            self.args.num_generations,
+            self.step,
+            stand_in=self.stand_in,
+            all_actions=self.task.config.score_actions == "all",
+        )
+        if self.stand_in:
+            self.trainer.add_metric("stand_in_agreement", self.stand_in.agreement)
+        return batch
+
     def _scaled_together(self, groups: list[Group]) -> list[Group]:
         """Advantages that are scaled by the batch's spread take it over all ranks' groups."""
-        advantages = self.scorer.advantages(gather_object([group.rewards for group in groups]))
+        rewards, weights = zip(*gather_object([(group.rewards, group.weights) for group in groups]), strict=True)
+        advantages = self.scorer.advantages(rewards, weights)
         own = advantages[self.rank * len(groups) :]
         return [group._replace(advantages=scaled) for group, scaled in zip(groups, own, strict=False)]
 
@@ -89,8 +130,10 @@ class GrpoLearner(TrlLearner):
         return self.trainer.between_generations
 
     def _own_state(self) -> dict[str, Any]:
-        return self.pool.state()
+        return self.pool.state() | ({"stand_in": list(self.stand_in.examples)} if self.stand_in else {})
 
     def restore(self, checkpoint: Path, state: Mapping[str, Any]) -> None:
         super().restore(checkpoint, state)
         self.pool.restore(state["learner"])
+        if self.stand_in:
+            self.stand_in.remember(starmap(Example, state["learner"]["stand_in"]))

@@ -97,6 +97,14 @@ def _of_network(config: Config, record: dict[str, Any], repo_id: str) -> _Partic
     )
 
 
+def _method(config: Config) -> str:
+    if config.algorithm != "grpo":
+        return "imitation (SFT)"
+    if config.fork.teacher:
+        return f"GRPO, continuation: {config.fork.teacher}, which is a teacher"
+    return f"GRPO, continuation: {config.fork.continuation}"
+
+
 def _of_adapter(config: Config, repo_id: str) -> _Particulars:
     # The Hub refuses a card whose base model is not a Hub id.
     on_hub = not Path(config.model).is_absolute()
@@ -110,9 +118,7 @@ def _of_adapter(config: Config, repo_id: str) -> _Particulars:
         "Base model": config.model if on_hub else f"{Path(config.model).name} (a local folder, not on the Hub)",
         "World": _world(config),
         "Prompts": f"{config.prompt.style} style, {config.prompt.memory} memory, {config.prompt.answers} answers",
-        "Method": f"GRPO, continuation: {config.fork.continuation}"
-        if config.algorithm == "grpo"
-        else "imitation (SFT)",
+        "Method": _method(config),
         "Started from": Path(config.adapter).name if config.adapter else "the base model",
     }
     if config.algorithm == "grpo" and (own_rewards := [*config.reward.custom, *config.reward.text]):

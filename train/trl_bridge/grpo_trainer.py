@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import torch
+from accelerate.utils import gather_object
 from datasets import Dataset
 from torch.utils.checkpoint import checkpoint
 from trl import GRPOTrainer
@@ -13,6 +15,7 @@ from rollout.collect import Batch
 from rollout.sampling.prefix_tree import Tree
 from rollout.sampling.prompt_graph import PromptGraph
 from rollout.sampling.tree_pass import can_share, tree_logits
+from rollout.scoring import weighted_mean
 
 LOWEST_LOGPROB = -30.0
 """No sampler draws a token this unlikely, and the floor keeps every ratio, and its square, finite."""
@@ -65,6 +68,7 @@ class SharedPromptTrainer(GRPOTrainer):
     def _columns(self, batch: Batch) -> dict[str, Any]:
         """The ids go to the loss exactly as they were sampled, never by way of text."""
         self._rows = list(batch.rows())
+        self._weighted = batch.groups[0].weights is not None
         answers: list[Any] = [row.answer for row in self._rows]
         return {
             "prompt_ids": [list(answer.request.prompt_ids) for answer in answers],
@@ -97,9 +101,24 @@ class SharedPromptTrainer(GRPOTrainer):
         slices = self.args.steps_per_generation
         if self.between_generations:
             inputs = self._generate_and_score_completions(generation_batch)
-            inputs["advantages"] = inputs["advantages"].new_tensor([row.advantage for row in self._rows])
+            weights, advantages = inputs["advantages"].new_tensor([[row.weight, row.advantage] for row in self._rows]).T
+            # The loss is linear in a row's advantage, which can therefore carry its weight.
+            inputs["row_weights"], inputs["advantages"] = weights, weights * advantages
+            if self._weighted:
+                self._weigh_logged_rewards()
             self._buffered_inputs = split_tensor_dict(inputs, slices)
         return self._buffered_inputs[self._step % slices]
+
+    def _weigh_logged_rewards(self) -> None:
+        """TRL has just logged plain means, which for listed answers would be those of a random policy."""
+        table = np.array(gather_object([[row.weight, row.total, *row.rewards.values()] for row in self._rows]))
+        weights, rewards = table[:, 0], table[:, 1:]
+        names = [("reward", "reward_std"), *((f"rewards/{n}/mean", f"rewards/{n}/std") for n in self._rows[0].rewards)]
+        means = weighted_mean(rewards, weights)
+        spreads = np.sqrt(weighted_mean((rewards - means) ** 2, weights))
+        for (mean_name, spread_name), mean, spread in zip(names, means.tolist(), spreads.tolist(), strict=True):
+            self._metrics["train"][mean_name][-1] = mean
+            self._metrics["train"][spread_name][-1] = spread
 
     def _compute_loss(self, model: Any, inputs: dict[str, Any]) -> torch.Tensor:
         # TRL logs the KL only when it is in the loss. It costs a forward pass, so otherwise it is sampled.
@@ -107,7 +126,7 @@ class SharedPromptTrainer(GRPOTrainer):
         if self.beta == 0 and self.state.global_step % UPDATES_BETWEEN_KL == 0:
             base_logps = self._base_logps(inputs)
         loss = super()._compute_loss(model, inputs)
-        mask = inputs["completion_mask"]
+        mask = inputs["completion_mask"] * inputs["row_weights"][:, None]
         if base_logps is not None:
             log_ratio = base_logps - self._latest_logps
             self._log_mean("kl", log_ratio.exp() - log_ratio - 1, mask)

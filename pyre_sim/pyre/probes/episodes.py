@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyre_sim.probing import ProbedEpisodes, Reading, ReframedView
-from pyre_sim.pyre.brief import brief
 from pyre_sim.pyre.choices import legal_choices
-from pyre_sim.pyre.narrative import narrative
 from pyre_sim.pyre.percept import Percept, Recall
 from pyre_sim.pyre.probes.exits import Senses, false_ways, with_false_exits
 from pyre_sim.pyre.probes.turning import UNDOING, turn_actions, turn_all
 from pyre_sim.pyre.senses import perceive, recall
 from pyre_sim.pyre.state import DIRECTIONS
+from pyre_sim.pyre.styles import WORDINGS
 from pyre_sim.pyre.world import PyreEpisodes, PyreWorld
 from pyre_sim.world import Actions, Facts, Memory, Rows, Style, View
 
@@ -36,7 +35,7 @@ SHOWING = np.dtype([("turn", "i8"), ("redrawn", "?"), ("telling", "O")])
 
 def _view(senses: Senses, telling: Telling, reading: Reading) -> ReframedView:
     percept, recalled = telling.senses(*senses)
-    write = brief if reading.style == "brief" else narrative
+    write = WORDINGS[reading.style]
     text = write(percept, recalled, reading.memory, reading.labelled)
     view = ReframedView(telling.text(text), legal_choices(percept))
     view.fixed_words = telling.fixed_words

@@ -61,6 +61,25 @@ _NARRATIVE = {
     "I collapse": "I fall senseless",
     "My time has run out": "It is too late",
 }
+_LEAN = {
+    "I can reach an exit in": "A way out lies at",
+    "I can reach unseen ground in": "Unknown territory lies at",
+    "I can reach unseen ground, round the fire that I saw, in": "Unknown territory, avoiding the blaze, lies at",
+    "I can go": "Passages lead",
+    "I am shut in": "Nothing leads anywhere",
+    "I see an exit": "There is a way out",
+    "I saw an exit": "There was a way out",
+    "I came from the": "Behind me lies the",
+    "Next to me, I have been": "Of the adjacent spots I visited",
+    "I see flames": "Something is ablaze",
+    "A door": "A doorway",
+    "Door": "Doorway",
+    "step": "pace",
+    "steps": "paces",
+    "times": "occasions",
+    "is": "stands",
+    "and": "and also",
+}
 _FEEDBACK = {
     "I moved": "I stepped",
     "A wall stopped me moving": "A partition kept me from stepping",
@@ -91,7 +110,7 @@ _THINGS = {
     "wing": "annex",
     "hall": "lobby",
 }
-REWORDINGS = _BRIEF | _NARRATIVE | _FEEDBACK | _THINGS
+REWORDINGS = _BRIEF | _NARRATIVE | _LEAN | _FEEDBACK | _THINGS
 
 REWORDED_FIXED_WORDS: Mapping[str, str] = {
     PyreWorld.goal: "Get out of this blazing house.",
@@ -112,6 +131,8 @@ _DIRECTION_LIST = re.compile(rf"{_DIRECTION}(?: {_DIRECTION})+")
 # A word before a bracket is a call. The longest phrase wins.
 PHRASE = re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(REWORDINGS, key=len, reverse=True)))})\b(?!\()")
 _OFFERED = "I can: "
+_WAY = rf"(?:[\w-]+ (?:steps? )?going )?(?:{'|'.join(DIRECTIONS)})"
+_WAY_LIST = re.compile(rf"\b{_WAY}(?:, {_WAY})+")
 
 
 def reworded(text: str) -> str:
@@ -128,4 +149,6 @@ def reordered(text: str) -> str:
     facts, heading, offered = text.partition(_OFFERED)
     if heading:
         return facts + heading + "; ".join(reversed(offered.split("; ")))
+    if text.startswith("I can "):
+        return _WAY_LIST.sub(lambda found: ", ".join(reversed(found[0].split(", "))), text, count=1)
     return _DIRECTION_LIST.sub(lambda found: " ".join(reversed(found[0].split())), text)

@@ -1,0 +1,189 @@
+"""Learning with no teacher: the stand-in, groups of all actions, and teachers that are named as such."""
+
+import json
+import re
+import shutil
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tiny import build_learner, disturb_adapter, same_weights, untimed
+
+import pyre_rl
+from pyre_sim.pyre.world import PyreEpisodes
+from pyre_sim.registry import WORLDS
+from rollout.collect import collect, make_stand_in
+from rollout.forks import ForkSettings, fork_returns
+from rollout.policies.base import ScriptedPolicy
+from rollout.policies.stand_in import Example, StandIn
+from rollout.policies.text import NarratedPolicy
+from rollout.policies.word_features import FeatureReader
+from rollout.prompts.settings import PromptSettings
+from rollout.prompts.text import PromptWriter
+
+WORLD = pyre_rl.load_world()
+ALL = ("score_actions=all", "trainer={num_generations: 24, per_device_train_batch_size: 96}")
+STAND_IN = "fork={continuation: stand-in, horizon: 4, futures: 2}"
+
+
+def agreement_after_watching(world, style, steps=12):
+    writer = PromptWriter(world, PromptSettings(style=style))
+    watched, stand_in = NarratedPolicy(ScriptedPolicy(world, "explorer"), writer), StandIn(writer)
+    agreements = []
+    for step in range(steps):
+        # New episodes each time, so that it is judged on what it has not seen.
+        episodes = world.reset(range(32 * step, 32 * step + 32), "medium")
+        for _ in range(step % 4):
+            episodes.step(episodes.running(), episodes.scripted("explorer", episodes.running()))
+        rows = episodes.running()
+        stand_in.learn(episodes, rows, watched.answers(episodes, rows, 1))
+        agreements.append(stand_in.agreement)
+    return agreements[0], np.mean(agreements[-4:])
+
+
+@pytest.mark.parametrize("name", WORLDS)
+def test_the_stand_in_learns_a_policy_from_the_narrative_of_any_world(name):
+    before, after = agreement_after_watching(pyre_rl.load_world(name), "lean")
+    assert after > max(0.5, before + 0.2)
+
+
+def test_what_the_stand_in_learns_of_one_label_holds_for_another():
+    stand_in = StandIn(PromptWriter(WORLD, PromptSettings(style="lean")), sharpness=20)
+    lesson = "I can reach an exit in {} steps going north, {} going south."
+    examples = [
+        Example(lesson.format("three", "five"), {"north": 1.0, "south": 0.0}),
+        Example(lesson.format("five", "three"), {"north": 0.0, "south": 1.0}),
+    ]
+    stand_in.remember(examples * 20)
+    texts = [lesson.replace("north", "east").replace("south", "west").format(*pair) for pair in [("five", "three")]]
+    [logits] = stand_in._logits(texts, [("east", "west")])
+    assert WORLD.labels[logits.argmax()] == "west"
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(st.lists(st.text(st.sampled_from("go up.\n é\ud800"), max_size=30), min_size=1, max_size=4))
+def test_a_texts_features_do_not_depend_on_its_batch(texts):
+    together = FeatureReader(["up", "go"]).read(texts)
+    for row, text in enumerate(texts):
+        alone = FeatureReader(["up", "go"]).read([text])
+        assert (together.words[[row]] != alone.words).nnz == 0
+        assert (together.contexts[[2 * row, 2 * row + 1]] != alone.contexts).nnz == 0
+
+
+def test_forks_share_the_stand_ins_luck_within_a_future_and_not_between_them():
+    episodes, stand_in = WORLD.reset([3], "easy"), StandIn(PromptWriter(WORLD, PromptSettings()), futures=8)
+    forks = episodes.fork(np.zeros(16, np.int64))
+    actions = stand_in.act(forks, np.arange(16)).actions.tolist()
+    assert actions[:8] == actions[8:] and len(set(actions)) > 2
+
+
+@pytest.mark.parametrize("answers", [ALL, ("prompt.answers=free", "prompt.style=lean")])
+def test_a_run_with_a_stand_in_asks_no_script_and_resumes_exactly(cli, tiny_config, tmp_path, monkeypatch, answers):
+    monkeypatch.delattr(PyreEpisodes, "scripted")
+    run, copy = tmp_path / "run", tmp_path / "copy"
+    status, _, log = cli("train", tiny_config, "--out", run, "--set", STAND_IN, "trainer.save_steps=2", *answers)
+    assert status == 0, log
+    assert json.loads((run / "run.json").read_text())["teacher"] is None
+    assert all(0 <= row["stand_in_agreement"] <= 1 for row in untimed(run))
+    shutil.copytree(run, copy)
+    shutil.rmtree(copy / "checkpoints" / "step-4")
+    assert cli("train", "--resume", "--out", copy)[0] == 0
+    assert untimed(copy) == untimed(run) and same_weights(copy / "adapter", run / "adapter")
+
+
+def test_a_dataset_distils_a_stand_in_too(tmp_path):
+    options = {"format": "groups", "episodes": 2, "difficulties": ["easy"]}
+    rewards = {}
+    for name in ("stand-in", "none"):
+        data = pyre_rl.write_dataset(
+            "pyre", "explorer", tmp_path / name, config={"fork": {"continuation": name}}, **options
+        )
+        rewards[name] = pq.read_table(data / "data")["rewards"].to_pylist()
+    assert len(rewards["stand-in"]) == len(rewards["none"]) and rewards["stand-in"] != rewards["none"]
+
+
+def ready(learner):
+    trainer = learner.trainer
+    disturb_adapter(trainer.model)
+    trainer.model.train()
+    trainer.current_gradient_accumulation_steps = 1
+    return trainer, trainer._prepare_inputs([{"prompt": ""} for _ in range(trainer.args.generation_batch_size)])
+
+
+@pytest.mark.parametrize("scale", ["none", "group"])
+def test_all_actions_give_the_exact_policy_gradient(tiny_config, tmp_path, scale):
+    trained = f"trainer={{scale_rewards: {scale}, entropy_coef: 0, temperature: 2}}"
+    learner = build_learner(tiny_config, tmp_path, *ALL, trained)
+    trainer, inputs = ready(learner)
+    weights = [weight for weight in trainer.model.parameters() if weight.requires_grad]
+    ours = torch.autograd.grad(trainer._compute_loss(trainer.model, inputs), weights)
+
+    objective, expected_rewards = 0, []
+    for group in learner.batch.groups:
+        request = group.answers[0].request
+        by_token = {answer.completion.ids[0]: total for answer, total in zip(group.answers, group.totals, strict=True)}
+        assert by_token.keys() == set(request.allowed_ids)
+        rewards = torch.tensor([by_token[token] for token in request.allowed_ids]).float()
+        logits = trainer.model(torch.tensor([request.prompt_ids])).logits[0, -1, list(request.allowed_ids)]
+        chances = (logits / 2).softmax(-1)
+        expected = chances @ rewards
+        spread = (chances @ (rewards - expected) ** 2).sqrt().item() + 1e-4 if scale == "group" else 1
+        objective += expected / spread / len(learner.batch.groups)
+        expected_rewards.append(expected.item())
+    exact = torch.autograd.grad(-objective, weights)
+    torch.testing.assert_close(ours, exact, atol=1e-5, rtol=1e-3)
+    assert max(gradient.abs().max() for gradient in exact) > 1e-3
+    assert trainer._metrics["train"]["reward"] == pytest.approx([np.mean(expected_rewards)], abs=1e-4)
+
+
+def test_a_confident_policys_groups_stay_alive_with_all_actions(tiny_config, tmp_path):
+    flat = {}
+    for actions in ("sampled", "all"):
+        learner = build_learner(tiny_config, tmp_path, *ALL, f"score_actions={actions}", "trainer.temperature=0.002")
+        flat[actions] = [group.flat for group in learner.next_batch().groups]
+    assert all(flat["sampled"]) and not any(flat["all"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (["score_actions=all"], "trainer.num_generations of 22 or more"),
+        ([*ALL, "trainer.beta=0.1"], "trainer.beta of 0"),
+        (["fork.continuation=explorar"], "fork.continuation takes stand-in, policy, none or a policy.*'explorer'"),
+    ],
+)
+def test_what_cannot_work_is_refused_by_name(cli, tiny_config, tmp_path, settings, message):
+    status, _, log = cli("train", tiny_config, "--out", tmp_path / "run", "--set", *settings)
+    assert status == 2 and re.search(message, log) and not (tmp_path / "run").exists()
+
+
+def test_the_continuations_are_spelt_one_way():
+    assert [ForkSettings(continuation=name).continuation for name in ("Stand_In", "EXPLORER", "My/Run")] == [
+        "stand-in",
+        "explorer",
+        "My/Run",
+    ]
+
+
+def test_a_ppo_run_can_play_on_and_is_named_as_the_teacher(tiny_config, tmp_path):
+    short = {
+        "trainer": {"max_steps": 1, "batch_size": 64},
+        "ppo.envs": 4,
+        "evaluation": {"episodes": 0, "validate_every": 0},
+    }
+    ppo = pyre_rl.train("any-world-ppo", tmp_path / "my-ppo", set=short)
+    learner = build_learner(tiny_config, tmp_path, f"fork={{continuation: {ppo.path}, horizon: 6}}")
+    episodes, scorer = learner.pool.episodes, learner.scorer
+    assert make_stand_in(learner.policy, scorer) is None
+    batch = collect(episodes, episodes.running(), learner.policy, scorer, 2)
+    expected, _ = fork_returns(
+        episodes, episodes.running(), batch.first_actions, pyre_rl.load_policy(ppo), scorer._rubrics, scorer.fork
+    )
+    np.testing.assert_allclose([group.rewards[0] for group in batch.groups], expected)
+    for teacher, named in ((ppo.path, "my-ppo"), ("oracle", "oracle (privileged)")):
+        given = {"fork.continuation": str(teacher), "trainer.max_steps": 1}
+        run = pyre_rl.train(tiny_config, tmp_path / "taught", set=given, overwrite=True)
+        assert json.loads((run.path / "run.json").read_text())["teacher"] == named
