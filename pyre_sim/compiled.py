@@ -9,7 +9,7 @@ import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 CACHE_LINE = 64
 
@@ -19,6 +19,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def rule(function: Function) -> Function:
     """A compiled function that other compiled functions call."""
     return cast(Function, njit(error_model="numpy", forceinline=True)(function))
+
+
+def shared(function: Function) -> Function:
+    """A function for Python and compiled code alike. Unlike a `rule`, it is not compiled anew for each constant."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
 
 
 def kernel(function: Function) -> Function:

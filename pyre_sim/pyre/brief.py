@@ -6,162 +6,217 @@ their directions and some give initials, so a small model can tell the facts apa
 line for each direction, or numbers, it needs many times the decisions to learn what belongs to which.
 """
 
-from collections.abc import Sequence
+from typing import Any
 
+from pyre_sim.compiled import kernel, shared
 from pyre_sim.pyre import actions as a
 from pyre_sim.pyre import state as s
-from pyre_sim.pyre.choices import SPARE_LABELS, labelled_doors
-from pyre_sim.pyre.memo import memoised
-from pyre_sim.pyre.narrative import CELL_NAMES, feedback
-from pyre_sim.pyre.percept import (
-    NO_WAY,
-    ByDirection,
-    Door,
-    Glimpse,
-    Offset,
-    Percept,
-    Recall,
-    Steps,
-    health_status,
-    open_ways,
-)
+from pyre_sim.pyre.choices import FIRST_SPARE, LABELS, NO_LABEL, OPEN_LABEL
+from pyre_sim.pyre.narrative import CELL_NAMES, write_door, write_feedback
+from pyre_sim.pyre.page import END, Page, end_list, next_item, say, written
+from pyre_sim.pyre.percept import BEARINGS, HEALTH_LEVELS, Percept, Recall, bearing, health_level
+from pyre_sim.pyre.sense_arrays import MAP, NOWHERE, ROUTES, TRAIL, Recalled, SenseArrays, Sensed
+from pyre_sim.pyre.senses import pack
 from pyre_sim.world import Memory
 
 UNSEEN_RINGS = (12, 8, 6)
 """Distances to unseen ground are written as "within 12, 8 or 6 steps". In clear air none is nearer than 6."""
 LONGEST_TALLY = 4
 
+Ways = int
+"""A set of directions, a bit for each."""
+
 _INITIALS = tuple(name[0].upper() for name in s.DIRECTIONS)
-_TALLIED = bytes(min(count, LONGEST_TALLY) for count in range(256))
-"""Caps counts, by `bytes.translate`."""
+_HEALTH_NAMES = tuple(name.lower() for _, name in HEALTH_LEVELS)
 _EVIDENT_RESULTS = (a.STARTED, a.MOVED, a.OPENED, a.CLOSED, a.WAITED, a.LOOKED)
-_LANDMARKS = {**CELL_NAMES, s.EXIT: "exit"}
+_THINGS = (*CELL_NAMES, "fire", "smoke")
+_FIRE, _SMOKE = map(_THINGS.index, ("fire", "smoke"))
 
 
-@memoised
-def _surroundings(smoke: str, health: float, flames: Offset | None) -> tuple[str, ...]:
-    facts = []
-    if smoke != "none":
-        facts.append(f"{smoke} smoke")
-    if (status := health_status(health)) != "Good":
-        facts.append(f"health {status.lower()}")
-    if flames:
-        facts.append(f"flames {flames.direction}")
-    return tuple(facts)
-
-
-@memoised
-def _look(action: int, glimpses: tuple[Glimpse, ...]) -> str:
+@shared
+def _look(page: Page, sensed: Sensed) -> None:
     """The first of each kind of thing along the line."""
-    firsts: dict[str, int] = {}
-    for far, glimpse in enumerate(glimpses, 1):
-        for thing in (_LANDMARKS.get(glimpse.cell), glimpse.burning and "fire", glimpse.smoke != "none" and "smoke"):
-            if thing:
-                firsts.setdefault(thing, far)
-    things = " ".join(f"{thing} {far}m" for thing, far in firsts.items())
-    return f"looked {s.DIRECTIONS[action - a.LOOK]} {things or 'clear'}"
+    say(page, "looked ", s.DIRECTIONS[sensed.action - a.LOOK])
+    start, named = page.length, 1 << s.FLOOR
+    for index in range(sensed.glimpse_count):
+        glimpse = sensed.glimpses[index]
+        new = (1 << glimpse.cell | glimpse.burning << _FIRE | (glimpse.smoke > 0) << _SMOKE) & ~named
+        named |= new
+        for thing in range(len(_THINGS)):
+            if new >> thing & 1:
+                say(page, " ", _THINGS[thing], " ", index + 1, "m")
+    if page.length == start:
+        say(page, " clear")
 
 
-@memoised
-def _doors(doors_in_reach: tuple[Door, ...], labelled: bool) -> tuple[str, ...]:
-    facts = []
-    for label, door in labelled_doors(doors_in_reach):
-        if not labelled:
-            facts.append(f"{door.name} {door.state} {door.offset}")
-        elif label not in s.DIRECTIONS:
-            verb = "open" if door.closed else "close"
-            phrase = f"{verb} hot door" if door.hot else f"{verb} door"
-            facts.append(f"{label} to {phrase}" if label in SPARE_LABELS else phrase)
-    return tuple(facts)
+@shared
+def _door_choice(page: Page, door: Any) -> None:
+    if door.label >= FIRST_SPARE:
+        say(page, LABELS[door.label], " to ")
+    say(page, "open " if door.closed else "close ", "hot door" if door.hot else "door")
 
 
-def _listed(heading: str, ways: Sequence[int], names: tuple[str, ...] = s.DIRECTIONS) -> str:
-    return " ".join([heading, *[names[way] for way in ways]]) if ways else ""
+@shared
+def _here(page: Page, sensed: Sensed, labelled: bool) -> None:
+    start, opening = page.length, "Here: "
+    if sensed.smoke:
+        say(page, opening, s.SMOKE_LEVELS[sensed.smoke], " smoke")
+    if health_level(sensed.health):
+        next_item(page, start, opening, ", ")
+        say(page, "health ", _HEALTH_NAMES[health_level(sensed.health)])
+    if sensed.flames[0] != NOWHERE:
+        next_item(page, start, opening, ", ")
+        say(page, "flames ", BEARINGS[bearing(sensed.flames[0], sensed.flames[1])])
+    for door in sensed.doors[: sensed.door_count]:
+        if not labelled and door.label != NO_LABEL:
+            next_item(page, start, opening, ", ")
+            write_door(page, door)
+        # A door under the label of a move is told with the ways.
+        elif door.label >= OPEN_LABEL:
+            next_item(page, start, opening, ", ")
+            _door_choice(page, door)
+    if sensed.glimpse_count:
+        next_item(page, start, opening, ", ")
+        _look(page, sensed)
+    end_list(page, start, ". ")
 
 
-def _sentences(*facts: str) -> tuple[str, ...]:
-    return tuple(f"{fact}." for fact in facts if fact)
+@shared
+def _at_most(by_direction: Any, most: int) -> Ways:
+    ways = 0
+    for way in range(4):
+        ways |= (by_direction[way] <= most) << way
+    return ways
 
 
-@memoised
-def _hazards(beside: ByDirection, burning: ByDirection) -> tuple[str, ...]:
-    ways = open_ways(beside)
-    return _sentences(
-        _listed("Closed door", [way for way in ways if beside[way] == s.CLOSED_DOOR], _INITIALS),
-        _listed("Burning", [way for way in ways if burning[way]], _INITIALS),
-    )
+@shared
+def _equal(by_direction: Any, value: int) -> Ways:
+    return _at_most(by_direction, value) & ~_at_most(by_direction, value - 1)
 
 
-@memoised
-def _walked(ways: tuple[int, ...], walks: ByDirection | None) -> tuple[str, ...]:
-    if walks is None:
-        return _sentences(_listed("Ways", ways))
-    return _sentences(
-        _listed("Walked", [way for way in ways for _ in range(walks[way])], _INITIALS),
-        _listed("New", [way for way in ways if not walks[way]]),
-    )
+@shared
+def _reaching(steps: Any) -> Ways:
+    return _at_most(steps, s.FAR - 1)
 
 
-@memoised
-def _unseen(ways: tuple[int, ...], steps: Steps) -> tuple[str, ...]:
-    rings = [_listed(str(ring), [way for way in ways if steps[way] <= ring]) for ring in UNSEEN_RINGS]
-    return _sentences(
-        _listed("Explored", [way for way in ways if steps[way] == s.FAR], _INITIALS),
-        rings[0] and f"Unseen within {', '.join(filter(None, rings))}",
-    )
+@shared
+def _directions(page: Page, ways: Ways, names: tuple[str, ...]) -> None:
+    for way in range(4):
+        if ways >> way & 1:
+            say(page, " ", names[way])
 
 
-@memoised
-def _exit(place: Offset, blocked: bool) -> tuple[str, ...]:
-    """The sides on which it lies, as the crow flies: a wall or a fire may well be in between."""
-    sides = [way for way in range(4) if place.dx * s.DX[way] + place.dy * s.DY[way] > 0]
-    if blocked:
-        return _sentences(_listed(f"Blocked exit {place.distance}m", sides, _INITIALS))
-    return _sentences(_listed(f"Exit {place.distance}m", sides))
+@shared
+def _fact(page: Page, heading: str, ways: Ways, names: tuple[str, ...]) -> None:
+    if ways:
+        say(page, heading)
+        _directions(page, ways, names)
+        say(page, ". ")
 
 
-@memoised
-def _within(heading: str, steps: Steps) -> str:
+@shared
+def _walked(page: Page, ways: Ways, walks: Any) -> None:
+    start = page.length
+    for way in range(4):
+        for _ in range(min(walks[way], LONGEST_TALLY) if ways >> way & 1 else 0):
+            next_item(page, start, "Walked ", " ")
+            say(page, _INITIALS[way])
+    end_list(page, start, ". ")
+    _fact(page, "New", ways & _equal(walks, 0), s.DIRECTIONS)
+
+
+@shared
+def _ring(page: Page, start: int, heading: str, distance: int, ways: Ways) -> None:
+    if ways:
+        next_item(page, start, heading, ", ")
+        say(page, distance)
+        _directions(page, ways, s.DIRECTIONS)
+
+
+@shared
+def _within(page: Page, heading: str, steps: Any) -> None:
     """Exact distances: each distance, farthest first, with the directions that are within it."""
-    distances = sorted(set(steps) - {s.FAR}, reverse=True)
-    rings = [_listed(str(ring), [way for way in range(4) if steps[way] <= ring]) for ring in distances]
-    return f"{heading} within {', '.join(rings)}" if rings else ""
+    start, ways = page.length, _reaching(steps)
+    while ways:
+        farthest = 0
+        for way in range(4):
+            if ways >> way & 1:
+                farthest = max(farthest, steps[way])
+        _ring(page, start, heading, farthest, ways)
+        ways = _at_most(steps, farthest - 1)
+    end_list(page, start, ". ")
 
 
-@memoised
-def _unseen_routes(ways: tuple[int, ...], to_unseen: Steps, round_fire: Steps) -> tuple[str, ...]:
-    explored = _listed("Explored", [way for way in ways if to_unseen[way] == s.FAR], _INITIALS)
-    if round_fire == NO_WAY:
-        return _sentences(explored, _within("Unseen past fire", to_unseen))
-    barred = [way for way in ways if to_unseen[way] < s.FAR == round_fire[way]]
-    return _sentences(explored, _listed("Fire bars", barred, _INITIALS), _within("Unseen", round_fire))
+@shared
+def _unseen(page: Page, ways: Ways, recalled: Recalled, memory: int) -> None:
+    to_unseen, round_fire = recalled.to_unseen, recalled.round_fire
+    _fact(page, "Explored", ways & ~_reaching(to_unseen), _INITIALS)
+    if memory == MAP:
+        start = page.length
+        for distance in UNSEEN_RINGS:
+            _ring(page, start, "Unseen within ", distance, ways & _at_most(to_unseen, distance))
+        end_list(page, start, ". ")
+    elif _reaching(round_fire):
+        _fact(page, "Fire bars", ways & _reaching(to_unseen) & ~_reaching(round_fire), _INITIALS)
+        _within(page, "Unseen within ", round_fire)
+    else:
+        _within(page, "Unseen past fire within ", to_unseen)
 
 
-def _ways(percept: Percept, recall: Recall | None, memory: Memory) -> tuple[str, ...]:
-    ways, exits = open_ways(percept.beside), percept.exits
-    facts = _hazards(percept.beside, percept.burning_beside)
-    facts += _walked(ways, recall.walks.translate(_TALLIED) if recall else None)
-    if recall and memory != "trail":
-        exits += recall.exits
-        # Once a way out is known, unseen ground only costs tokens.
-        if recall.to_exit == NO_WAY and memory == "routes":
-            facts += _unseen_routes(ways, recall.to_unseen, recall.round_fire)
-        elif recall.to_exit == NO_WAY:
-            facts += _unseen(ways, recall.to_unseen)
-        elif memory == "routes":
-            facts += (f"{_within('Exit', recall.to_exit)}.",)
-            exits = tuple(known for known in exits if known.blocked)
+@shared
+def _exits(page: Page, exits: Any, blocked_only: bool) -> None:
+    """The sides on which each lies, as the crow flies: a wall or a fire may well be in between."""
     for known in exits:
-        facts += _exit(known.offset, known.blocked)
-    return facts
+        sides = 0
+        for way in range(4):
+            sides |= (known.dx * s.DX[way] + known.dy * s.DY[way] > 0) << way
+        if sides and (known.blocked or not blocked_only):
+            say(page, "Blocked exit " if known.blocked else "Exit ", abs(known.dx) + abs(known.dy))
+            _fact(page, "m", sides, _INITIALS if known.blocked else s.DIRECTIONS)
+
+
+@shared
+def _ways(page: Page, sensed: Sensed, recalled: Recalled, memory: int) -> None:
+    ways = 0
+    for way in range(4):
+        ways |= (not s.is_solid(sensed.beside[way])) << way
+    _fact(page, "Closed door", _equal(sensed.beside, s.CLOSED_DOOR), _INITIALS)
+    _fact(page, "Burning", ways & _equal(sensed.burning_beside, 1), _INITIALS)
+    if memory >= TRAIL:
+        _walked(page, ways, recalled.walks)
+    else:
+        _fact(page, "Ways", ways, s.DIRECTIONS)
+    # Once a way out is known, unseen ground only costs tokens.
+    if memory >= MAP and not _reaching(recalled.to_exit):
+        _unseen(page, ways, recalled, memory)
+    routed = memory == ROUTES and _reaching(recalled.to_exit) != 0
+    if routed:
+        _within(page, "Exit within ", recalled.to_exit)
+    _exits(page, sensed.exits[: sensed.exit_count], routed)
+    if memory >= MAP:
+        _exits(page, recalled.exits[: recalled.exit_count], routed)
+
+
+@kernel
+def _write_all(pages: Any, all_sensed: Any, all_recalled: Any, memory: int, labelled: bool) -> None:
+    page = pages[0]
+    for row, sensed in enumerate(all_sensed):
+        _here(page, sensed, labelled)
+        if sensed.result not in _EVIDENT_RESULTS:
+            write_feedback(page, sensed)
+            say(page, " ")
+        start = page.length
+        _ways(page, sensed, all_recalled[row], memory)
+        if page.length == start:
+            say(page, "No way is open. ")
+        # The last sentence needs no space after it.
+        page.length -= 1
+        say(page, END)
+
+
+def briefs(senses: SenseArrays, labelled: bool) -> list[str]:
+    return written(_write_all, (senses.sensed, senses.recalled), senses.memory, labelled)
 
 
 def brief(percept: Percept, recall: Recall | None, memory: Memory, labelled: bool) -> str:
-    facts = _surroundings(percept.smoke, percept.health, percept.flames) + _doors(percept.doors_in_reach, labelled)
-    if percept.glimpses:
-        facts += (_look(percept.action, percept.glimpses),)
-    sentences = [f"Here: {', '.join(facts)}."] if facts else []
-    if percept.result not in _EVIDENT_RESULTS:
-        sentences.append(feedback(percept.action, percept.result, percept.glimpses))
-    sentences += _ways(percept, recall, memory) or ["No way is open."]
-    return " ".join(sentences)
+    return briefs(pack(percept, recall, memory), labelled)[0]

@@ -21,6 +21,8 @@ from pyre_sim.pyre.percept import (
     health_status,
     open_ways,
 )
+from pyre_sim.pyre.sense_arrays import MEMORIES, SenseArrays
+from pyre_sim.pyre.senses import unpack
 from pyre_sim.world import Memory
 
 _SMALL = (
@@ -121,3 +123,7 @@ def lean(percept: Percept, recall: Recall | None, memory: Memory, labelled: bool
     if (status := health_status(percept.health)) != "Good":
         sentences.append(f"My health is {status.lower()}.")
     return " ".join(filter(None, sentences))
+
+
+def leans(senses: SenseArrays, labelled: bool) -> list[str]:
+    return [lean(percept, recall, MEMORIES[senses.memory], labelled) for percept, recall in unpack(senses)]

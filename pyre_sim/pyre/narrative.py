@@ -1,124 +1,208 @@
 """The full first-person text."""
 
-from collections.abc import Iterable
+from typing import Any
 
+from pyre_sim.compiled import kernel, shared
 from pyre_sim.pyre import actions as a
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.action_text import action_text
-from pyre_sim.pyre.choices import ALWAYS_LEGAL, door_choices, move_choices
 from pyre_sim.pyre.memo import memoised
+from pyre_sim.pyre.page import END, Page, end_list, next_item, say, written
 from pyre_sim.pyre.percept import (
-    ByDirection,
-    Door,
-    Exit,
+    BEARINGS,
+    HEALTH_LEVELS,
+    SOUNDS,
     Glimpse,
-    Offset,
     Percept,
     Recall,
-    Steps,
-    health_status,
-    sounds,
+    bearing,
+    door_state,
+    health_level,
+    sounding,
 )
+from pyre_sim.pyre.sense_arrays import MAP, NOWHERE, TRAIL, Recalled, SenseArrays, Sensed
+from pyre_sim.pyre.senses import pack, pack_feedback
 from pyre_sim.world import Choice, Ending, Memory
 
-_RESULTS = {
-    a.MOVED: "I moved {direction}.",
-    a.HIT_WALL: "A wall stopped me moving {direction}.",
-    a.HIT_OBSTACLE: "An obstacle stopped me moving {direction}.",
-    a.HIT_DOOR: "A closed door stopped me moving {direction}.",
-    a.OPENED: "I opened {door}.",
-    a.CLOSED: "I closed {door}.",
-    a.ALREADY_SO: "I found {door} already {state}.",
-    a.OUT_OF_REACH: "There is no {door} within my reach.",
-    a.IN_DOORWAY: "I cannot work {door} while I stand in it.",
-    a.WAITED: "I waited.",
-    a.STARTED: "",
-}
+CELL_NAMES = ("", "wall", "open door", "closed door", "exit", "obstacle")
+"""In the order of the cells' codes. Floor has no name."""
+_ZONE_NAMES = tuple(zone.replace("_", " ") for zone in s.ZONES)
+_HEALTH_NAMES = tuple(name for _, name in HEALTH_LEVELS)
 _ENDINGS: dict[int, str] = {
     Ending.SUCCESS: "I am out of the building.",
     Ending.DEATH: "I collapse.",
     Ending.TIMEOUT: "My time has run out.",
 }
-CELL_NAMES = {s.WALL: "wall", s.OPEN_DOOR: "open door", s.CLOSED_DOOR: "closed door", s.OBSTACLE: "obstacle"}
 
 
-@memoised
-def _glimpse(glimpse: Glimpse) -> str:
-    if glimpse.cell == s.WALL:
-        return "wall"
-    smoke = "" if glimpse.smoke == "none" else f", {glimpse.smoke} smoke"
-    fire = ", fire" if glimpse.burning else ""
-    return CELL_NAMES.get(glimpse.cell, glimpse.zone.replace("_", " ")) + smoke + fire
+@shared
+def _look(page: Page, sensed: Sensed) -> None:
+    say(page, "I looked ", s.DIRECTIONS[sensed.action - a.LOOK], ": ")
+    for index in range(sensed.glimpse_count):
+        glimpse = sensed.glimpses[index]
+        name = _ZONE_NAMES[glimpse.zone] if glimpse.cell in (s.FLOOR, s.EXIT) else CELL_NAMES[glimpse.cell]
+        say(page, "; " if index else "", index + 1, "m ", name)
+        if glimpse.smoke and glimpse.cell != s.WALL:
+            say(page, ", ", s.SMOKE_LEVELS[glimpse.smoke], " smoke")
+        if glimpse.burning and glimpse.cell != s.WALL:
+            say(page, ", fire")
+    say(page, ".")
+
+
+@shared
+def write_feedback(page: Page, sensed: Sensed) -> None:
+    result, direction = sensed.result, s.DIRECTIONS[sensed.action % 4]
+    index, close = a.compiled_door_of(sensed.action)
+    if result == a.MOVED:
+        say(page, "I moved ", direction, ".")
+    elif result == a.HIT_WALL:
+        say(page, "A wall stopped me moving ", direction, ".")
+    elif result == a.HIT_OBSTACLE:
+        say(page, "An obstacle stopped me moving ", direction, ".")
+    elif result == a.HIT_DOOR:
+        say(page, "A closed door stopped me moving ", direction, ".")
+    elif result == a.OPENED:
+        say(page, "I opened door_", index + 1, ".")
+    elif result == a.CLOSED:
+        say(page, "I closed door_", index + 1, ".")
+    elif result == a.ALREADY_SO:
+        say(page, "I found door_", index + 1, " already ", "closed." if close else "open.")
+    elif result == a.OUT_OF_REACH:
+        say(page, "There is no door_", index + 1, " within my reach.")
+    elif result == a.IN_DOORWAY:
+        say(page, "I cannot work door_", index + 1, " while I stand in it.")
+    elif result == a.WAITED:
+        say(page, "I waited.")
+    elif result == a.LOOKED:
+        _look(page, sensed)
+
+
+@shared
+def _offset(page: Page, dx: int, dy: int) -> None:
+    if dx or dy:
+        say(page, abs(dx) + abs(dy), "m ")
+    say(page, BEARINGS[bearing(dx, dy)])
+
+
+@shared
+def write_door(page: Page, door: Any) -> None:
+    say(page, "door_", door.number, " ", door_state(door.closed, door.hot), " ")
+    _offset(page, door.dx, door.dy)
+
+
+@shared
+def _exits(page: Page, title: str, exits: Any) -> None:
+    start = page.length
+    for known in exits:
+        next_item(page, start, title, ", ")
+        say(page, "exit_", known.x, "_", known.y, " ")
+        _offset(page, known.dx, known.dy)
+        if known.blocked:
+            say(page, " (blocked by fire)")
+    end_list(page, start, ".\n")
+
+
+@shared
+def _situation(page: Page, sensed: Sensed) -> None:
+    say(page, "I am in the ", _ZONE_NAMES[sensed.zone], ". ")
+    if sensed.smoke:
+        say(page, "The smoke is ", s.SMOKE_LEVELS[sensed.smoke], ".\n")
+    else:
+        say(page, "The air is clear.\n")
+    # All damage comes in halves.
+    whole, half = int(sensed.health), ".5" if sensed.health % 1 else ""
+    say(page, "My health is ", _HEALTH_NAMES[health_level(sensed.health)], " (", whole, half, "/100). ")
+    if sensed.wind == s.CALM:
+        say(page, "There is no wind.\n")
+    else:
+        say(page, "The wind pushes ", s.WINDS[sensed.wind], ".\n")
+
+
+@shared
+def _surroundings(page: Page, sensed: Sensed) -> None:
+    dx, dy = sensed.flames[0], sensed.flames[1]
+    if dx == 0 and dy == 0:
+        say(page, "I stand in flames.\n")
+    elif dx != NOWHERE:
+        say(page, "I see flames to the ", BEARINGS[bearing(dx, dy)], ".\n")
+    _exits(page, "Exits in sight: ", sensed.exits[: sensed.exit_count])
+    start = page.length
+    for door in sensed.doors[: sensed.door_count]:
+        next_item(page, start, "Doors in sight: ", ", ")
+        write_door(page, door)
+    end_list(page, start, ".\n")
+    start = page.length
+    for sound, heard in enumerate(sounding(sensed.alarm, sensed.smoke, sensed.health)):
+        if heard:
+            next_item(page, start, "I hear: ", ", ")
+            say(page, SOUNDS[sound])
+    end_list(page, start, ".\n")
+
+
+@shared
+def _trail(page: Page, recalled: Recalled) -> None:
+    start = page.length
+    for move in recalled.trail:
+        if move != a.NO_ACTION:
+            next_item(page, start, "My latest moves: ", ", ")
+            say(page, s.DIRECTIONS[move])
+    end_list(page, start, ".\n")
+    start = page.length
+    for way, count in enumerate(recalled.walks):
+        if count:
+            next_item(page, start, "Next to me, I have already walked: ", ", ")
+            say(page, s.DIRECTIONS[way], " ", count, "x")
+    end_list(page, start, ".\n")
+
+
+@shared
+def _steps(page: Page, title: str, steps: Any) -> None:
+    start = page.length
+    for way, count in enumerate(steps):
+        if count < s.FAR:
+            next_item(page, start, title, ", ")
+            say(page, count, " going ", s.DIRECTIONS[way])
+    end_list(page, start, ".\n")
+
+
+@shared
+def _map(page: Page, recalled: Recalled) -> None:
+    _exits(page, "Exits I saw earlier: ", recalled.exits[: recalled.exit_count])
+    if recalled.fire[0] != NOWHERE:
+        say(page, "I saw fire earlier ")
+        _offset(page, recalled.fire[0], recalled.fire[1])
+        say(page, ".\n")
+    _steps(page, "Steps to an exit I have seen: ", recalled.to_exit)
+    _steps(page, "Steps to ground I have not seen: ", recalled.to_unseen)
+    _steps(page, "Steps to unseen ground, crossing no fire I saw: ", recalled.round_fire)
+
+
+@kernel
+def _write_all(pages: Any, all_sensed: Any, all_recalled: Any, memory: int) -> None:
+    """All but the last line."""
+    page = pages[0]
+    for row, sensed in enumerate(all_sensed):
+        _situation(page, sensed)
+        _surroundings(page, sensed)
+        if sensed.result != a.STARTED:
+            write_feedback(page, sensed)
+            say(page, "\n")
+        if memory >= TRAIL:
+            _trail(page, all_recalled[row])
+        if memory >= MAP:
+            _map(page, all_recalled[row])
+        say(page, END)
+
+
+@kernel
+def _write_one_feedback(pages: Any, sensed: Any) -> None:
+    write_feedback(pages[0], sensed[0])
+    say(pages[0], END)
 
 
 @memoised
 def feedback(action: int, result: int, glimpses: tuple[Glimpse, ...]) -> str:
-    if result == a.LOOKED:
-        cells = "; ".join(f"{far}m {_glimpse(glimpse)}" for far, glimpse in enumerate(glimpses, 1))
-        return f"I looked {s.DIRECTIONS[action - a.LOOK]}: {cells}."
-    index, close = a.door_of(action)
-    return _RESULTS[result].format(
-        direction=s.DIRECTIONS[action % 4], door=f"door_{index + 1}", state="closed" if close else "open"
-    )
-
-
-def _listing(title: str, items: Iterable[str]) -> str:
-    listed = ", ".join(items)
-    return f"{title}: {listed}." if listed else ""
-
-
-@memoised
-def _place(zone: str, smoke: str) -> str:
-    air = "The air is clear" if smoke == "none" else f"The smoke is {smoke}"
-    return f"I am in the {zone.replace('_', ' ')}. {air}."
-
-
-@memoised
-def _health_and_wind(health: float, wind: str) -> str:
-    draught = "There is no wind" if wind == "CALM" else f"The wind pushes {wind}"
-    return f"My health is {health_status(health)} ({health:g}/100). {draught}."
-
-
-@memoised
-def _flames(flames: Offset) -> str:
-    return f"I see flames to the {flames.direction}." if flames.distance else "I stand in flames."
-
-
-@memoised
-def _exit(way: Exit) -> str:
-    return f"{way.name} {way.offset}{' (blocked by fire)' if way.blocked else ''}"
-
-
-@memoised
-def _door(door: Door) -> str:
-    return f"{door.name} {door.state} {door.offset}"
-
-
-@memoised
-def _heard(alarm: bool, smoke: str, health: float) -> str:
-    return _listing("I hear", sounds(alarm, smoke, health))
-
-
-@memoised
-def _trail(moves: tuple[str, ...]) -> str:
-    return _listing("My latest moves", moves)
-
-
-@memoised
-def _fire_seen(fire: Offset) -> str:
-    return f"I saw fire earlier {fire}."
-
-
-@memoised
-def _walked(walks: ByDirection) -> str:
-    counts = [f"{name} {count}x" for name, count in zip(s.DIRECTIONS, walks, strict=True) if count]
-    return _listing("Next to me, I have already walked", counts)
-
-
-@memoised
-def _steps(title: str, steps: Steps) -> str:
-    ways = [f"{count} going {name}" for name, count in zip(s.DIRECTIONS, steps, strict=True) if count < s.FAR]
-    return _listing(title, ways)
+    return written(_write_one_feedback, (pack_feedback(action, result, glimpses),))[0]
 
 
 @memoised
@@ -127,39 +211,17 @@ def _offered(choice: Choice, labelled: bool) -> str:
 
 
 @memoised
-def _moves_offered(beside: ByDirection, labelled: bool) -> tuple[str, ...]:
-    return tuple(_offered(choice, labelled) for choice in move_choices(beside))
+def _offer(choices: tuple[Choice, ...], labelled: bool) -> str:
+    return "I can: " + "; ".join([_offered(choice, labelled) for choice in choices])
 
 
-@memoised
-def _others_offered(doors: tuple[Choice, ...], labelled: bool) -> tuple[str, ...]:
-    return tuple(_offered(choice, labelled) for choice in doors + ALWAYS_LEGAL)
-
-
-def _offer(percept: Percept, labelled: bool) -> str:
-    others = _others_offered(door_choices(percept.doors_in_reach), labelled)
-    return f"I can: {'; '.join(_moves_offered(percept.beside, labelled) + others)}"
+def narratives(senses: SenseArrays, labelled: bool) -> list[str]:
+    texts = written(_write_all, (senses.sensed, senses.recalled), senses.memory)
+    return [
+        text + (_ENDINGS[ending] if ending else _offer(choices, labelled))
+        for text, ending, choices in zip(texts, senses.endings, senses.choices, strict=True)
+    ]
 
 
 def narrative(percept: Percept, recall: Recall | None, memory: Memory, labelled: bool) -> str:
-    lines = [
-        _place(percept.zone, percept.smoke),
-        _health_and_wind(percept.health, percept.wind),
-        _flames(percept.flames) if percept.flames else "",
-        _listing("Exits in sight", map(_exit, percept.exits)) if percept.exits else "",
-        _listing("Doors in sight", map(_door, percept.doors)) if percept.doors else "",
-        _heard(percept.alarm, percept.smoke, percept.health),
-        feedback(percept.action, percept.result, percept.glimpses),
-    ]
-    if recall:
-        lines += [_trail(recall.trail), _walked(recall.walks)]
-    if recall and memory != "trail":
-        lines += [
-            _listing("Exits I saw earlier", map(_exit, recall.exits)) if recall.exits else "",
-            _fire_seen(recall.fire) if recall.fire else "",
-            _steps("Steps to an exit I have seen", recall.to_exit),
-            _steps("Steps to ground I have not seen", recall.to_unseen),
-            _steps("Steps to unseen ground, crossing no fire I saw", recall.round_fire),
-        ]
-    lines.append(_ENDINGS.get(percept.ending) or _offer(percept, labelled))
-    return "\n".join(filter(None, lines))
+    return narratives(pack(percept, recall, memory), labelled)[0]

@@ -9,9 +9,11 @@ from pyre_sim.compiled import kernel
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.action_text import action_text
 from pyre_sim.pyre.choices import legal_choices
-from pyre_sim.pyre.narrative import feedback, narrative
+from pyre_sim.pyre.narrative import feedback, narratives
 from pyre_sim.pyre.paths import exit_distance, flood, open_cell_distance
 from pyre_sim.pyre.percept import Percept, health_status, sounds
+from pyre_sim.pyre.sense_arrays import SenseArrays
+from pyre_sim.pyre.senses import unpack
 from pyre_sim.world import Ending
 
 FIRST_MOVE_NONE = -1
@@ -79,12 +81,13 @@ def _map_state(state: s.State, plan: str, difficulty: str) -> dict[str, Any]:
 
 
 def observation(
-    state: s.State, percept: Percept, bearings: tuple[int, int, int], plan: str, difficulty: str
+    state: s.State, senses: SenseArrays, bearings: tuple[int, int, int], plan: str, difficulty: str
 ) -> dict[str, Any]:
+    [(percept, _)], [narrative] = unpack(senses), narratives(senses, labelled=False)
     choices = () if percept.ending else legal_choices(percept)
     distance, first_move, reachable = bearings
     return {
-        "narrative": narrative(percept, None, "none", labelled=False),
+        "narrative": narrative,
         "agent_evacuated": percept.ending == Ending.SUCCESS,
         "location_label": percept.zone,
         "smoke_level": percept.smoke,

@@ -1,15 +1,22 @@
-"""What the agent perceives and remembers. Every prompt is written from these two records alone.
+"""What the agent perceives and remembers, as Python objects. No prompt says more than these two records hold.
 
 Every field can be hashed, so that a phrase can be memoised by the facts that it states.
 """
 
+from itertools import compress
 from typing import NamedTuple
 
+from pyre_sim.compiled import shared
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.memo import memoised
+from pyre_sim.world import Choice
 
 HEALTH_LEVELS = ((80, "Good"), (50, "Moderate"), (25, "Low"), (0, "Critical"))
 LABOURED_BELOW = 50
+SOUNDS = ("fire alarm", "smoke detector", "laboured breathing")
+DOOR_STATES = ("open", "closed", "open (hot)", "closed (hot)")
+BEARINGS = (*s.DIRECTIONS, "here")
+NORTH, SOUTH, EAST, WEST, HERE = range(len(BEARINGS))
 
 ByDirection = bytes
 """A small number for each of `state.DIRECTIONS`."""
@@ -18,17 +25,41 @@ Steps = tuple[int, ...]
 NO_WAY: Steps = (s.FAR,) * len(s.DIRECTIONS)
 
 
+@shared
+def health_level(health: float) -> int:
+    level = 0
+    while health < HEALTH_LEVELS[level][0]:
+        level += 1
+    return level
+
+
 def health_status(health: float) -> str:
-    return next(name for least, name in HEALTH_LEVELS if health >= least)
+    return HEALTH_LEVELS[health_level(health)][1]
+
+
+@shared
+def sounding(alarm: bool, smoke_level: int, health: float) -> tuple[bool, bool, bool]:
+    """Whether each of SOUNDS is heard."""
+    return alarm, smoke_level >= s.MODERATE, health < LABOURED_BELOW
 
 
 def sounds(alarm: bool, smoke: str, health: float) -> list[str]:
-    heard = {
-        "fire alarm": alarm,
-        "smoke detector": smoke in s.SMOKE_LEVELS[s.MODERATE :],
-        "laboured breathing": health < LABOURED_BELOW,
-    }
-    return [sound for sound, sounding in heard.items() if sounding]
+    return list(compress(SOUNDS, sounding(alarm, s.SMOKE_LEVELS.index(smoke), health)))
+
+
+@shared
+def bearing(dx: int, dy: int) -> int:
+    """The dominant axis, east-west on a tie."""
+    if dx == 0 and dy == 0:
+        return HERE
+    if abs(dx) >= abs(dy):
+        return EAST if dx > 0 else WEST
+    return SOUTH if dy > 0 else NORTH
+
+
+@shared
+def door_state(closed: bool, hot: bool) -> str:
+    return DOOR_STATES[closed + 2 * hot]
 
 
 @memoised
@@ -46,12 +77,7 @@ class Offset(NamedTuple):
 
     @property
     def direction(self) -> str:
-        """The dominant axis, east-west on a tie."""
-        if not self.distance:
-            return "here"
-        if abs(self.dx) >= abs(self.dy):
-            return "east" if self.dx > 0 else "west"
-        return "south" if self.dy > 0 else "north"
+        return BEARINGS[bearing(self.dx, self.dy)]
 
     @memoised
     def __str__(self) -> str:
@@ -69,6 +95,8 @@ class Door(NamedTuple):
     offset: Offset
     closed: bool
     hot: bool
+    label: str
+    """Of the choice that opens or closes it. Empty if it is out of reach."""
 
     @property
     def name(self) -> str:
@@ -76,7 +104,7 @@ class Door(NamedTuple):
 
     @property
     def state(self) -> str:
-        return ("closed" if self.closed else "open") + (" (hot)" if self.hot else "")
+        return door_state(self.closed, self.hot)
 
 
 class Glimpse(NamedTuple):
@@ -106,6 +134,7 @@ class Percept(NamedTuple):
     result: int
     glimpses: tuple[Glimpse, ...]
     ending: int
+    choices: tuple[Choice, ...]
 
 
 class Recall(NamedTuple):

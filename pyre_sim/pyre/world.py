@@ -18,11 +18,12 @@ from pyre_sim.pyre.picture import picture
 from pyre_sim.pyre.plans import PLANS, Plan, lay_out
 from pyre_sim.pyre.scenario import read_scenario
 from pyre_sim.pyre.scripted import POLICIES, act_all
-from pyre_sim.pyre.senses import perceive, recall
+from pyre_sim.pyre.sense_arrays import sense_arrays
+from pyre_sim.pyre.senses import from_columns
 from pyre_sim.pyre.start import start_all
 from pyre_sim.pyre.state import FACTS, GENERATED, scratch_type, state_type
 from pyre_sim.pyre.step import change_futures, step_all
-from pyre_sim.pyre.styles import WORDINGS
+from pyre_sim.pyre.styles import BATCH_WORDINGS
 from pyre_sim.records import RecordEpisodes, by_difficulty, copies, seeded
 from pyre_sim.world import Actions, Encoded, Facts, Memory, Rows, Style, Tile, View, World
 
@@ -55,13 +56,9 @@ class PyreEpisodes(RecordEpisodes):
         return type(self)(self._world, states)
 
     def views(self, rows: Rows, style: Style, memory: Memory, labelled: bool = False) -> list[View]:
-        rows = self._checked(rows)
-        memories = [None] * len(rows) if memory == "none" else recall(self.states, self.scratch, rows, memory)
-        write = WORDINGS[style]
-        return [
-            View(write(percept, recalled, memory, labelled), choices.legal_choices(percept))
-            for percept, recalled in zip(perceive(self.states, rows), memories, strict=True)
-        ]
+        senses = sense_arrays(self.states, self.scratch, self._checked(rows), memory)
+        write = BATCH_WORDINGS[style]
+        return list(from_columns(View, write(senses, labelled), senses.choices))
 
     def encode(self, encoding: str, rows: Rows) -> Encoded:
         rows, chosen = self._checked(rows), self._world.encoding(encoding)
@@ -87,10 +84,13 @@ class PyreEpisodes(RecordEpisodes):
         return actions
 
     def observation(self, row: int) -> dict[str, Any]:
-        state, [percept] = self.states[row], perceive(self.states, self._checked(np.array([row])))
+        state, senses = (
+            self.states[row],
+            sense_arrays(self.states, self.scratch, self._checked(np.array([row])), "none"),
+        )
         plan = "generated" if state["plan"] == GENERATED else self._world.plan_names[state["plan"]]
         bearings = true_bearings(self.states, self.scratch, int(row))
-        return observation(state, percept, bearings, plan, self._world.difficulties[state["level"]])
+        return observation(state, senses, bearings, plan, self._world.difficulties[state["level"]])
 
     def picture(self, row: int) -> list[list[Tile]]:
         return picture(self.states[row])
