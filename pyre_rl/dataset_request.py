@@ -15,7 +15,7 @@ from pyre_sim.world import World
 from reward.settings import Functions
 from rollout.dataset.card import write_card
 from rollout.dataset.job import SCORED_FORMATS, DatasetFolder, Format, Job, ScoredWith, part_size
-from rollout.dataset.writer import Player, write_part
+from rollout.dataset.writer import Player, batches, write_batch
 from rollout.output.display import progress, say
 from rollout.policies.function import FunctionPolicy
 from rollout.policies.loading import identify
@@ -175,8 +175,8 @@ def write_here(request: DatasetRequest, given: Any, options: Mapping[str, Any]) 
 
         def play(job: Job, done: set[int]) -> None:
             with progress("Episodes", job.episodes * len(job.difficulties)) as bar:
-                for part in job.parts:
-                    write_part(job, player, request.folder, part, bar.update)
+                for batch in batches(job, player, job.parts):
+                    write_batch(job, player, request.folder, batch, bar.update)
 
         identity = identify(name, request.world) if name else {"name": name_of(inline), "source": source_digest(inline)}
         request.write(player, identity, play)

@@ -91,19 +91,20 @@ def _workers(arguments: Namespace, policy: TextPolicy, episodes: int) -> int:
 
 
 def _write(arguments: Namespace, player: "Player", folder: "DatasetFolder", job: "Job", done: set[int]) -> None:
-    from rollout.dataset.writer import write_in_workers, write_part
+    from rollout.dataset.writer import batches, write_batch, write_in_workers
 
     index, shards = arguments.shard
     share = {part: len(job.episodes_of(part)) for part in job.parts[index::shards]}
     parts = [part for part in share if part not in done]
     left = sum(share[part] for part in parts)
     workers = min(_workers(arguments, player.policy, left), len(parts))
+    batched = batches(job, player, parts, workers)
     with progress("Episodes", sum(share.values()), done=sum(share.values()) - left) as bar:
         if workers > 1:
-            write_in_workers(job, partial(_workers_player, arguments), folder, parts, workers, bar.update)
+            write_in_workers(job, partial(_workers_player, arguments), folder, batched, workers, bar.update)
         else:
-            for part in parts:
-                write_part(job, player, folder, part, bar.update)
+            for batch in batched:
+                write_batch(job, player, folder, batch, bar.update)
 
 
 def run(arguments: Namespace) -> None:

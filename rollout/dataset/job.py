@@ -78,7 +78,7 @@ class Job(Settings):
 
 
 def part_size(episodes: int) -> int:
-    """A part is played as one batch and written as one file, so its size bounds both memory and lost work."""
+    """A part is one file, and one batch for a model, so its size bounds both memory and lost work."""
     return min(MOST_PER_PART, max(FEWEST_PER_PART, ceil(episodes / WANTED_PARTS)))
 
 

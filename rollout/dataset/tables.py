@@ -6,14 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from pyre_sim.world import Ending, Episodes, Rows, World
 from reward import Scorer
 from rollout.collect import FLAT_WITHIN, Group, collect, make_stand_in
+from rollout.dataset.arrays import arrow_array
 from rollout.dataset.job import Job
+from rollout.dataset.texts import Texts
 from rollout.policies.base import Policy, Turn
 from rollout.policies.text import TextPolicy
-from rollout.prompts.text import Answer
+from rollout.prompts.text import Prompt
 from rollout.scoring import GroupScorer
 from rollout.transcript import Transcript
 
@@ -96,76 +99,82 @@ def column_of(job: Job, reward: str) -> str:
     return f"rewards/{reward}" if reward in columns_of(job, ()) else reward
 
 
-class PartTable:
-    """Builds one part's table. Each format gives its columns, and the steps of the transcript that it keeps."""
+def _named(names: list[str], codes: NDArray[Any]) -> list[str]:
+    return np.array(names, object)[codes].tolist()
 
-    def __init__(self, job: Job, world: World, transcript: Transcript, groups: list[Group]) -> None:
+
+class BatchTable:
+    """Builds one batch's table. Each format gives its columns, and the steps of the transcript that it keeps."""
+
+    def __init__(self, job: Job, world: World, transcript: Transcript, texts: Texts, groups: list[Group]) -> None:
         self._job = job
         self._world = world
         self._scorer = Scorer(world)
         self._rewards = [column_of(job, name) for name in (job.reward.weights if job.reward else self._scorer.names)]
         self._transcript = transcript
+        self._texts = texts
         self._groups = groups
         self._endings = transcript.episodes.endings[transcript.rows]
         wanted = self._endings == Ending.SUCCESS.value if job.successful_only else np.ones(len(self._endings), bool)
-        self._steps: list[int] = np.flatnonzero(wanted).tolist()
+        self._steps = np.flatnonzero(wanted)
 
-    def build(self, numbers: range, difficulties: list[str]) -> pa.Table:
+    def build(self, numbers: NDArray[np.int64], difficulties: list[str]) -> tuple[pa.Table, Rows]:
+        """Also gives, for each of the table's rows, the position of its episode in the batch."""
         formats = {
             "steps": self._as_steps,
             "sft": self._as_sft,
             "preference": self._as_preference,
             "groups": self._as_groups,
         }
-        steps, columns = formats[self._job.format]()
-        kept = np.array(steps, np.int64)
+        kept, columns = formats[self._job.format]()
         rows = self._transcript.rows[kept]
         place = {
-            "episode": rows + numbers.start,
+            "episode": numbers[rows],
             "seed": self._transcript.episodes.seeds[rows],
-            "difficulty": pa.array(difficulties).take(rows),
+            "difficulty": _named(difficulties, rows),
             "step": self._transcript.steps[kept],
         }
         rewards = self._scorer.world_rubrics if self._job.format == "steps" else self._rewards
         schema = pa.schema((name, column.type) for name, column in columns_of(self._job, rewards).items())
-        return pa.table(place | columns, schema=schema)
+        values = place | columns
+        return pa.table([arrow_array(values[field.name], field.type) for field in schema], schema=schema), rows
 
-    def _asked(self, kept: list[int]) -> dict[str, Any]:
-        prompts = [self._transcript.answers[step].prompt for step in kept]
-        return {"system": [prompt.system for prompt in prompts], "prompt": [prompt.text for prompt in prompts]}
+    def _asked(self, kept: Rows) -> dict[str, Any]:
+        return {"system": self._texts.system[kept].tolist(), "prompt": self._texts.prompt[kept].tolist()}
 
-    def _trl_prompts(self, kept: list[int]) -> list[Any]:
-        prompts = [self._transcript.answers[step].prompt for step in kept]
-        return [prompt.messages if self._job.prompt.answers == "free" else prompt.text for prompt in prompts]
+    def _trl_prompts(self, kept: Rows) -> list[Any]:
+        texts = self._texts.prompt[kept].tolist()
+        if self._job.prompt.answers != "free":
+            return texts
+        return [Prompt(self._world, *said).messages for said in zip(texts, self._texts.system[kept], strict=True)]
 
-    def _trl_answers(self, answers: list[Answer]) -> list[Any]:
+    def _trl_answers(self, texts: list[str]) -> list[Any]:
         free = self._job.prompt.answers == "free"
-        return [[{"role": "assistant", "content": answer.text}] if free else answer.text for answer in answers]
+        return [[{"role": "assistant", "content": text}] for text in texts] if free else texts
 
-    def _as_steps(self) -> tuple[list[int], dict[str, Any]]:
-        transcript, kept, names = self._transcript, np.array(self._steps, np.int64), self._scorer.world_rubrics
-        answers = [transcript.answers[step] for step in self._steps]
+    def _as_steps(self) -> tuple[Rows, dict[str, Any]]:
+        transcript, kept, names = self._transcript, self._steps, self._scorer.world_rubrics
         rewards = transcript.scores[:, : len(names)].sum(axis=1)
         to_go = np.concatenate([np.cumsum(episode[::-1])[::-1] for episode in transcript.by_episode(rewards)])
-        texts = {action: self._world.action_text(action) for action in set(transcript.actions.tolist())}
-        return self._steps, {
-            **self._asked(self._steps),
-            "completion": [answer.text for answer in answers],
-            "readable": [answer.readable for answer in answers],
-            "logprob": [answer.logprob for answer in answers],
-            "action": [texts[answer.action] for answer in answers],
+        actions, action_codes = np.unique(transcript.actions[kept], return_inverse=True)
+        return kept, {
+            **self._asked(kept),
+            "completion": self._texts.completion[kept].tolist(),
+            "readable": self._texts.readable[kept],
+            "logprob": self._texts.logprob[kept].tolist(),
+            "action": _named(list(map(self._world.action_text, actions.tolist())), action_codes),
             **dict(zip(names, transcript.scores[kept].T, strict=False)),
             "reward": rewards[kept],
             "return_to_go": to_go[kept],
-            "ending": pa.array([ending.name.lower() for ending in Ending]).take(self._endings[kept]),
+            "ending": _named([ending.name.lower() for ending in Ending], self._endings[kept]),
         }
 
-    def _as_sft(self) -> tuple[list[int], dict[str, Any]]:
-        kept = [step for step in self._steps if self._transcript.answers[step].readable]
-        answers = [self._transcript.answers[step] for step in kept]
-        return kept, {"prompt": self._trl_prompts(kept), "completion": self._trl_answers(answers)}
+    def _as_sft(self) -> tuple[Rows, dict[str, Any]]:
+        kept = self._steps[self._texts.readable[self._steps].astype(bool)]
+        completions = self._trl_answers(self._texts.completion[kept].tolist())
+        return kept, {"prompt": self._trl_prompts(kept), "completion": completions}
 
-    def _as_preference(self) -> tuple[list[int], dict[str, Any]]:
+    def _as_preference(self) -> tuple[Rows, dict[str, Any]]:
         kept, chosen, rejected, margins = [], [], [], []
         for step in self._steps:
             group = self._groups[step]
@@ -175,13 +184,14 @@ class PartTable:
             (high, best), (low, worst) = (pick(scored, key=lambda pair: pair[0]) for pick in (max, min))
             if high - low > max(self._job.min_margin, FLAT_WITHIN):
                 kept.append(step)
-                chosen.append(best)
-                rejected.append(worst)
+                chosen.append(best.text)
+                rejected.append(worst.text)
                 margins.append(high - low)
         pairs = {"chosen": self._trl_answers(chosen), "rejected": self._trl_answers(rejected), "margin": margins}
-        return kept, {"prompt": self._trl_prompts(kept), **pairs}
+        steps = np.array(kept, np.int64)
+        return steps, {"prompt": self._trl_prompts(steps), **pairs}
 
-    def _as_groups(self) -> tuple[list[int], dict[str, Any]]:
+    def _as_groups(self) -> tuple[Rows, dict[str, Any]]:
         groups = [self._groups[step] for step in self._steps]
         action_text = self._world.action_text
         return self._steps, {

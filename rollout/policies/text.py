@@ -42,12 +42,12 @@ class NarratedPolicy(TextPolicy):
     draws_groups = False
 
     def __init__(self, policy: Policy, writer: PromptWriter) -> None:
-        self._policy = policy
+        self.actor = policy
         self.writer = writer
 
     def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
         groups = []
-        actions = as_actions(self._policy.act(episodes, rows).actions).tolist()
+        actions = as_actions(self.actor.act(episodes, rows).actions).tolist()
         for view, action in zip(self.writer.views(episodes, rows), actions, strict=True):
             prompt = self.writer.prompt(view)
             others = [choice.action for choice in view.choices if choice.action != action] if count > 1 else []
@@ -55,11 +55,11 @@ class NarratedPolicy(TextPolicy):
         return groups
 
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
-        """The first of `answers`, without a list for each row: datasets make millions."""
-        actions = as_actions(self._policy.act(episodes, rows).actions)
+        """The first of `answers`, without a list for each row."""
+        actions = as_actions(self.actor.act(episodes, rows).actions)
         views = self.writer.views(episodes, rows)
         prompts = map(self.writer.prompt, views)
         return Turn(actions.copy(), list(map(self.writer.answer_for, views, prompts, actions.tolist())))
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | self._policy.describe()
+        return super().describe() | self.actor.describe()
