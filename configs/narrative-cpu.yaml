@@ -2,17 +2,18 @@
 prompt:
   style: lean
 score_actions: all
+final_entropy_share: 0.25
 reward:
   # Where the exit is unseen, progress toward it is luck, and new ground is the steady signal.
   weights: {exploration_bonus: 15, outcome: 0.5}
 fork:
   continuation: stand-in
-  horizon: 12
-  discount: 0.8
-  futures: 2
+  horizon: 8
+  discount: 0.7
+  futures: 3
 curriculum:
   kind: mix
-  mix: {medium: 2, hard: 3}
+  mix: {easy: 1, medium: 3, hard: 4}
 evaluation:
   episodes: 30
   untrained_episodes: 10
@@ -21,10 +22,12 @@ lora:
   top_layers: 8
 trainer:
   max_steps: 400
-  learning_rate: 7e-4
+  optim: muon
+  learning_rate: 4e-3
+  adam_beta1: 0.8
   scale_rewards: group
   # Trained warm and evaluated at 1, so it explores while it learns and is decisive after.
-  temperature: 3
-  entropy_coef: 0.3
+  temperature: 2
+  entropy_coef: 0.6
   num_generations: 24
-  per_device_train_batch_size: 384
+  per_device_train_batch_size: 288

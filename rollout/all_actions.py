@@ -1,18 +1,20 @@
-"""Groups that list every legal action, weighted by the policy's probabilities: GRPO with an infinite group.
+"""Groups in which every legal action is scored. A confident policy's draws hold one action, right or wrong.
 
-A sampled group from a confident policy holds one action, right or wrong, and so teaches nothing.
+Choices are all listed, and weighted by their probabilities: GRPO with an infinite group. Free answers cannot be
+listed, so a legal action that beats every drawn answer is written into the group as a call.
 """
 
 from collections import Counter
 from collections.abc import Sequence
 from itertools import cycle, islice
-from math import log
+from math import log, nan
 from sys import float_info
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyre_sim.world import View
+from rollout.policies.model import ModelPolicy
 from rollout.prompts.text import Answer
 from rollout.sampling.base import Completion
 
@@ -33,3 +35,26 @@ def weights_of(answers: Sequence[Answer]) -> NDArray[np.float64]:
     copies = Counter(answer.action for answer in answers)
     chances = np.exp([answer.logprob or 0.0 for answer in answers])
     return chances / [copies[answer.action] for answer in answers] * len(answers)
+
+
+def written_calls(view: View, drawn: Sequence[Answer], policy: ModelPolicy) -> list[Answer]:
+    """A call for each legal action that no drawn answer has."""
+    tokenizer, taken = policy.writer.tokenizer, {answer.action for answer in drawn if answer.readable}
+    last_ids = (answer.completion.ids[-1] for answer in drawn if answer.completion and answer.completion.ids)
+    # A model may have several end tokens, and ends its turns with one of them.
+    end = next((token for token in last_ids if token in policy.decoding.stop_ids), tokenizer.eos_token_id)
+    calls = []
+    for _, action in view.choices:
+        if action not in taken:
+            text = drawn[0].prompt.world.action_text(action)
+            ids = [*tokenizer.encode(text, add_special_tokens=False), end]
+            # TRL applies no importance correction where the sampler's log-probability is unknown.
+            completion = Completion(ids, [nan] * len(ids))
+            calls.append(Answer(drawn[0].prompt, text, action, True, drawn[0].request, completion, written=True))
+    return calls
+
+
+def kept_with_best_call(totals: NDArray[np.float64], size: int) -> list[int]:
+    """Which to keep, of `size` drawn answers and then the written calls. The best takes the last drawn one's place."""
+    best = int(totals.argmax())
+    return [*range(size - 1), max(best, size - 1)]

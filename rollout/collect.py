@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pyre_sim.world import Actions, Episodes, Rows, as_actions
-from rollout.all_actions import listed_choices, weights_of
+from rollout.all_actions import kept_with_best_call, listed_choices, weights_of, written_calls
+from rollout.policies.model import ModelPolicy
 from rollout.policies.stand_in import StandIn
 from rollout.policies.text import TextPolicy
 from rollout.prompts.text import Answer
@@ -53,6 +54,7 @@ class Batch(NamedTuple):
     policy_version: int
     """How many updates the sampled weights had had."""
     fork_steps: int
+    all_actions: bool = False
 
     @property
     def first_actions(self) -> Actions:
@@ -87,16 +89,24 @@ def collect(
     all_actions: bool = False,
 ) -> Batch:
     """A group for the present decision of each of `rows`. The episodes stay as they are."""
-    answers = policy.answers(episodes, rows, 1 if all_actions else group_size)
+    listing = all_actions and policy.writer.chooses
+    answers = policy.answers(episodes, rows, 1 if listing else group_size)
     if stand_in:
         stand_in.learn(episodes, rows, answers if policy.draws_groups else [group[:1] for group in answers])
-    weights: list[Numbers | None] = [None] * len(rows)
     if all_actions:
-        views = policy.writer.views(episodes, rows)
-        answers = [listed_choices(view, drawn, group_size) for view, [drawn] in zip(views, answers, strict=True)]
-        weights = list(map(weights_of, answers))
+        assert isinstance(policy, ModelPolicy)
+        pairs = zip(policy.writer.views(episodes, rows), answers, strict=True)
+        answers = [
+            listed_choices(view, drawn[0], group_size) if listing else drawn + written_calls(view, drawn, policy)
+            for view, drawn in pairs
+        ]
     rewards, fork_steps = scorer.rewards(episodes, rows, answers, stand_in or policy)
+    if all_actions and not listing:
+        kept = [kept_with_best_call(scorer.totals(table), group_size) for table in rewards]
+        answers = [[group[index] for index in some] for group, some in zip(answers, kept, strict=True)]
+        rewards = [table[some] for table, some in zip(rewards, kept, strict=True)]
+    weights = [weights_of(group) if listing else None for group in answers]
     seeds, steps = episodes.seeds[rows].tolist(), episodes.steps[rows].tolist()
     totals, advantages = map(scorer.totals, rewards), scorer.advantages(rewards, weights)
     groups = map(Group, seeds, steps, answers, rewards, totals, advantages, weights)
-    return Batch(list(groups), tuple(scorer.weights), policy_version, fork_steps)
+    return Batch(list(groups), tuple(scorer.weights), policy_version, fork_steps, all_actions)

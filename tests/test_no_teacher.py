@@ -10,11 +10,14 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from safetensors.torch import load_file
 from tiny import build_learner, disturb_adapter, same_weights, untimed
 
 import pyre_rl
 from pyre_sim.pyre.world import PyreEpisodes
 from pyre_sim.registry import WORLDS
+from reward import Scorer
+from rollout.all_actions import kept_with_best_call
 from rollout.collect import collect, make_stand_in
 from rollout.forks import ForkSettings, fork_returns
 from rollout.policies.base import ScriptedPolicy
@@ -80,7 +83,13 @@ def test_forks_share_the_stand_ins_luck_within_a_future_and_not_between_them():
     assert actions[:8] == actions[8:] and len(set(actions)) > 2
 
 
-@pytest.mark.parametrize("answers", [ALL, ("prompt.answers=free", "prompt.style=lean")])
+@pytest.mark.parametrize(
+    "answers",
+    [
+        (*ALL, "trainer.optim=muon", "final_entropy_share=0.2"),
+        ("prompt.answers=free", "prompt.style=lean", "score_actions=all"),
+    ],
+)
 def test_a_run_with_a_stand_in_asks_no_script_and_resumes_exactly(cli, tiny_config, tmp_path, monkeypatch, answers):
     monkeypatch.delattr(PyreEpisodes, "scripted")
     run, copy = tmp_path / "run", tmp_path / "copy"
@@ -147,9 +156,55 @@ def test_a_confident_policys_groups_stay_alive_with_all_actions(tiny_config, tmp
     assert all(flat["sampled"]) and not any(flat["all"])
 
 
+def test_a_legal_action_that_beats_every_free_answer_joins_its_group(tiny_config, tmp_path):
+    learner = build_learner(tiny_config, tmp_path, "prompt.answers=free", "score_actions=all", "fork.continuation=none")
+    episodes = learner.pool.episodes.fork(np.arange(4))
+    trainer, inputs = ready(learner)
+    scorer, views = Scorer(WORLD), episodes.views(np.arange(4), "brief", "map")
+    for row, (group, view) in enumerate(zip(learner.batch.groups, views, strict=True)):
+        *drawn, call = group.answers
+        # An untrained tiny model writes only noise, so the drawn answers alone would be flat.
+        assert not any(answer.readable or answer.written for answer in drawn) and call.written
+        actions = np.array([choice.action for choice in view.choices])
+        forks = episodes.fork(np.full(len(actions), row))
+        assert group.totals[-1] == pytest.approx((scorer(forks.step(forks.running(), actions)) @ scorer.weights).max())
+        assert group.advantages[-1] > 0
+        *ids, end = call.completion.ids
+        assert WORLD.parse_action(trainer.processing_class.decode(ids)) == call.action
+        assert end in learner.policy.decoding.stop_ids
+    assert trainer._compute_loss(trainer.model, inputs).isfinite()
+    logged = trainer._metrics["train"]
+    assert logged["reward"] == pytest.approx([np.mean([group.totals[:-1] for group in learner.batch.groups])])
+    assert (logged["unreadable_share"], logged["written_call_share"]) == ([1], [1]) and logged["sampler_gap"][0] < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("totals", "kept"), [([1, 5, 2, 5, 4], [0, 1, 2]), ([1, 1, 1, 2, 3], [0, 1, 4]), ([1, 2, 3], [0, 1, 2])]
+)
+def test_a_written_call_must_beat_every_drawn_answer(totals, kept):
+    assert kept_with_best_call(np.array(totals), 3) == kept
+
+
+def test_the_entropy_bonus_falls_in_a_line(tiny_config, tmp_path):
+    run = pyre_rl.train(tiny_config, tmp_path / "run", set={"final_entropy_share": 0.2, "trainer.entropy_coef": 1})
+    bonuses = [(row["policy_loss"] - row["loss"]) / row["entropy"] for row in untimed(run.path)]
+    assert bonuses == pytest.approx([1, 0.8, 0.6, 0.4], abs=1e-3)
+
+
+def test_muon_steps_alike_in_every_direction(tiny_config, tmp_path):
+    run = pyre_rl.train(tiny_config, tmp_path / "run", set={"trainer.optim": "muon", "trainer.max_steps": 1})
+    weights = load_file(run.path / "adapter" / "adapter_model.safetensors")
+    [step] = (weight for name, weight in weights.items() if name.endswith("layers.0.mlp.up_proj.lora_B.weight"))
+    sizes = torch.linalg.svdvals(step) / (1e-2 * 0.2 * max(step.shape) ** 0.5)
+    assert 0.5 < sizes.min() <= sizes.max() < 1.5
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
+        (["score_actions=all", "prompt={answers: free, reasoning: true}"], "cannot go with prompt.reasoning"),
+        (["trainer.optim=muon", "lora.use_dora=true"], "trains only matrices.*magnitude"),
+        (["final_entropy_share=0", "trainer.use_adaptive_entropy=true"], "both set the entropy bonus"),
         (["score_actions=all"], "trainer.num_generations of 22 or more"),
         ([*ALL, "trainer.beta=0.1"], "trainer.beta of 0"),
         (["fork.continuation=explorar"], "fork.continuation takes stand-in, policy, none or a policy.*'explorer'"),

@@ -8,11 +8,10 @@ from math import ceil
 from typing import Any
 
 from rollout.sampling.cpu_layers import M_TRIM_THRESHOLD
+from rollout.sampling.vllm_on_cpu import BLOCK_TOKENS
 
 M_MMAP_MAX = -4
 DEFAULT_MMAP_MAX = 65536
-BLOCK_TOKENS = 32
-"""The rows of a group share only whole blocks of their prompt. vLLM's default of 128 is longer than a brief prompt."""
 
 
 @contextmanager
@@ -33,18 +32,15 @@ def reusing_large_blocks() -> Iterator[None]:
         libc.mallopt(M_MMAP_MAX, DEFAULT_MMAP_MAX)
 
 
-def engine_options(model: Any, rows: int, row_tokens: int) -> dict[str, Any]:
-    """For a vLLM engine that samples `rows` rows at once."""
+def cache_bytes(model: Any, rows: int, row_tokens: int) -> int:
+    """For a vLLM engine that samples `rows` rows at once.
+
+    It would take a share of the machine's memory, less what this process holds, which may leave nothing.
+    """
     config = model.config.get_text_config()
     features = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
     bytes_per_token = 2 * config.num_hidden_layers * heads * features * model.dtype.itemsize
     # vLLM keeps one block for itself.
     blocks = rows * ceil(row_tokens / BLOCK_TOKENS) + 1
-    return {
-        # It would choose bfloat16 even where that is emulated, and several times slower than float32.
-        "dtype": model.dtype,
-        "block_size": BLOCK_TOKENS,
-        # It would take a share of the machine's memory, less what this process holds, which may leave nothing.
-        "kv_cache_memory_bytes": blocks * BLOCK_TOKENS * bytes_per_token,
-    }
+    return blocks * BLOCK_TOKENS * bytes_per_token

@@ -2,27 +2,23 @@
 
 import gc
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
-from functools import partial
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
 import torch
 from datasets import Dataset
 from transformers import PrinterCallback, TrainerCallback
 from trl import GRPOTrainer
-from trl.generation import vllm_generation
 
 from pyre_rl.bench.arithmetic import matmul_rate, necessary_operations
-from pyre_rl.bench.peer_on_cpu import engine_options, reusing_large_blocks
+from pyre_rl.bench.peer_on_cpu import cache_bytes, reusing_large_blocks
 from pyre_rl.bench.workloads import GROUP_SIZE, WARM_UP_UPDATES
 from rollout.collect import Batch
 from rollout.sampling.models import layer_count, load_model, load_tokenizer
-from rollout.sampling.vllm_on_cpu import hiding_llvmlite, keeping_weights
+from rollout.sampling.vllm_on_cpu import colocating_on_cpu
 from train.config.schema import Config
 from train.config.task import make_task
 from train.grpo.learner import GrpoLearner
@@ -139,13 +135,9 @@ def _stock_arguments(work: Work, use_vllm: bool, scratch: str) -> Any:
     return training_arguments(work.config, options | passes, scratch)
 
 
-@contextmanager
-def _starting_cpu_engine(model: Any, args: Any) -> Iterator[None]:
-    options = engine_options(model, args.generation_batch_size, args.vllm_max_model_length)
-    # TRL passes no options of the user's on to its engine.
-    engine = partial(vllm_generation.LLM, **options)
-    with keeping_weights(), hiding_llvmlite(), patch.object(vllm_generation, "LLM", engine):
-        yield
+def _starting_cpu_engine(model: Any, args: Any) -> AbstractContextManager[None]:
+    size = cache_bytes(model, args.generation_batch_size, args.vllm_max_model_length)
+    return colocating_on_cpu(model, kv_cache_memory_bytes=size)
 
 
 def time_stock(work: Work, use_vllm: bool) -> Timing:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pyre_sim.compiled import rule
 from pyre_sim.pyre.actions import DOOR_REACH, LOOK, MOVE, WAIT, compiled_door_action
 from pyre_sim.pyre.memo import memoised
-from pyre_sim.pyre.percept import Door, Percept, bearing
+from pyre_sim.pyre.percept import bearing
 from pyre_sim.pyre.state import DIRECTIONS, EXIT, FLOOR, OPEN_DOOR
 from pyre_sim.world import Choice
 
@@ -76,11 +76,3 @@ def _choices(listed: bytes) -> tuple[Choice, ...]:
 def named_choices(listed: NDArray[np.uint8]) -> list[tuple[Choice, ...]]:
     """For each row that `list_choices` filled."""
     return list(map(_choices, listed.view(f"V{listed.shape[1]}").ravel().tolist()))
-
-
-def labelled_doors(doors_in_reach: tuple[Door, ...]) -> list[tuple[str, Door]]:
-    return [(door.label, door) for door in doors_in_reach]
-
-
-def legal_choices(percept: Percept) -> tuple[Choice, ...]:
-    return percept.choices

@@ -6,7 +6,7 @@ first, since a prefix that prompts share is computed once. Numbers are words, wh
 
 from pyre_sim.pyre import actions as a
 from pyre_sim.pyre import state as s
-from pyre_sim.pyre.choices import SPARE_LABELS, labelled_doors
+from pyre_sim.pyre.choices import SPARE_LABELS
 from pyre_sim.pyre.memo import memoised
 from pyre_sim.pyre.narrative import feedback
 from pyre_sim.pyre.percept import (
@@ -87,9 +87,9 @@ def _flames(flames: Offset) -> str:
 def _doors(doors_in_reach: tuple[Door, ...], near_flames: bool, labelled: bool) -> tuple[str, ...]:
     """An open door is as good as floor, unless there is a fire to shut in."""
     told = []
-    for label, door in labelled_doors(doors_in_reach):
+    for door in doors_in_reach:
         if door.closed or near_flames:
-            name = (f"Door {label}" if label in SPARE_LABELS else "A door") if labelled else door.name
+            name = (f"Door {door.label}" if door.label in SPARE_LABELS else "A door") if labelled else door.name
             state = ("closed" if door.closed else "open") + (" and hot" if door.hot else "")
             told.append(f"{name} {_away(door.offset)} is {state}.")
     return tuple(told)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from pyre_sim.compiled import kernel
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.action_text import action_text
-from pyre_sim.pyre.choices import legal_choices
 from pyre_sim.pyre.narrative import feedback, narratives
 from pyre_sim.pyre.paths import exit_distance, flood, open_cell_distance
 from pyre_sim.pyre.percept import Percept, health_status, sounds
@@ -84,7 +83,7 @@ def observation(
     state: s.State, senses: SenseArrays, bearings: tuple[int, int, int], plan: str, difficulty: str
 ) -> dict[str, Any]:
     [(percept, _)], [narrative] = unpack(senses), narratives(senses, labelled=False)
-    choices = () if percept.ending else legal_choices(percept)
+    choices = () if percept.ending else percept.choices
     distance, first_move, reachable = bearings
     return {
         "narrative": narrative,

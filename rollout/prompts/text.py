@@ -38,10 +38,12 @@ class Answer(NamedTuple):
     """The prompt's tokens and the answer's, from a policy that samples tokens here."""
     probabilities: Probabilities | None = None
     """From a model that chooses among labels."""
+    written: bool = False
+    """A call that was put into a model's group, and not drawn."""
 
     @property
     def logprob(self) -> float | None:
-        return sum(self.completion.logprobs) if self.completion else None
+        return sum(self.completion.logprobs) if self.completion and not self.written else None
 
 
 def final_answer(text: str) -> str:

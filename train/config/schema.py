@@ -42,9 +42,10 @@ TRAINER_DEFAULTS = {
     },
 }
 LORA_DEFAULTS = {"r": 16, "lora_alpha": 32, "target_modules": "all-linear", "task_type": "CAUSAL_LM"}
-LANGUAGE_KEYS = ("model", "adapter", "dataset", "prompt", "score_actions", "fork", "guard", "samples", "lora")
+_GRPO_KEYS = ("score_actions", "final_entropy_share", "fork", "guard")
+LANGUAGE_KEYS = ("model", "adapter", "dataset", "prompt", "samples", "lora", *_GRPO_KEYS)
 """What only a language model has."""
-IGNORED_BY_SFT = ("reward", "score_actions", "fork", "curriculum", "guard")
+IGNORED_BY_SFT = ("reward", "curriculum", *_GRPO_KEYS)
 """Imitation plays no episodes to learn from. The first release stored these with its runs, so they must load."""
 
 
@@ -106,6 +107,8 @@ class Config(Settings):
     reward: RewardSettings = RewardSettings()
     score_actions: Literal["sampled", "all"] = "sampled"
     """`all` puts every legal action in each group, weighted by its probability."""
+    final_entropy_share: float = Field(default=1.0, ge=0, le=1)
+    """`trainer.entropy_coef` falls in a line to this share of itself."""
     fork: ForkSettings = ForkSettings()
     curriculum: CurriculumSettings = CurriculumSettings()
     evaluation: EvaluationSettings = EvaluationSettings()

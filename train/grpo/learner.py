@@ -42,6 +42,10 @@ class GrpoLearner(TrlLearner):
         self.scorer = GroupScorer(self.task.world, self.task.rewards, config.fork, Scaling.of_trainer(self.options))
         if config.score_actions == "all":
             self._check_all_actions()
+        if config.final_entropy_share < 1 and self.options.get("use_adaptive_entropy"):
+            raise UsageError(
+                "final_entropy_share and trainer.use_adaptive_entropy both set the entropy bonus: keep one"
+            )
         self.sampler_choice = choose_sampler(self.options)
         return {
             "reward_weights": list(self.scorer.weights.values()),
@@ -50,9 +54,14 @@ class GrpoLearner(TrlLearner):
         }
 
     def _check_all_actions(self) -> None:
-        most = max(len(member.labels) for member in members_of(self.task.world))
-        if self.task.config.prompt.answers == "free":
-            raise UsageError("'score_actions: all' needs 'prompt.answers: choice'")
+        self.task.world.require("labels", "'score_actions: all'")
+        prompt, most = self.task.config.prompt, max(len(member.labels) for member in members_of(self.task.world))
+        if prompt.reasoning:
+            raise UsageError(
+                "'score_actions: all' cannot go with prompt.reasoning: it would teach calls with no thought"
+            )
+        if prompt.answers == "free":
+            return
         if self.options["num_generations"] < most:
             raise UsageError(f"'score_actions: all' needs trainer.num_generations of {most} or more, one per label")
         if self.options.get("beta"):
@@ -79,6 +88,8 @@ class GrpoLearner(TrlLearner):
             "trainer_state": self.trainer.state,
             "log_metric": self.trainer.add_metric,
         }
+        if (share := self.task.config.final_entropy_share) < 1:
+            self.trainer.entropy_coef = self.args.entropy_coef * (1 - (1 - share) * self.step / self.total_steps)
         rounds = self.task.config.curriculum.rounds
         # Over several rounds, only some of the prompts are trained on.
         for_update = self.sampler.for_update() if rounds == 1 else nullcontext()
@@ -92,7 +103,10 @@ class GrpoLearner(TrlLearner):
                 if all(gather_object([sum(not group.flat for group in groups) >= len(episodes)])):
                     break
         self.trainer.add_metric("flat_group_share", fmean(group.flat for group in groups))
-        self.trainer.add_metric("unreadable_share", fmean(not a.readable for group in groups for a in group.answers))
+        answers = [answer for group in groups for answer in group.answers]
+        self.trainer.add_metric("unreadable_share", fmean(not a.readable for a in answers if not a.written))
+        if batch.all_actions and not self.policy.writer.chooses:
+            self.trainer.add_metric("written_call_share", fmean(group.answers[-1].written for group in groups))
         # Flat groups only fill what room is left.
         kept = sorted(sorted(range(len(groups)), key=lambda index: groups[index].flat)[: len(episodes)])
         self.batch = batch._replace(groups=self._scaled_together([groups[index] for index in kept]))

@@ -33,6 +33,7 @@ def _lines(batch: Batch, update: int, groups: int) -> Iterator[dict[str, Any]]:
                 "reward": _number(row.total),
                 "advantage": _number(row.advantage),
                 **({} if group.weights is None else {"weight": row.weight}),
+                **({"written": True} if row.answer.written else {}),
                 "rewards": {name: _number(value) for name, value in row.rewards.items()},
                 "logprob": row.answer.logprob,
                 "messages": reply.messages,

@@ -31,6 +31,9 @@ def training_arguments(config: Config, options: Mapping[str, Any], scratch: str)
         # The filter would log a made-up loss in place of one that is not finite.
         "logging_nan_inf_filter": False,
     }
+    if options.get("optim") == "muon":
+        # Transformers has no name for it. See `use_muon`.
+        handled["optim"] = "sgd"
     try:
         args = TRL_CONFIGS[config.algorithm](**{**suggested, **options, **handled})
         # The trainer makes these only once it runs, which is after an old run has been overwritten.
@@ -50,3 +53,16 @@ def training_arguments(config: Config, options: Mapping[str, Any], scratch: str)
         say(f"Using one of the {args.n_gpu} GPUs. 'accelerate launch' uses them all.")
         args._n_gpu = 1
     return args
+
+
+def use_muon(trainer: Any) -> None:
+    """Muon takes the same step in every direction of a gradient, so a faint signal is not lost under a loud one."""
+    args = trainer.args
+    if trainer.is_fsdp_enabled or trainer.is_deepspeed_enabled:
+        raise UsageError("'trainer.optim: muon' needs whole matrices, and FSDP and DeepSpeed shard them")
+    for name, weight in trainer.model.named_parameters():
+        if weight.requires_grad and weight.ndim != 2:
+            raise UsageError(f"'trainer.optim: muon' trains only matrices, and these lora settings also train {name}")
+    # Scaled like this, a learning rate means about the same as under AdamW.
+    options = {"lr": args.learning_rate, "momentum": args.adam_beta1, "adjust_lr_fn": "match_rms_adamw"}
+    trainer.optimizer_cls_and_kwargs = torch.optim.Muon, options

@@ -68,7 +68,7 @@ class SharedPromptTrainer(GRPOTrainer):
     def _columns(self, batch: Batch) -> dict[str, Any]:
         """The ids go to the loss exactly as they were sampled, never by way of text."""
         self._rows = list(batch.rows())
-        self._weighted = batch.groups[0].weights is not None
+        self._all_actions = batch.all_actions
         answers: list[Any] = [row.answer for row in self._rows]
         return {
             "prompt_ids": [list(answer.request.prompt_ids) for answer in answers],
@@ -101,17 +101,19 @@ class SharedPromptTrainer(GRPOTrainer):
         slices = self.args.steps_per_generation
         if self.between_generations:
             inputs = self._generate_and_score_completions(generation_batch)
-            weights, advantages = inputs["advantages"].new_tensor([[row.weight, row.advantage] for row in self._rows]).T
             # The loss is linear in a row's advantage, which can therefore carry its weight.
-            inputs["row_weights"], inputs["advantages"] = weights, weights * advantages
-            if self._weighted:
-                self._weigh_logged_rewards()
+            inputs["advantages"] = inputs["advantages"].new_tensor([row.weight * row.advantage for row in self._rows])
+            draws = [0.0 if row.answer.written else row.weight for row in self._rows]
+            inputs["draws"] = inputs["advantages"].new_tensor(draws)
+            if self._all_actions:
+                self._weigh_logged_rewards(draws)
             self._buffered_inputs = split_tensor_dict(inputs, slices)
         return self._buffered_inputs[self._step % slices]
 
-    def _weigh_logged_rewards(self) -> None:
-        """TRL has just logged plain means, which for listed answers would be those of a random policy."""
-        table = np.array(gather_object([[row.weight, row.total, *row.rewards.values()] for row in self._rows]))
+    def _weigh_logged_rewards(self, draws: list[float]) -> None:
+        """TRL has just logged plain means. They are the policy's only if a row counts for the draws it stands for."""
+        own = [[count, row.total, *row.rewards.values()] for count, row in zip(draws, self._rows, strict=True)]
+        table = np.array(gather_object(own))
         weights, rewards = table[:, 0], table[:, 1:]
         names = [("reward", "reward_std"), *((f"rewards/{n}/mean", f"rewards/{n}/std") for n in self._rows[0].rewards)]
         means = weighted_mean(rewards, weights)
@@ -126,13 +128,13 @@ class SharedPromptTrainer(GRPOTrainer):
         if self.beta == 0 and self.state.global_step % UPDATES_BETWEEN_KL == 0:
             base_logps = self._base_logps(inputs)
         loss = super()._compute_loss(model, inputs)
-        mask = inputs["completion_mask"] * inputs["row_weights"][:, None]
+        mask = inputs["completion_mask"] * inputs["draws"][:, None]
         if base_logps is not None:
             log_ratio = base_logps - self._latest_logps
             self._log_mean("kl", log_ratio.exp() - log_ratio - 1, mask)
         if "sampling_per_token_logps" in inputs:
             gaps = (inputs.get("old_per_token_logps", self._latest_logps) - inputs["sampling_per_token_logps"]).abs()
-            self._log_mean("sampler_gap", gaps, mask)
+            self._log_mean("sampler_gap", gaps.masked_fill(mask == 0, 0), mask)
         return loss
 
     def _log_mean(self, name: str, values: torch.Tensor, mask: torch.Tensor) -> None:

@@ -20,7 +20,7 @@ from rollout.policies.model import ModelPolicy
 from rollout.prompts.settings import write_settings
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.models import layer_count, load_model, load_tokenizer, naming_failures, stop_ids
-from rollout.sampling.vllm_on_cpu import hiding_llvmlite, keeping_weights
+from rollout.sampling.vllm_on_cpu import colocating_on_cpu
 from rollout.sampling.vllm_server import ServerSampler
 from rollout.seeds import hashed
 from train.config.task import Task
@@ -29,7 +29,7 @@ from train.runs.guards import Guards
 from train.runs.learner import Learner, Metrics
 from train.runs.ranks import raise_on_all_ranks
 from train.runs.tracking import split_reporters
-from train.trl_bridge.arguments import training_arguments
+from train.trl_bridge.arguments import training_arguments, use_muon
 from train.trl_bridge.options import lora_config, trainer_options
 from train.trl_bridge.samplers import (
     ColocatedSampler,
@@ -150,8 +150,7 @@ class TrlLearner(Learner):
                 model = PeftModel.from_pretrained(model, start.adapter, is_trainable=True)
         with ExitStack() as starting:
             if self.sampler_choice.kind == "colocate" and self.args.use_cpu:
-                starting.enter_context(keeping_weights())
-                starting.enter_context(hiding_llvmlite())
+                starting.enter_context(colocating_on_cpu(model))
             try:
                 lora = None if start else lora_config(config, layer_count(model))
                 trainer = self._make_trainer(model, args=self.args, processing_class=writer.tokenizer, peft_config=lora)
@@ -159,6 +158,8 @@ class TrlLearner(Learner):
                 raise UsageError(
                     f"cannot train {config.model} with these trainer and lora settings: {error}"
                 ) from error
+        if self.options.get("optim") == "muon":
+            use_muon(trainer)
         trainer.remove_callback(PrinterCallback)
         return trainer
 

@@ -27,7 +27,7 @@ _NAMED_VALUES = {
     "vllm_importance_sampling_mode": ("sequence_mask", "sequence_truncate", "token_mask", "token_truncate"),
     "save_strategy": ("steps", "no"),
     "lr_scheduler_type": tuple(kind.value for kind in SchedulerType),
-    "optim": tuple(kind.value for kind in OptimizerNames),
+    "optim": (*(kind.value for kind in OptimizerNames), "muon"),
 }
 _COUNTS = (
     "max_steps per_device_train_batch_size gradient_accumulation_steps num_iterations save_steps save_total_limit r"

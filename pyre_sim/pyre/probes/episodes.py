@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyre_sim.probing import ProbedEpisodes, Reading, ReframedView
-from pyre_sim.pyre.choices import legal_choices
 from pyre_sim.pyre.percept import Percept, Recall
 from pyre_sim.pyre.probes.exits import Senses, false_ways, with_false_exits
 from pyre_sim.pyre.probes.turning import UNDOING, turn_actions, turn_all
@@ -37,7 +36,7 @@ def _view(senses: Senses, telling: Telling, reading: Reading) -> ReframedView:
     percept, recalled = telling.senses(*senses)
     write = WORDINGS[reading.style]
     text = write(percept, recalled, reading.memory, reading.labelled)
-    view = ReframedView(telling.text(text), legal_choices(percept))
+    view = ReframedView(telling.text(text), percept.choices)
     view.fixed_words = telling.fixed_words
     return view
 
