@@ -2,7 +2,7 @@
 prompt:
   style: lean
 score_actions: all
-final_entropy_share: 0.25
+final_entropy_share: 0.6
 reward:
   # Where the exit is unseen, progress toward it is luck, and new ground is the steady signal.
   weights: {exploration_bonus: 15, outcome: 0.5}
@@ -21,13 +21,13 @@ evaluation:
 lora:
   top_layers: 8
 trainer:
-  max_steps: 400
+  max_steps: 500
   optim: muon
-  learning_rate: 4e-3
+  learning_rate: 3.5e-3
   adam_beta1: 0.8
   scale_rewards: group
   # Trained warm and evaluated at 1, so it explores while it learns and is decisive after.
-  temperature: 2
-  entropy_coef: 0.6
-  num_generations: 24
-  per_device_train_batch_size: 288
+  temperature: 3
+  entropy_coef: 0.7
+  num_generations: 32
+  per_device_train_batch_size: 384

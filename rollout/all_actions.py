@@ -15,26 +15,32 @@ from numpy.typing import NDArray
 
 from pyre_sim.world import View
 from rollout.policies.model import ModelPolicy
-from rollout.prompts.text import Answer
+from rollout.prompts.text import Answer, Probabilities
 from rollout.sampling.base import Completion
+from rollout.seeds import hashed
 
 
-def listed_choices(view: View, drawn: Answer, size: int) -> list[Answer]:
-    """`drawn`, then the other legal choices, repeated up to `size`: TRL needs groups of one size."""
+def listed_choices(view: View, drawn: Answer, size: int) -> tuple[list[Answer], NDArray[np.float64]]:
+    """`size` answers, `drawn` first, and how many draws each stands for. TRL needs groups of one size."""
     assert drawn.request and drawn.probabilities, "only a model's choices have probabilities"
-    others = []
+    chances, answers = drawn.probabilities, {}
     for (label, action), token in zip(view.choices, drawn.request.allowed_ids, strict=True):
-        if action != drawn.action:
-            completion = Completion([token], [log(max(drawn.probabilities[action], float_info.min))])
-            others.append(drawn._replace(text=f" {label}", action=action, completion=completion))
-    return list(islice(cycle([drawn, *others]), size))
+        completion = Completion([token], [log(max(chances[action], float_info.min))])
+        answers[action] = drawn._replace(text=f" {label}", action=action, completion=completion)
+    shares = chances if len(chances) <= size else _likeliest(chances, size, drawn.action, drawn.request.seed)
+    actions = list(islice(cycle(dict.fromkeys([drawn.action, *shares])), size))
+    copies = Counter(actions)
+    weights = [shares[action] / copies[action] * size for action in actions]
+    return [answers[action] for action in actions], np.array(weights)
 
 
-def weights_of(answers: Sequence[Answer]) -> NDArray[np.float64]:
-    """An action's copies share its probability."""
-    copies = Counter(answer.action for answer in answers)
-    chances = np.exp([answer.logprob or 0.0 for answer in answers])
-    return chances / [copies[answer.action] for answer in answers] * len(answers)
+def _likeliest(chances: Probabilities, size: int, drawn: int, seed: int) -> Probabilities:
+    """For more actions than rows. One of the least likely stands for them all, drawn by its probability."""
+    ranked = sorted(chances, key=chances.__getitem__, reverse=True)
+    rest = np.array([chances[action] for action in ranked[size - 1 :]]) + float_info.min
+    if drawn in ranked[: size - 1]:
+        drawn = ranked[size - 1 + np.random.default_rng(hashed(seed)).choice(len(rest), p=rest / rest.sum())]
+    return {action: chances[action] for action in ranked[: size - 1]} | {drawn: float(rest.sum())}
 
 
 def written_calls(view: View, drawn: Sequence[Answer], policy: ModelPolicy) -> list[Answer]:

@@ -1,12 +1,12 @@
 """Sampling and scoring a group of answers for each decision. It needs no trainer and no other process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pyre_sim.world import Actions, Episodes, Rows, as_actions
-from rollout.all_actions import kept_with_best_call, listed_choices, weights_of, written_calls
+from rollout.all_actions import kept_with_best_call, listed_choices, written_calls
 from rollout.policies.model import ModelPolicy
 from rollout.policies.stand_in import StandIn
 from rollout.policies.text import TextPolicy
@@ -90,22 +90,21 @@ def collect(
 ) -> Batch:
     """A group for the present decision of each of `rows`. The episodes stay as they are."""
     listing = all_actions and policy.writer.chooses
-    answers = policy.answers(episodes, rows, 1 if listing else group_size)
+    answers: Sequence[list[Answer]] = policy.answers(episodes, rows, 1 if listing else group_size)
     if stand_in:
         stand_in.learn(episodes, rows, answers if policy.draws_groups else [group[:1] for group in answers])
-    if all_actions:
+    weights: Sequence[Numbers | None] = [None] * len(rows)
+    asked = zip(policy.writer.views(episodes, rows), answers, strict=True) if all_actions else ()
+    if listing:
+        answers, weights = zip(*(listed_choices(view, drawn, group_size) for view, [drawn] in asked), strict=True)
+    elif all_actions:
         assert isinstance(policy, ModelPolicy)
-        pairs = zip(policy.writer.views(episodes, rows), answers, strict=True)
-        answers = [
-            listed_choices(view, drawn[0], group_size) if listing else drawn + written_calls(view, drawn, policy)
-            for view, drawn in pairs
-        ]
+        answers = [[*drawn, *written_calls(view, drawn, policy)] for view, drawn in asked]
     rewards, fork_steps = scorer.rewards(episodes, rows, answers, stand_in or policy)
     if all_actions and not listing:
         kept = [kept_with_best_call(scorer.totals(table), group_size) for table in rewards]
         answers = [[group[index] for index in some] for group, some in zip(answers, kept, strict=True)]
         rewards = [table[some] for table, some in zip(rewards, kept, strict=True)]
-    weights = [weights_of(group) if listing else None for group in answers]
     seeds, steps = episodes.seeds[rows].tolist(), episodes.steps[rows].tolist()
     totals, advantages = map(scorer.totals, rewards), scorer.advantages(rewards, weights)
     groups = map(Group, seeds, steps, answers, rewards, totals, advantages, weights)

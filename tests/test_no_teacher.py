@@ -16,8 +16,9 @@ from tiny import build_learner, disturb_adapter, same_weights, untimed
 import pyre_rl
 from pyre_sim.pyre.world import PyreEpisodes
 from pyre_sim.registry import WORLDS
+from pyre_sim.world import Choice, View
 from reward import Scorer
-from rollout.all_actions import kept_with_best_call
+from rollout.all_actions import kept_with_best_call, listed_choices
 from rollout.collect import collect, make_stand_in
 from rollout.forks import ForkSettings, fork_returns
 from rollout.policies.base import ScriptedPolicy
@@ -25,7 +26,9 @@ from rollout.policies.stand_in import Example, StandIn
 from rollout.policies.text import NarratedPolicy
 from rollout.policies.word_features import FeatureReader
 from rollout.prompts.settings import PromptSettings
-from rollout.prompts.text import PromptWriter
+from rollout.prompts.text import Answer, PromptWriter
+from rollout.sampling.base import Request
+from train.trl_bridge.muon import Muon
 
 WORLD = pyre_rl.load_world()
 ALL = ("score_actions=all", "trainer={num_generations: 24, per_device_train_batch_size: 96}")
@@ -122,10 +125,10 @@ def ready(learner):
     return trainer, trainer._prepare_inputs([{"prompt": ""} for _ in range(trainer.args.generation_batch_size)])
 
 
-@pytest.mark.parametrize("scale", ["none", "group"])
-def test_all_actions_give_the_exact_policy_gradient(tiny_config, tmp_path, scale):
-    trained = f"trainer={{scale_rewards: {scale}, entropy_coef: 0, temperature: 2}}"
-    learner = build_learner(tiny_config, tmp_path, *ALL, trained)
+@pytest.mark.parametrize(("scale", "beta"), [("none", 0), ("group", 0), ("none", 2)])
+def test_all_actions_give_the_exact_policy_gradient(tiny_config, tmp_path, scale, beta):
+    fixed = "trainer={entropy_coef: 0, temperature: 2, use_bias_correction_kl: true}"
+    learner = build_learner(tiny_config, tmp_path, *ALL, fixed, f"trainer={{scale_rewards: {scale}, beta: {beta}}}")
     trainer, inputs = ready(learner)
     weights = [weight for weight in trainer.model.parameters() if weight.requires_grad]
     ours = torch.autograd.grad(trainer._compute_loss(trainer.model, inputs), weights)
@@ -140,7 +143,10 @@ def test_all_actions_give_the_exact_policy_gradient(tiny_config, tmp_path, scale
         chances = (logits / 2).softmax(-1)
         expected = chances @ rewards
         spread = (chances @ (rewards - expected) ** 2).sqrt().item() + 1e-4 if scale == "group" else 1
-        objective += expected / spread / len(learner.batch.groups)
+        with torch.no_grad(), trainer.model.disable_adapter():
+            base = trainer.model(torch.tensor([request.prompt_ids])).logits[0, -1, list(request.allowed_ids)]
+        kl = chances @ (chances.log() - (base / 2).log_softmax(-1))
+        objective += (expected / spread - beta * kl) / len(learner.batch.groups)
         expected_rewards.append(expected.item())
     exact = torch.autograd.grad(-objective, weights)
     torch.testing.assert_close(ours, exact, atol=1e-5, rtol=1e-3)
@@ -199,20 +205,49 @@ def test_muon_steps_alike_in_every_direction(tiny_config, tmp_path):
     assert 0.5 < sizes.min() <= sizes.max() < 1.5
 
 
+def test_muon_is_torchs_and_takes_vectors_too():
+    generator = torch.Generator().manual_seed(0)
+    ours, theirs, vector = (torch.nn.Parameter(torch.ones(shape)) for shape in ((24, 4), (24, 4), (5,)))
+    options = {"lr": 0.1, "momentum": 0.8, "weight_decay": 0.1}
+    optimizers = Muon([ours, vector], **options), torch.optim.Muon([theirs], adjust_lr_fn="match_rms_adamw", **options)
+    for _ in range(3):
+        ours.grad = torch.randn(24, 4, generator=generator)
+        theirs.grad, vector.grad = ours.grad.clone(), torch.ones(5)
+        for optimizer in optimizers:
+            optimizer.step()
+    torch.testing.assert_close(ours, theirs, atol=5e-3, rtol=0)
+    assert ours.std() > 0.02 and (vector < 0.95).all()
+
+
+def test_with_more_actions_than_rows_the_weights_are_right_on_average():
+    chances = dict(enumerate([0.1, 0.5, 0.15, 0.2, 0.05]))
+    view, rng = View("", tuple(Choice(str(action), action) for action in chances)), np.random.default_rng(0)
+    totals = np.zeros(5)
+    for seed, action in enumerate(rng.choice(5, 2000, p=list(chances.values())).tolist()):
+        drawn = Answer(None, "", action, True, Request((), tuple(chances), seed), None, chances)
+        answers, weights = listed_choices(view, drawn, 3)
+        assert answers[0].action == action and weights.sum() == pytest.approx(3)
+        totals[[answer.action for answer in answers]] += weights / 3
+    np.testing.assert_allclose(totals / 2000, list(chances.values()), atol=0.01)
+
+
+def test_a_misspelt_continuation_is_refused_by_name(cli, tiny_config, tmp_path):
+    status, _, log = cli("train", tiny_config, "--out", tmp_path / "run", "--set", "fork.continuation=explorar")
+    assert status == 2 and not (tmp_path / "run").exists()
+    assert re.search("fork.continuation takes stand-in, policy, none or a policy.*'explorer'", log)
+
+
 @pytest.mark.parametrize(
-    ("settings", "message"),
+    "released",
     [
-        (["score_actions=all", "prompt={answers: free, reasoning: true}"], "cannot go with prompt.reasoning"),
-        (["trainer.optim=muon", "lora.use_dora=true"], "trains only matrices.*magnitude"),
-        (["final_entropy_share=0", "trainer.use_adaptive_entropy=true"], "both set the entropy bonus"),
-        (["score_actions=all"], "trainer.num_generations of 22 or more"),
-        ([*ALL, "trainer.beta=0.1"], "trainer.beta of 0"),
-        (["fork.continuation=explorar"], "fork.continuation takes stand-in, policy, none or a policy.*'explorer'"),
+        {"trainer.beta": 0.1, "lora.use_dora": True, "trainer.use_adaptive_entropy": True},
+        {"prompt": {"answers": "free", "reasoning": True, "max_tokens": 4}},
     ],
 )
-def test_what_cannot_work_is_refused_by_name(cli, tiny_config, tmp_path, settings, message):
-    status, _, log = cli("train", tiny_config, "--out", tmp_path / "run", "--set", *settings)
-    assert status == 2 and re.search(message, log) and not (tmp_path / "run").exists()
+def test_the_quickstart_still_takes_the_settings_that_it_took(tiny_model, tmp_path, released):
+    small = {"max_steps": 2, "num_generations": 4, "per_device_train_batch_size": 8}
+    given = {"model": tiny_model, "trainer": small, "evaluation.episodes": 0, **released}
+    assert len(untimed(pyre_rl.train("quickstart", tmp_path / "run", set=given).path)) == 2
 
 
 def test_the_continuations_are_spelt_one_way():

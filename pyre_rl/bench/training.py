@@ -21,7 +21,7 @@ def _sized(config_name: str, overrides: Sequence[str], workload: str | None, upd
     """The workload's name and its config. With none given, it is the one that the config's own prompt makes."""
     shape = [f"{key}={value}" for key, value in WORKLOADS[workload].settings().items()] if workload else []
     config = load_config(config_name, [*shape, *overrides])
-    name = f"{config.prompt.style}-{config.prompt.answers}"
+    name = f"{'brief' if config.prompt.style == 'brief' else 'narrative'}-{config.prompt.answers}"
     if config.algorithm != "grpo":
         raise UsageError(f"this benchmark times GRPO, and the config's algorithm is {config.algorithm}")
     if workload not in (None, name):
@@ -36,7 +36,10 @@ def _sized(config_name: str, overrides: Sequence[str], workload: str | None, upd
         "max_steps": WARM_UP_UPDATES + updates,
         "report_to": "none",
     }
+    is_muon = trainer_options(config).get("optim") == "muon"
     fixed = [f"trainer.{key}={value}" for key, value in sizes.items()]
+    # Stock TRL has neither of these, and both sides must do the same work.
+    fixed += ["score_actions=sampled", *(["trainer.optim=adamw_torch_fused"] if is_muon else [])]
     return name, load_config(config_name, [*shape, *overrides, *fixed])
 
 

@@ -16,7 +16,7 @@ class Workload(NamedTuple):
 
     def settings(self) -> dict[str, Any]:
         length = {"prompt.max_tokens": FREE_ANSWER_TOKENS} if self.answers == "free" else {}
-        return {"prompt.style": self.style, "prompt.answers": self.answers, **length}
+        return {"prompt.style": self.style, "prompt.answers": self.answers, **length, "trainer.temperature": 1.0}
 
 
 WORKLOADS = {

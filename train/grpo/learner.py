@@ -11,6 +11,7 @@ reward would say little about any of them. But the world forks cheaply, so every
 With `curriculum.rounds` above 1, steps 1 to 3 repeat until enough groups are not flat (DAPO's dynamic sampling).
 """
 
+import os
 from collections.abc import Mapping
 from contextlib import ExitStack, nullcontext
 from itertools import starmap
@@ -20,10 +21,9 @@ from typing import Any
 
 from accelerate.utils import gather_object
 
-from pyre_sim.errors import UsageError
-from pyre_sim.mix import members_of
 from reward.text import NO_TRAINER
 from rollout.collect import Batch, Group, collect, make_stand_in
+from rollout.output.display import say
 from rollout.policies.stand_in import Example
 from rollout.scoring import GroupScorer, Scaling
 from train.pool import Pool
@@ -40,32 +40,19 @@ class GrpoLearner(TrlLearner):
         config = self.task.config
         free = config.prompt.answers == "free"
         self.scorer = GroupScorer(self.task.world, self.task.rewards, config.fork, Scaling.of_trainer(self.options))
+        self._all_actions = config.score_actions == "all" and not config.prompt.reasoning
         if config.score_actions == "all":
-            self._check_all_actions()
-        if config.final_entropy_share < 1 and self.options.get("use_adaptive_entropy"):
-            raise UsageError(
-                "final_entropy_share and trainer.use_adaptive_entropy both set the entropy bonus: keep one"
-            )
+            self.task.world.require("labels", "'score_actions: all'")
+            if config.prompt.reasoning and os.environ.get("RANK", "0") == "0":
+                say(
+                    "warning: only sampled actions are scored, since a written call would teach the model not to reason"
+                )
         self.sampler_choice = choose_sampler(self.options)
         return {
             "reward_weights": list(self.scorer.weights.values()),
             "max_completion_length": config.prompt.max_tokens if free else 1,
             "use_vllm": self.sampler_choice.kind == "colocate",
         }
-
-    def _check_all_actions(self) -> None:
-        self.task.world.require("labels", "'score_actions: all'")
-        prompt, most = self.task.config.prompt, max(len(member.labels) for member in members_of(self.task.world))
-        if prompt.reasoning:
-            raise UsageError(
-                "'score_actions: all' cannot go with prompt.reasoning: it would teach calls with no thought"
-            )
-        if prompt.answers == "free":
-            return
-        if self.options["num_generations"] < most:
-            raise UsageError(f"'score_actions: all' needs trainer.num_generations of {most} or more, one per label")
-        if self.options.get("beta"):
-            raise UsageError("'score_actions: all' needs trainer.beta of 0: TRL would not weight its KL penalty")
 
     def load(self, folder: RunFolder, cleanup: ExitStack) -> tuple[dict[str, Any], str]:
         name, teacher = self.scorer.fork.teacher, self.scorer.teacher
@@ -88,7 +75,7 @@ class GrpoLearner(TrlLearner):
             "trainer_state": self.trainer.state,
             "log_metric": self.trainer.add_metric,
         }
-        if (share := self.task.config.final_entropy_share) < 1:
+        if (share := self.task.config.final_entropy_share) < 1 and not self.args.use_adaptive_entropy:
             self.trainer.entropy_coef = self.args.entropy_coef * (1 - (1 - share) * self.step / self.total_steps)
         rounds = self.task.config.curriculum.rounds
         # Over several rounds, only some of the prompts are trained on.
@@ -122,7 +109,7 @@ class GrpoLearner(TrlLearner):
             self.args.num_generations,
             self.step,
             stand_in=self.stand_in,
-            all_actions=self.task.config.score_actions == "all",
+            all_actions=self._all_actions,
         )
         if self.stand_in:
             self.trainer.add_metric("stand_in_agreement", self.stand_in.agreement)

@@ -10,6 +10,7 @@ from pyre_sim.errors import UsageError
 from rollout.output.display import say
 from rollout.sampling.models import has_native_bf16
 from train.config.schema import Config
+from train.trl_bridge.muon import Muon
 from train.trl_bridge.options import TRL_CONFIGS
 
 
@@ -56,13 +57,8 @@ def training_arguments(config: Config, options: Mapping[str, Any], scratch: str)
 
 
 def use_muon(trainer: Any) -> None:
-    """Muon takes the same step in every direction of a gradient, so a faint signal is not lost under a loud one."""
-    args = trainer.args
     if trainer.is_fsdp_enabled or trainer.is_deepspeed_enabled:
-        raise UsageError("'trainer.optim: muon' needs whole matrices, and FSDP and DeepSpeed shard them")
-    for name, weight in trainer.model.named_parameters():
-        if weight.requires_grad and weight.ndim != 2:
-            raise UsageError(f"'trainer.optim: muon' trains only matrices, and these lora settings also train {name}")
-    # Scaled like this, a learning rate means about the same as under AdamW.
-    options = {"lr": args.learning_rate, "momentum": args.adam_beta1, "adjust_lr_fn": "match_rms_adamw"}
-    trainer.optimizer_cls_and_kwargs = torch.optim.Muon, options
+        raise UsageError(
+            "'trainer.optim: muon' needs whole matrices, and FSDP and DeepSpeed shard them: use adamw_torch"
+        )
+    trainer.optimizer_cls_and_kwargs = Muon, {"lr": trainer.args.learning_rate, "momentum": trainer.args.adam_beta1}

@@ -31,6 +31,10 @@ def _normalise(logits: torch.Tensor, temperature: float) -> tuple[torch.Tensor, 
     return log_total, log_total - (scaled.softmax(-1) * scaled).sum(-1)
 
 
+def _kl_estimate(log_ratio: torch.Tensor) -> torch.Tensor:
+    return log_ratio.exp() - log_ratio - 1
+
+
 def _reward_function(name: str) -> Callable[..., list[float]]:
     """Hands TRL one of the rows' rewards, under the name that its curve will have."""
 
@@ -69,6 +73,7 @@ class SharedPromptTrainer(GRPOTrainer):
         """The ids go to the loss exactly as they were sampled, never by way of text."""
         self._rows = list(batch.rows())
         self._all_actions = batch.all_actions
+        self._listed = batch.groups[0].weights is not None
         answers: list[Any] = [row.answer for row in self._rows]
         return {
             "prompt_ids": [list(answer.request.prompt_ids) for answer in answers],
@@ -127,18 +132,35 @@ class SharedPromptTrainer(GRPOTrainer):
         base_logps = None
         if self.beta == 0 and self.state.global_step % UPDATES_BETWEEN_KL == 0:
             base_logps = self._base_logps(inputs)
-        loss = super()._compute_loss(model, inputs)
+        # TRL's penalty would weigh listed choices alike, so theirs is added here.
+        own_penalty = self.beta if self._listed else 0
+        self.beta -= own_penalty
+        try:
+            loss = super()._compute_loss(model, inputs)
+        finally:
+            self.beta += own_penalty
         mask = inputs["completion_mask"] * inputs["draws"][:, None]
+        if own_penalty:
+            base_logps = inputs["ref_per_token_logps"]
+            penalty = self._kl_penalty(inputs) * mask
+            loss = loss + own_penalty * penalty.mean() / self.current_gradient_accumulation_steps
         if base_logps is not None:
-            log_ratio = base_logps - self._latest_logps
-            self._log_mean("kl", log_ratio.exp() - log_ratio - 1, mask)
+            self._log_mean("kl", _kl_estimate(base_logps - self._latest_logps), mask)
         if "sampling_per_token_logps" in inputs:
             gaps = (inputs.get("old_per_token_logps", self._latest_logps) - inputs["sampling_per_token_logps"]).abs()
             self._log_mean("sampler_gap", gaps.masked_fill(mask == 0, 0), mask)
         return loss
 
+    def _kl_penalty(self, inputs: dict[str, Any]) -> torch.Tensor:
+        """As TRL has it, for each token."""
+        logps = self._latest_logps
+        penalty = _kl_estimate(inputs["ref_per_token_logps"] - logps)
+        if self.args.use_bias_correction_kl:
+            return penalty * (logps - inputs.get("old_per_token_logps", logps.detach())).exp()
+        return penalty
+
     def _log_mean(self, name: str, values: torch.Tensor, mask: torch.Tensor) -> None:
-        mean = (values * mask).sum() / mask.sum().clamp(min=1)
+        mean = (values.detach() * mask).sum() / mask.sum().clamp(min=1)
         self._metrics["train"][name].append(self.accelerator.gather(mean).mean().item())
 
     def _base_logps(self, inputs: dict[str, Any]) -> torch.Tensor:
@@ -166,7 +188,7 @@ class SharedPromptTrainer(GRPOTrainer):
             allowed = None if sampling_mask is None else sampling_mask[rows]
             parts.append(self._score_rows(model, input_ids[rows], attention_mask[rows].bool(), logits_to_keep, allowed))
         logps, entropies = map(torch.cat, zip(*parts, strict=True))
-        self._latest_logps = logps.detach()
+        self._latest_logps = logps
         return logps, entropies, None
 
     def _score_rows(
