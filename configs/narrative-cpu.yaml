@@ -18,6 +18,7 @@ evaluation:
   episodes: 30
   untrained_episodes: 10
   validate_every: 0
+  stand_in_every: 10
 lora:
   top_layers: 8
 trainer:

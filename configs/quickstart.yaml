@@ -18,6 +18,7 @@ evaluation:
   # The untrained model wanders, so its episodes are five times as long.
   untrained_episodes: 10
   validate_every: 0
+  stand_in_every: 10
 lora:
   # The layers below them need no backward pass.
   top_layers: 8

@@ -95,11 +95,12 @@ def test_forks_share_the_stand_ins_luck_within_a_future_and_not_between_them():
 )
 def test_a_run_with_a_stand_in_asks_no_script_and_resumes_exactly(cli, tiny_config, tmp_path, monkeypatch, answers):
     monkeypatch.delattr(PyreEpisodes, "scripted")
-    run, copy = tmp_path / "run", tmp_path / "copy"
-    status, _, log = cli("train", tiny_config, "--out", run, "--set", STAND_IN, "trainer.save_steps=2", *answers)
+    run, copy, often = tmp_path / "run", tmp_path / "copy", ("trainer.save_steps=2", "evaluation.stand_in_every=3")
+    status, _, log = cli("train", tiny_config, "--out", run, "--set", STAND_IN, *often, *answers)
     assert status == 0, log
     assert json.loads((run / "run.json").read_text())["teacher"] is None
     assert all(0 <= row["stand_in_agreement"] <= 1 for row in untimed(run))
+    assert [row["step"] for row in untimed(run) if "stand_in_success/extreme" in row] == [1, 3]
     shutil.copytree(run, copy)
     shutil.rmtree(copy / "checkpoints" / "step-4")
     assert cli("train", "--resume", "--out", copy)[0] == 0

@@ -58,6 +58,8 @@ class EvaluationSettings(Settings):
     validate_every: int = Field(default=50, ge=0)
     """Updates between validations, which pick the best adapter. 0 skips them."""
     validation_episodes: int = Field(default=20, ge=1)
+    stand_in_every: int = Field(default=0, ge=0)
+    """Updates between the stand-in's validations: a quick estimate of the policy's success. 0 skips them."""
 
 
 class GuardSettings(Settings):

@@ -21,11 +21,13 @@ from typing import Any
 
 from accelerate.utils import gather_object
 
+from pyre_sim.world import Ending
 from reward.text import NO_TRAINER
 from rollout.collect import Batch, Group, collect, make_stand_in
 from rollout.output.display import say
 from rollout.policies.stand_in import Example
 from rollout.scoring import GroupScorer, Scaling
+from rollout.seeds import Stream, episode_seeds
 from train.pool import Pool
 from train.runs.folder import RunFolder
 from train.runs.learner import Metrics
@@ -33,6 +35,8 @@ from train.runs.ranks import raise_on_all_ranks
 from train.trl_bridge.grpo_trainer import SharedPromptTrainer
 from train.trl_bridge.learner import TrlLearner
 from train.trl_bridge.samplers import choose_sampler
+
+STAND_IN_EPISODES = 64
 
 
 class GrpoLearner(TrlLearner):
@@ -124,7 +128,19 @@ class GrpoLearner(TrlLearner):
 
     def _figures(self) -> Metrics:
         decisions = super()._figures()["decisions"] / self.args.num_generations / self.args.num_iterations
-        return self.pool.figures() | {"decisions": round(decisions)}
+        return self.pool.figures() | {"decisions": round(decisions)} | self._stand_in_success()
+
+    def _stand_in_success(self) -> Metrics:
+        """The pool's own rate cannot show early progress: it rests on a few episodes, and the short ones end first."""
+        every, difficulties = self.task.config.evaluation.stand_in_every, self.task.evaluated_difficulties
+        if not (self.stand_in and every and (self.step == 1 or self.step % every == 0)):
+            return {}
+        difficulty = difficulties[len(difficulties) // 2]
+        seeds = episode_seeds(Stream.VALIDATION, self.args.seed, range(STAND_IN_EPISODES))
+        episodes = self.task.world.reset(seeds, difficulty)
+        while len(rows := episodes.running()):
+            episodes.step(rows, self.stand_in.act(episodes, rows).actions)
+        return {f"stand_in_success/{difficulty}": fmean(episodes.endings == Ending.SUCCESS.value)}
 
     @property
     def can_pause(self) -> bool:

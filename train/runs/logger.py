@@ -23,6 +23,12 @@ UPDATES_BETWEEN_EXAMPLES = 50
 BASELINES = ("random", "explorer")
 
 
+def _rates(row: Metrics, prefix: str, note: str = "") -> list[str]:
+    return [
+        f"{key.removeprefix(prefix)} {rate:.0%}{note}" for key, rate in sorted(row.items()) if key.startswith(prefix)
+    ]
+
+
 class RunLogger:
     """Every rank calls it, in step. Only the main one writes."""
 
@@ -35,6 +41,7 @@ class RunLogger:
         self._main = learner.rank == 0
         self._settings = learner.task.config.evaluation
         self._held_out = HeldOut(learner.task, learner.rank, learner.ranks, check_stop)
+        self._estimate: list[str] = []
 
     def evaluate_start(self) -> None:
         """Begins `eval.json` with the world's scripted baselines, and the policy before training unless it can wait."""
@@ -100,11 +107,8 @@ class RunLogger:
                 self._folder.add_metrics(row)
         if self._tracker:
             self._tracker.log(row)
-        success = [
-            f"{key.removeprefix('success/')} {rate:.0%}"
-            for key, rate in sorted(row.items())
-            if key.startswith("success/")
-        ]
+        self._estimate = _rates(row, "stand_in_success/", " by its stand-in") or self._estimate
+        success = self._estimate or _rates(row, "success/")
         bar.set_postfix_str(", ".join([f"{row['decisions']} decisions", *success]), refresh=False)
         bar.update(row["step"] - bar.n)
 
