@@ -51,6 +51,18 @@ def test_outputs_and_gradients_are_pefts(kind, adapter):
             assert_close(logits(fast), logits(usual))
 
 
+@pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16])
+def test_the_layers_below_an_adapter_leave_its_gradient_as_it_was(precision):
+    options = {"target_modules": ["q_proj", "up_proj"], "layers_to_transform": [1]}
+    fast, usual = (adapted(**options).to(precision) for _ in range(2))
+    speed_up(fast)
+    gradients = []
+    for model in (fast, usual):
+        logits(model).float().square().mean().backward()
+        gradients.append(torch.cat([part.grad.flatten() for part in model.parameters() if part.requires_grad]).float())
+    assert (gradients[0] - gradients[1]).norm() < 10 * torch.finfo(precision).eps * gradients[1].norm()
+
+
 @pytest.mark.parametrize("adapter", ADAPTERS)
 @torch.no_grad()
 def test_merging_changes_no_logits(adapter):

@@ -12,7 +12,7 @@ from torch.nn.utils.parametrize import is_parametrized
 from rollout.sampling.adapters import is_plain_lora
 
 FEW_ROWS = 256
-"""With fewer, rearranging the weights for each product costs more than the product."""
+"""In float32, rearranging the weights for each product matters only with fewer. In bfloat16 it always does."""
 PACKED_BYTES = 2**31
 """The rearranged weights are a second copy, so a larger model goes without."""
 M_TRIM_THRESHOLD = -1
@@ -27,7 +27,8 @@ def speed_up(model: Any) -> None:
     head = model.get_output_embeddings()
     plain = [part for part in model.modules() if type(part) is torch.nn.Linear and part is not head]
     frozen = [part for part in plain if not part.weight.requires_grad]
-    packable = torch.backends.mkldnn.is_available() and model.dtype == torch.float32
+    native = model.dtype == torch.float32 or (model.dtype == torch.bfloat16 and torch.cpu._is_avx512_bf16_supported())
+    packable = torch.backends.mkldnn.is_available() and native
     if packable and sum(part.weight.nbytes for part in frozen) <= PACKED_BYTES:
         for part in frozen:
             part.forward = partial(_packed_product, part, [])
@@ -46,8 +47,12 @@ def _keep_freed_memory() -> None:
 
 def _packed_product(layer: torch.nn.Linear, packed: list[torch.Tensor], rows: torch.Tensor) -> torch.Tensor:
     # PEFT's `target_parameters` changes the weight for the length of a call.
-    as_stored = not (is_parametrized(layer) or torch.is_autocast_enabled("cpu"))
-    if torch.is_grad_enabled() or rows.shape[:-1].numel() > FEW_ROWS or not as_stored:
+    precision = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else rows.dtype
+    as_stored = not is_parametrized(layer) and precision == rows.dtype == layer.weight.dtype
+    pays = precision == torch.bfloat16 or rows.shape[:-1].numel() <= FEW_ROWS
+    # The packed product has no backward pass, which the layers below the adapter do not need.
+    differentiated = rows.requires_grad or (layer.bias is not None and layer.bias.requires_grad)
+    if differentiated or not (as_stored and pays):
         return torch.nn.functional.linear(rows, layer.weight, layer.bias)
     if not packed:
         packed.append(torch.ops.mkldnn._reorder_linear_weight(layer.weight, FEW_ROWS))

@@ -93,8 +93,19 @@ class Blocks:
         if sharing not in self._masks:
             self._masks[sharing] = self.mask.repeat(1, 1, sharing, 1)
         stacked = query.unflatten(1, (-1, sharing)).flatten(2, 3)
-        output = scaled_dot_product_attention(stacked, key, value, self._masks[sharing], dropout, scale=scaling)
+        output = _fused(stacked, key, value, self._masks[sharing], dropout_p=dropout, scale=scaling)
         return output.unflatten(2, (sharing, -1)).permute(0, 3, 1, 2, 4).flatten(2, 3)
+
+
+def _fused(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor, **options: Any
+) -> torch.Tensor:
+    """On a CPU, torch's backward pass over small blocks takes two or three times as long in bfloat16."""
+    if not (query.is_cpu and (query.requires_grad or key.requires_grad or value.requires_grad)):
+        return scaled_dot_product_attention(query, key, value, mask, **options)
+    with torch.autocast("cpu", enabled=False):
+        output = scaled_dot_product_attention(query.float(), key.float(), value.float(), mask.float(), **options)
+    return output.to(value.dtype)
 
 
 def _eager(module: Any, *arguments: Any, **options: Any) -> Any:
