@@ -11,7 +11,7 @@ from math import inf
 from typing import Any
 
 from pyre_sim import load_world
-from pyre_sim.pyre.lean import NUMBERS
+from pyre_sim.numbers import NUMBERS
 from pyre_sim.pyre.state import DIRECTIONS
 from pyre_sim.world import Episodes, Memory, Rows, Style, World, as_actions
 from rollout import evaluate

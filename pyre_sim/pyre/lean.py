@@ -1,9 +1,10 @@
 """The narrative in few tokens: plain first-person sentences, each fact once, in a fixed order.
 
 Directions always come as north, south, east, west, whatever their distances. The sentence that every view has comes
-first, since a prefix that prompts share is computed once. Numbers are words, which take fewer tokens than digits.
+first, since a prefix that prompts share is computed once.
 """
 
+from pyre_sim.numbers import counted, in_words
 from pyre_sim.pyre import actions as a
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.choices import SPARE_LABELS
@@ -25,34 +26,20 @@ from pyre_sim.pyre.sense_arrays import MEMORIES, SenseArrays
 from pyre_sim.pyre.senses import unpack
 from pyre_sim.world import Memory
 
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
-    "eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-NUMBERS = (
-    *_SMALL.split(),
-    *(f"{tens}-{unit}".removesuffix("-zero") for tens in _TENS.split() for unit in _SMALL.split()[:10]),
-)
 _CAME_FROM = ("south", "north", "west", "east")
 
 
-def _number(count: int) -> str:
-    return NUMBERS[count] if count < len(NUMBERS) else "a hundred or more"
-
-
-def _steps(count: int) -> str:
-    return "one step" if count == 1 else f"{_number(count)} steps"
-
-
 def _away(place: Offset) -> str:
-    return f"{_steps(place.distance)} {place.direction}" if place.distance else "here"
+    return f"{counted(place.distance, 'step')} {place.direction}" if place.distance else "here"
 
 
 @memoised
 def _routes(goal: str, steps: Steps) -> str:
     ways = [(count, name) for count, name in zip(steps, s.DIRECTIONS, strict=True) if count < s.FAR]
-    told = [f"{_number(count) if index else _steps(count)} going {name}" for index, (count, name) in enumerate(ways)]
+    told = [
+        f"{in_words(count) if index else counted(count, 'step')} going {name}"
+        for index, (count, name) in enumerate(ways)
+    ]
     return f"I can reach {goal} in {', '.join(told)}." if told else ""
 
 
@@ -71,7 +58,7 @@ def _exit(verb: str, way: Exit) -> str:
 def _walked(walks: ByDirection) -> str:
     times = {1: "once", 2: "twice"}
     told = [
-        f"{name} {times.get(count) or f'{_number(count)} times'}"
+        f"{name} {times.get(count) or f'{in_words(count)} times'}"
         for name, count in zip(s.DIRECTIONS, walks, strict=True)
         if count
     ]

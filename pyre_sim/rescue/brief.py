@@ -10,7 +10,6 @@ from pyre_sim.rescue.actions import VERBS
 from pyre_sim.world import Memory
 
 LONGEST_TALLY = 3
-MOST_SIGHTINGS = 5
 
 _GOALS = ("Person", "Untried", "Exit")
 _ACTION_WORDS = {
@@ -37,12 +36,10 @@ def _possible(percept: s.State, labelled: bool) -> str:
 
 
 def _in_sight(percept: s.State) -> list[str]:
-    nearest: dict[int, str] = {}
-    for seen in words.sightings(percept):
-        if seen.tile != s.BARE_CUPBOARD:
-            nearest.setdefault(seen.tile, " ".join([words.NAMES[seen.tile], *(side for _, side in seen.sides)]))
     wall = ["facing wall"] if percept["known"][s.beside(percept)] == s.WALL else []
-    return wall + list(nearest.values())[:MOST_SIGHTINGS]
+    return wall + [
+        " ".join([words.NAMES[seen.tile], *(side for _, side in seen.sides)]) for seen in words.landmarks(percept)
+    ]
 
 
 def _walked(percept: s.State) -> str:
@@ -58,14 +55,11 @@ def _rings(percept: s.State, goal: int) -> str:
         " ".join([str(ring), *(way for way, moves in ways.items() if moves <= ring)])
         for ring in sorted(set(ways.values()), reverse=True)
     ]
-    return f"{_GOALS[goal]} within {', '.join(rings)}" if rings else ""
+    return f"{_GOALS[goal]} within {', '.join(rings)}"
 
 
 def _distances(percept: s.State, memory: Memory) -> list[str]:
-    goals = s.SEARCHING if percept["missing"] else s.LEAVING
-    known = [rings for goal in goals if (rings := _rings(percept, goal))] or ["no way is known"]
-    # To save tokens, `map` memory lists only the first kind of goal to which a way is known.
-    return known if memory == "routes" else known[:1]
+    return [_rings(percept, goal) for goal in words.goals(percept, memory)] or ["no way is known"]
 
 
 def brief(percept: s.State, memory: Memory, labelled: bool) -> str:

@@ -16,7 +16,6 @@ _RESULTS = {
     s.OPEN: "You opened the door.",
 }
 _GOALS = ("a person, as last seen", "something untried (unseen ground, a key, a cupboard that you can open)", "an exit")
-_STARTS = {"ahead": "going ahead", "door": "through the door", "left": "turning left", "right": "turning right"}
 
 
 def _thing(tile: int, chain: int) -> str:
@@ -65,7 +64,7 @@ def _remembered(percept: s.State, memory: Memory) -> list[str]:
     walks = ", ".join(f"{side} {times}" for side, times in words.walks(percept).items())
     lines = [f"Times you have entered the tiles beside you: {walks}."] if walks else []
     for goal, name in enumerate(() if memory == "trail" else _GOALS):
-        ways = ", ".join(f"{moves} {_STARTS[way]}" for way, moves in words.ways(percept, goal).items())
+        ways = ", ".join(f"{moves} {words.STARTS[way]}" for way, moves in words.ways(percept, goal).items())
         lines.append(f"Moves to {name}: {'0' if percept['arrived'][goal] else ways or 'no known way'}.")
     return lines
 

@@ -1,10 +1,13 @@
-"""What both styles of text say about a percept."""
+"""What the styles of text have in common."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from pyre_sim.rescue import state as s
+from pyre_sim.world import Memory
+
+MOST_LANDMARKS = 5
 
 NAMES = {
     s.EMPTY: "floor",
@@ -21,6 +24,7 @@ NAMES = {
     s.FIRE: "fire",
 }
 READINGS = {0: "unchecked", s.HOT: "hot", s.COLD: "cold"}
+STARTS = {"ahead": "going ahead", "door": "through the door", "left": "turning left", "right": "turning right"}
 SIDES = ("ahead", "right", "behind", "left")
 """By quarter turns to the right."""
 
@@ -62,3 +66,19 @@ def ways(percept: s.State, goal: int) -> dict[str, int]:
     """The moves to the nearest goal of a kind, by each way of starting that leads to one."""
     names = ("door" if percept["possible"][s.CHECK] else "ahead", "left", "right")
     return {name: moves for name, moves in zip(names, percept["moves_to"][goal].tolist(), strict=True) if moves < s.FAR}
+
+
+def goals(percept: s.State, memory: Memory) -> list[int]:
+    """The kinds of goal that matter now and can be reached. To save tokens, `map` memory has only the first."""
+    wanted = s.SEARCHING if percept["missing"] else s.LEAVING
+    known = [goal for goal in wanted if percept["arrived"][goal] or ways(percept, goal)]
+    return known if memory == "routes" else known[:1]
+
+
+def landmarks(percept: s.State) -> list[Sighting]:
+    """The nearest thing in sight of each kind that matters."""
+    nearest: dict[int, Sighting] = {}
+    for seen in sightings(percept):
+        if seen.tile != s.BARE_CUPBOARD:
+            nearest.setdefault(seen.tile, seen)
+    return list(nearest.values())[:MOST_LANDMARKS]

@@ -13,6 +13,7 @@ from pyre_sim.rescue import state as s
 from pyre_sim.rescue.brief import brief
 from pyre_sim.rescue.credit import credit, reference_credit
 from pyre_sim.rescue.generate import LEVELS, generate
+from pyre_sim.rescue.lean import lean
 from pyre_sim.rescue.narrative import narrative
 from pyre_sim.rescue.picture import picture
 from pyre_sim.rescue.rules import step_all
@@ -59,7 +60,7 @@ class RescueWorld(ArrayWorld):
         return actions, np.take_along_axis(possible, actions, axis=1)
 
     def describe(self, percept: Any, style: Style, memory: Memory, labelled: bool) -> str:
-        return (brief if style == "brief" else narrative)(percept, memory, labelled)
+        return {"narrative": narrative, "lean": lean, "brief": brief}[style](percept, memory, labelled)
 
     def explore(self, percepts: Percepts, luck: NDArray[np.float64]) -> ArrayLike:
         actions = np.empty(len(percepts), np.int64)

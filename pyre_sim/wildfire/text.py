@@ -1,10 +1,11 @@
-"""An episode in words: the narrative, and the brief."""
+"""An episode in words: the narrative, its lean form, and the brief."""
 
 from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pyre_sim.numbers import counted, in_words
 from pyre_sim.wildfire.actions import action_text, decode
 from pyre_sim.wildfire.forest import ASH, BURNING, DAMP, FIREBREAK, cropped
 from pyre_sim.wildfire.menu import LABELS, SIDES, WATER_LABELS, menu
@@ -61,6 +62,25 @@ def brief(percept: Any, labelled: bool) -> str:
             "fuel": [f"{dig.x},{dig.y}" for dig in digs],
         }
     return "\n".join([status] + [f"{heading}: {' '.join(words)}" for heading, words in lists.items() if words])
+
+
+def lean(percept: Any, labelled: bool) -> str:
+    """The narrative's facts on the fire's edges, each once and in a fixed order."""
+    if percept["ending"]:
+        return _ENDINGS[Ending(percept["ending"])]
+
+    def offer(verb: str, targets: list[Target], noun: str) -> str:
+        told = [
+            f"{target.label if labelled else f'({target.x}, {target.y})'} by "
+            + (in_words(target.beside) if index else counted(target.beside, noun))
+            for index, target in enumerate(targets)
+        ]
+        return f"I can {verb} {', '.join(told)}." if told else ""
+
+    fronts, digs = _targets(percept)
+    wind = _WIND_WORDS[percept["wind"]]
+    weather = "The air is calm." if wind == "calm" else f"The wind blows to the {wind.replace(' ', '')}."
+    return " ".join(filter(None, [weather, offer("dig", digs, "flame"), offer("water", fronts, "tree")]))
 
 
 def narrative(percept: Any, labelled: bool) -> str:

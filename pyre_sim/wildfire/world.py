@@ -56,7 +56,7 @@ class WildfireWorld(ArrayWorld):
 
     def describe(self, percept: Any, style: Style, memory: Memory, labelled: bool) -> str:
         """The whole forest is in view, so there is nothing to remember."""
-        return (text.brief if style == "brief" else text.narrative)(percept, labelled)
+        return {"narrative": text.narrative, "lean": text.lean, "brief": text.brief}[style](percept, labelled)
 
     def explore(self, percepts: Percepts, luck: NDArray[np.float64]) -> ArrayLike:
         return menu.explore(percepts)
