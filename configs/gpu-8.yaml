@@ -1,12 +1,21 @@
-# Qwen3-1.7B on eight GPUs, reasoning before each action. docs/cluster.md estimates the memory.
+# Qwen3-1.7B on eight GPUs, reasoning before each action, with no teacher. docs/cluster.md estimates the memory.
 model: Qwen/Qwen3-1.7B
 prompt:
-  style: narrative
+  style: lean
   answers: free
   reasoning: true
   max_tokens: 1024
+# The reward and the forks are narrative-cpu's.
+reward:
+  weights: {exploration_bonus: 15, danger_penalty: 0.1, strategic_door_bonus: 0.2, outcome: 0.5}
 fork:
-  futures: 4
+  continuation: stand-in
+  horizon: 8
+  discount: 0.7
+  futures: 3
+curriculum:
+  kind: mix
+  mix: {easy: 1, medium: 3, hard: 4}
 evaluation:
   episodes: 300
   validation_episodes: 48

@@ -4,8 +4,13 @@ prompt:
 score_actions: all
 final_entropy_share: 0.6
 reward:
-  # Where the exit is unseen, progress toward it is luck, and new ground is the steady signal.
-  weights: {exploration_bonus: 15, outcome: 0.5}
+  weights:
+    # Where the exit is unseen, progress toward it is luck, and new ground is the steady signal.
+    exploration_bonus: 15
+    # These charge for moving through smoke and pay for stopping at a door. At full weight the model freezes near fire.
+    danger_penalty: 0.1
+    strategic_door_bonus: 0.2
+    outcome: 0.5
 fork:
   continuation: stand-in
   horizon: 8

@@ -10,7 +10,8 @@ prompt:
   template: "{instructions}\n{observation}"
 score_actions: all
 reward:
-  weights: {exploration_bonus: 15, outcome: 0.5}
+  # As in narrative-cpu.
+  weights: {exploration_bonus: 15, danger_penalty: 0.1, strategic_door_bonus: 0.2, outcome: 0.5}
 fork:
   continuation: stand-in
   horizon: 8
