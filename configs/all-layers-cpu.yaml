@@ -1,4 +1,4 @@
-# SmolLM2-135M-Instruct with an adapter on every layer: 200 updates of 16 decisions. docs/results.md varies this run.
+# SmolLM2-135M-Instruct with an adapter on every layer: 200 updates of 16 decisions.
 reward:
   # Where the exit is unseen, progress toward it is luck, and new ground is the steady signal.
   weights: {exploration_bonus: 3}

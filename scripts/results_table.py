@@ -36,6 +36,3 @@ def row(figures: Path) -> list[str]:
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     print(table(HEADER, [row(figures) for figures in sorted(folder.glob("*.eval.json"))]))
-    for tally in RunFolder(folder / "ppo-published").metrics()[-1:]:
-        names = sorted(key.removeprefix("played/") for key in tally if key.startswith("played/"))
-        print("\nppo-published training wins:", *(f"{n} {tally[f'won/{n}']}/{tally[f'played/{n}']}" for n in names))

@@ -20,8 +20,8 @@ from pyre_sim.pyre.senses import perceive, recall
 from pyre_sim.pyre.sight import LOOK_LENGTH
 from pyre_sim.world import Memory, Style
 
-# Made with the code of release 1cd275e.
-DIGESTS = {"narrative": "4813dabf42be277c", "brief": "5964c76f73a9619a"}
+# Stored adapters depend on these wordings. The first two were made with the code of release 1cd275e.
+DIGESTS = {"narrative": "4813dabf42be277c", "brief": "5964c76f73a9619a", "lean": "f987060e1c6951e2"}
 
 
 def digest_of_clumsy_play(style):

@@ -64,6 +64,24 @@ def test_anything_else_is_unreadable(answer):
     assert WORLD.parse_action(answer) is None
 
 
+@pytest.mark.parametrize(
+    ("memory", "ending"),
+    [
+        ("none", "The nearest key is one right, one behind. The nearest exit is three behind, one left."),
+        ("trail", "Next to me, I have been left one time."),
+        ("map", "something untried in two moves through the door, four turning left, four turning right."),
+        ("routes", "I can reach an exit in ten moves through the door, six turning left, eight turning right."),
+    ],
+)
+def test_the_lean_narrative_of_the_state_that_the_docs_picture(memory, ending):
+    episodes = WORLD.reset([0], "medium")
+    for _ in range(11):
+        episodes.step(FIRST, episodes.scripted("explorer", FIRST))
+    told = text(episodes, "lean", memory)
+    assert told.startswith("Someone is missing. The locked door I face is cold. I can unlock it or check it. ")
+    assert told.endswith(ending)
+
+
 def test_unlock_names_whichever_lock_is_ahead_once_it_can_be_opened():
     episodes, turns = staged(*CHAIN), {"left": LEFT, "right": RIGHT}
     step(episodes, FORWARD)

@@ -267,6 +267,15 @@ def test_the_menu_and_the_brief_of_a_known_fire():
     assert "Burning: (4, 2), (4, 3), (9, 9).\nAsh: (3, 3)." in episodes.observation(0)["narrative"]
 
 
+def test_the_lean_narrative_names_each_offered_label_once_in_a_fixed_order():
+    episodes = staged({(4, 2): BURNING, (4, 3): BURNING, (9, 9): BURNING, (3, 3): ASH}, wind="NE")
+    assert episodes.views(FIRST, "lean", "map", labelled=True)[0].text == (
+        "The wind blows to the northeast. I can dig up by two flames, right by one, down by one, left by two. "
+        "I can water north by six trees, east by eight, west by six."
+    )
+    assert "I can water (4, 2) by six trees, (9, 9) by eight" in episodes.views(FIRST, "lean", "map")[0].text
+
+
 def success_rate(policy, difficulty):
     episodes = WORLD.reset(np.arange(200), difficulty)
     for _ in play(episodes, ScriptedPolicy(WORLD, policy), SCORER):
