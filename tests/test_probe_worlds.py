@@ -12,8 +12,9 @@ import numpy as np
 import pytest
 
 from pyre_sim import Ending, load_world
+from pyre_sim.numbers import NUMBERS
 from pyre_sim.probing import Reading
-from pyre_sim.pyre import brief, lean, narrative
+from pyre_sim.pyre import brief, narrative
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.actions import LOOK, WAIT, door_action
 from pyre_sim.pyre.choices import LABELS
@@ -38,7 +39,7 @@ FACT_WORDS = {
     *s.SMOKE_LEVELS,
     *(spelling for _, name in HEALTH_LEVELS for spelling in (name, name.lower())),
     *("northwest", "northeast", "southwest", "southeast", "here"),
-    *(*lean.NUMBERS, "once", "twice"),
+    *(*NUMBERS, "once", "twice"),
 }
 
 

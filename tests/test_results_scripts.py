@@ -7,6 +7,8 @@ import numpy as np
 
 import pyre_rl
 from pyre_sim import load_world
+from reward import Scorer
+from rollout.forks import ForkSettings
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
 
@@ -32,6 +34,13 @@ def test_counting_directions_in_the_lean_narrative_does_no_better_than_a_random_
     counting = CONTROLS["Control"](world, CONTROLS["word_count"], "lean", "map")
     counted, random = (pyre_rl.evaluate(world, policy, "medium", 200) for policy in (counting, "random"))
     assert counted["success_rate"] < random["success_rate"] + 0.1
+
+
+def test_the_outcome_term_repeats_what_the_ending_rubrics_say():
+    world, row = load_world(), runpy.run_path(SCRIPTS / "outcome_effect.py")["row"]
+    *_, correlation, at_half, _, at_twenty = row(world, "medium", Scorer(world), ForkSettings(horizon=8))
+    assert float(correlation) > 0.98
+    assert float(at_half.rstrip("%")) < float(at_twenty.rstrip("%")) < 10
 
 
 def test_a_row_of_the_table_names_its_run(cli, trained_run, tmp_path):
