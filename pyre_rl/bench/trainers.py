@@ -18,13 +18,13 @@ from pyre_rl.bench.peer_on_cpu import cache_bytes, reusing_large_blocks
 from pyre_rl.bench.workloads import GROUP_SIZE, WARM_UP_UPDATES
 from rollout.collect import Batch
 from rollout.sampling.models import layer_count, load_model, load_tokenizer
-from rollout.sampling.vllm_on_cpu import colocating_on_cpu
 from train.config.schema import Config
 from train.config.task import make_task
 from train.grpo.learner import GrpoLearner
 from train.runs.folder import RunFolder
 from train.runs.stopwatch import Stopwatch
 from train.trl_bridge.arguments import training_arguments
+from train.trl_bridge.engine_on_cpu import colocating_on_cpu
 from train.trl_bridge.options import lora_config
 
 STOCK_TOKENS_PER_PASS = 1536

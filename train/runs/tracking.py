@@ -66,7 +66,7 @@ class Tracker:
         """Goes out with the row of the same step."""
         rows = [
             [group, answer.prompt.text, answer.text, answer.prompt.world.action_text(answer.action), total, advantage]
-            for group, answer, _, total, advantage, _ in (batch.rows() if batch else ())
+            for group, answer, _, total, advantage, *_ in (batch.rows() if batch else ())
             if group < SAMPLE_GROUPS
         ]
         shown = {"groups": self._wandb.Table(["group", "prompt", "completion", "action", "reward", "advantage"], rows)}

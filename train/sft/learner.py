@@ -40,7 +40,7 @@ class SftLearner(TrlLearner):
             answers = self.policy.answers(episodes, episodes.running(), SAMPLE_GROUP_SIZE)
         no_rewards, unscored = np.empty((SAMPLE_GROUP_SIZE, 0)), np.full(SAMPLE_GROUP_SIZE, np.nan)
         groups = [
-            Group(seed, 0, group, no_rewards, unscored, unscored, difficulty)
+            Group(seed, 0, group, no_rewards, unscored, unscored, difficulty=difficulty)
             for seed, group, difficulty in zip(episodes.seeds.tolist(), answers, difficulties, strict=True)
         ]
         return Batch(groups, (), self.step, 0)

@@ -20,7 +20,6 @@ from rollout.policies.model import ModelPolicy
 from rollout.prompts.settings import write_settings
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.models import layer_count, load_model, load_tokenizer, naming_failures, stop_ids
-from rollout.sampling.vllm_on_cpu import colocating_on_cpu
 from rollout.sampling.vllm_server import ServerSampler
 from rollout.seeds import hashed
 from train.config.task import Task
@@ -30,6 +29,7 @@ from train.runs.learner import Learner, Metrics
 from train.runs.ranks import raise_on_all_ranks
 from train.runs.tracking import split_reporters
 from train.trl_bridge.arguments import training_arguments, use_muon
+from train.trl_bridge.engine_on_cpu import colocating_on_cpu
 from train.trl_bridge.options import lora_config, trainer_options
 from train.trl_bridge.samplers import (
     ColocatedSampler,
