@@ -72,7 +72,8 @@ class DatasetRequest:
     ) -> dict[str, Any]:
         """`play` writes the job's parts, but for those that are done. Returns what `rollout --json` prints."""
         folder, described = self.folder, player.policy.describe()
-        folder.claim(self._job(described.pop("prompt"), {**identity, **described}, player.scorer))
+        job = self._job(described.pop("prompt"), {**identity, **described}, player.scorer)
+        folder.claim(job.model_copy(update={"fork": player.scorer.portable_fork()}) if player.scorer else job)
         job = folder.job()
         if self.scored:
             say(f"Scoring with {self._reward_source[1]}.")

@@ -24,7 +24,7 @@ Facts = NDArray[Any]
 """What happened in a step: a structured array with a row per episode, and always an `ending` field."""
 
 Style = Literal["narrative", "lean", "brief"]
-"""`lean` is the narrative in fewer tokens. A world with no such wording gives its narrative."""
+"""`lean` is the narrative in fewer tokens. A world with no such wording should give its narrative."""
 Memory = Literal["none", "trail", "map", "routes"]
 Capability = Literal["forking", "labels", "pictures", "encodings", "explorer"]
 

@@ -44,7 +44,7 @@ def _likeliest(chances: Probabilities, size: int, drawn: int, seed: int) -> Prob
 
 
 def written_calls(view: View, drawn: Sequence[Answer], policy: ModelPolicy) -> list[Answer]:
-    """A call for each legal action that no drawn answer has."""
+    """A call for each legal action that no drawn answer has, if the sampler would have room to write it."""
     tokenizer, taken = policy.writer.tokenizer, {answer.action for answer in drawn if answer.readable}
     last_ids = (answer.completion.ids[-1] for answer in drawn if answer.completion and answer.completion.ids)
     # A model may have several end tokens, and ends its turns with one of them.
@@ -54,6 +54,8 @@ def written_calls(view: View, drawn: Sequence[Answer], policy: ModelPolicy) -> l
         if action not in taken:
             text = drawn[0].prompt.world.action_text(action)
             ids = [*tokenizer.encode(text, add_special_tokens=False), end]
+            if len(ids) - 1 > policy.decoding.max_tokens:
+                continue
             # TRL applies no importance correction where the sampler's log-probability is unknown.
             completion = Completion(ids, [nan] * len(ids))
             calls.append(Answer(drawn[0].prompt, text, action, True, drawn[0].request, completion, written=True))

@@ -100,11 +100,12 @@ def collect(
     elif all_actions:
         assert isinstance(policy, ModelPolicy)
         answers = [[*drawn, *written_calls(view, drawn, policy)] for view, drawn in asked]
-    rewards, fork_steps = scorer.rewards(episodes, rows, answers, stand_in or policy)
+    rewards, fork_steps = scorer.action_rewards(episodes, rows, answers, stand_in or policy)
     if all_actions and not listing:
         kept = [kept_with_best_call(scorer.totals(table), group_size) for table in rewards]
         answers = [[group[index] for index in some] for group, some in zip(answers, kept, strict=True)]
         rewards = [table[some] for table, some in zip(rewards, kept, strict=True)]
+    rewards = scorer.with_text_rewards(rewards, answers)
     seeds, steps = episodes.seeds[rows].tolist(), episodes.steps[rows].tolist()
     totals, advantages = map(scorer.totals, rewards), scorer.advantages(rewards, weights)
     groups = map(Group, seeds, steps, answers, rewards, totals, advantages, weights)

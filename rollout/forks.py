@@ -1,7 +1,5 @@
 """Scoring a decision's actions by playing each on a fork."""
 
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, field_validator
@@ -11,6 +9,7 @@ from pyre_sim.world import Actions, Episodes, Rows, World
 from reward import Scorer
 from rollout.loop import play
 from rollout.policies.base import Policy
+from rollout.policies.loading import public_name
 
 OWN_CONTINUATIONS = ("stand-in", "policy", "none")
 
@@ -35,9 +34,7 @@ class ForkSettings(Settings):
     @property
     def teacher(self) -> str | None:
         """The continuation's name, without its folders, if it is not the policy's own."""
-        if self.continuation in OWN_CONTINUATIONS:
-            return None
-        return Path(self.continuation).name if Path(self.continuation).is_absolute() else self.continuation
+        return None if self.continuation in OWN_CONTINUATIONS else public_name(self.continuation)
 
     def suited_to(self, world: World) -> "ForkSettings":
         """In a world with no explorer the policy plays on, unless told otherwise."""

@@ -1,6 +1,8 @@
 """The one scoring of groups, for training and datasets alike: answers in, rewards and advantages out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +14,7 @@ from pyre_sim.world import Episodes, Rows, World, as_actions
 from reward.text import NO_TRAINER
 from rollout.forks import OWN_CONTINUATIONS, ForkSettings, fork_returns
 from rollout.policies.base import Policy
-from rollout.policies.loading import load_policy
+from rollout.policies.loading import identify, load_policy
 from rollout.prompts.text import Answer
 from rollout.rewards import FORMAT_PENALTY, Rewards, as_reply
 
@@ -48,13 +50,10 @@ def _spread(values: Numbers, weights: Numbers | None) -> Any:
     return np.ma.filled(np.ma.masked_invalid(values).std(axis=0, ddof=1), 0) + SPREAD_FLOOR
 
 
-def _load_teacher(world: World, fork: ForkSettings) -> Policy | None:
-    if fork.continuation == "explorer":
-        world.require("explorer", "'fork.continuation: explorer'")
-    if fork.continuation == "stand-in":
-        world.require("labels", "'fork.continuation: stand-in'")
+@contextmanager
+def _naming_the_setting() -> Iterator[None]:
     try:
-        return load_policy(fork.continuation, world) if fork.teacher else None
+        yield
     except UsageError as error:
         raise UsageError(f"fork.continuation takes {', '.join(OWN_CONTINUATIONS)} or a policy: {error}") from error
 
@@ -62,35 +61,65 @@ def _load_teacher(world: World, fork: ForkSettings) -> Policy | None:
 class GroupScorer:
     def __init__(self, world: World, rewards: Rewards, fork: ForkSettings, scaling: Scaling) -> None:
         world.require("forking", "scoring a group of answers")
+        if fork.continuation == "explorer":
+            world.require("explorer", "'fork.continuation: explorer'")
+        if fork.continuation == "stand-in":
+            world.require("labels", "'fork.continuation: stand-in'")
+        if fork.teacher:
+            with _naming_the_setting():
+                identify(fork.continuation, world)
         self.fork = fork
         self.scaling = scaling
         self.weights = rewards.weights
         self.digests = rewards.digests
         self.trainer_arguments = NO_TRAINER
         """What the rewards on text are told of the trainer."""
-        self.teacher = _load_teacher(world, fork)
+        self._world = world
         self._rubrics = rewards.rubrics
         self._text = rewards.text
 
-    def rewards(
+    @cached_property
+    def teacher(self) -> Policy | None:
+        """Loaded on first use, when each rank has its device. It starts no engine, which would take the whole GPU."""
+        if not self.fork.teacher:
+            return None
+        with _naming_the_setting():
+            return load_policy(self.fork.continuation, self._world, sampler="transformers")
+
+    def portable_fork(self) -> ForkSettings:
+        """With the teacher named by its weights, which are the same on every machine, and not by its path."""
+        if not self.teacher:
+            return self.fork
+        name = "@".join(identify(self.fork.continuation, self._world).values())
+        return self.fork.model_copy(update={"continuation": name})
+
+    def action_rewards(
         self, episodes: Episodes, rows: Rows, groups: Sequence[Sequence[Answer]], policy: Policy
     ) -> tuple[list[Numbers], int]:
-        """Each group's unweighted rewards as `[answer, name]`, and the steps that the forks took.
+        """Each group's unweighted rewards as `[answer, name]`, all but those on the text; and the forks' steps.
 
         `policy` plays the forks on, unless there is a teacher.
         """
         answers, sizes = [answer for group in groups for answer in group], list(map(len, groups))
         actions = as_actions([answer.action for answer in answers])
+        if self.teacher:
+            self.teacher.forget()
         continuation = self.teacher or policy
         table, steps = fork_returns(episodes, np.repeat(rows, sizes), actions, continuation, self._rubrics, self.fork)
         if FORMAT_PENALTY in self.weights:
             table = np.column_stack([table, [0.0 if answer.readable else -1.0 for answer in answers]])
-        for reward in self._text.values():
-            table = np.column_stack([table, reward(list(map(as_reply, answers)), self.trainer_arguments)])
         return np.split(table, np.cumsum(sizes)[:-1]), steps
 
+    def with_text_rewards(self, rewards: Sequence[Numbers], groups: Sequence[Sequence[Answer]]) -> list[Numbers]:
+        """Like TRL's, these functions are called once, on whole groups of one size."""
+        table = np.concatenate(rewards)
+        for reward in self._text.values():
+            replies = [as_reply(answer) for group in groups for answer in group]
+            table = np.column_stack([table, reward(replies, self.trainer_arguments)])
+        return np.split(table, len(groups))
+
     def totals(self, rewards: Numbers) -> Numbers:
-        return np.where(np.isnan(rewards), 0, rewards) @ list(self.weights.values())
+        return np.where(np.isnan(rewards), 0, rewards) @ list(self.weights.values())[: rewards.shape[1]]
 
     def advantages(self, groups: Sequence[Numbers], weights: Sequence[Numbers | None]) -> list[Numbers]:
         """Of each group's rewards, and its answers' weights if it has them.

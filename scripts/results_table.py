@@ -7,6 +7,7 @@ from pathlib import Path
 from rollout.output.cards import table
 from rollout.output.display import rate_with_interval
 from train.runs.folder import RunFolder
+from train.runs.teachers import teacher_of
 
 HEADER = ["Policy", "Memory", "Continuation", "Decisions", "World steps", "Episodes per cell", "easy", "medium", "hard"]
 
@@ -16,7 +17,7 @@ def training(run: RunFolder) -> list[str]:
         return ["-"] * 3
     config, last = run.config(), run.metrics()[-1]
     counts = [f"{last[key]:,}" if key in last else "-" for key in ("decisions", "world_steps")]
-    continuation = f"{config.fork.teacher} (teacher)" if config.fork.teacher else config.fork.continuation
+    continuation = f"{teacher} (teacher)" if (teacher := teacher_of(run)) else config.fork.continuation
     return [continuation if config.algorithm == "grpo" else "-", *counts]
 
 

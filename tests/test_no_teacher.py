@@ -28,10 +28,14 @@ from rollout.policies.word_features import FeatureReader
 from rollout.prompts.settings import PromptSettings
 from rollout.prompts.text import Answer, PromptWriter
 from rollout.sampling.base import Request
+from train.runs.folder import RunFolder
+from train.runs.model_card import model_card
 from train.trl_bridge.muon import Muon
 
 WORLD = pyre_rl.load_world()
 ALL = ("score_actions=all", "trainer={num_generations: 24, per_device_train_batch_size: 96}")
+FREE = "prompt={answers: free, max_tokens: 24}"
+NO_EVALUATION = {"evaluation": {"episodes": 0, "validate_every": 0}}
 STAND_IN = "fork={continuation: stand-in, horizon: 4, futures: 2}"
 
 
@@ -90,7 +94,7 @@ def test_forks_share_the_stand_ins_luck_within_a_future_and_not_between_them():
     "answers",
     [
         (*ALL, "trainer.optim=muon", "final_entropy_share=0.2"),
-        ("prompt.answers=free", "prompt.style=lean", "score_actions=all"),
+        (FREE, "prompt.style=lean", "score_actions=all"),
     ],
 )
 def test_a_run_with_a_stand_in_asks_no_script_and_resumes_exactly(cli, tiny_config, tmp_path, monkeypatch, answers):
@@ -164,7 +168,7 @@ def test_a_confident_policys_groups_stay_alive_with_all_actions(tiny_config, tmp
 
 
 def test_a_legal_action_that_beats_every_free_answer_joins_its_group(tiny_config, tmp_path):
-    learner = build_learner(tiny_config, tmp_path, "prompt.answers=free", "score_actions=all", "fork.continuation=none")
+    learner = build_learner(tiny_config, tmp_path, FREE, "score_actions=all", "fork.continuation=none")
     episodes = learner.pool.episodes.fork(np.arange(4))
     trainer, inputs = ready(learner)
     scorer, views = Scorer(WORLD), episodes.views(np.arange(4), "brief", "map")
@@ -278,3 +282,56 @@ def test_a_ppo_run_can_play_on_and_is_named_as_the_teacher(tiny_config, tmp_path
         given = {"fork.continuation": str(teacher), "trainer.max_steps": 1}
         run = pyre_rl.train(tiny_config, tmp_path / "taught", set=given, overwrite=True)
         assert json.loads((run.path / "run.json").read_text())["teacher"] == named
+
+
+def test_a_run_inherits_the_teacher_of_its_starting_adapter(tiny_config, trained_run, tmp_path):
+    def teacher_after(start, name):
+        given = {"adapter": str(start), "fork.continuation": "stand-in", "trainer.max_steps": 1, **NO_EVALUATION}
+        run = pyre_rl.train(tiny_config, tmp_path / name, set=given)
+        return json.loads((run.path / "run.json").read_text())["teacher"]
+
+    assert teacher_after(trained_run, "child") == "explorer, through its starting adapter"
+    assert teacher_after(tmp_path / "child", "grandchild") == "explorer, through its starting adapter"
+    assert "teacher: explorer, through" in model_card(RunFolder(tmp_path / "grandchild"), "me/mine")
+    stray = shutil.copytree(trained_run / "adapter", tmp_path / "stray")
+    assert teacher_after(stray, "foundling") == "unknown, through its starting adapter"
+
+
+def test_a_teacher_is_not_overwritten_by_its_pupil(tiny_config, trained_run, tmp_path):
+    run = shutil.copytree(trained_run, tmp_path / "run")
+    with pytest.raises(pyre_rl.UsageError, match="the teacher is in"):
+        pyre_rl.train(tiny_config, run, set={"fork.continuation": str(run)}, overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("given", "named"),
+    [("/runs/ppo/best_policy", "ppo"), ("/runs/ppo", "ppo"), ("http://127.0.0.1:1/v1", "endpoint"), ("me/a", "me/a")],
+)
+def test_a_teachers_name_holds_no_path_or_address(given, named):
+    assert ForkSettings(continuation=given).teacher == named
+
+
+def test_a_dataset_names_its_teacher_by_its_weights(cli, trained_run, tmp_path):
+    options = ("--format", "groups", "--difficulty", "easy", "--episodes", 1, "--horizon", 2, "--workers", 1)
+    status, *_ = cli("rollout", "--policy", "explorer", *options, "--continuation", trained_run, "--out", tmp_path)
+    assert status == 0
+    stored = json.loads((tmp_path / "job.json").read_text())["fork"]["continuation"]
+    assert re.fullmatch(rf"{trained_run.name}@[0-9a-f]{{64}}", stored)
+
+
+def test_no_call_is_written_that_the_sampler_would_cut_off(tiny_config, tmp_path):
+    learner = build_learner(tiny_config, tmp_path, "prompt={answers: free, max_tokens: 1}", "score_actions=all")
+    assert not any(answer.written for group in learner.next_batch().groups for answer in group.answers)
+
+
+def test_a_text_reward_gets_the_groups_that_are_trained_on(tiny_config, tmp_path):
+    seen = []
+
+    def counting(completions, **_):
+        seen.append(len(completions))
+        return [0.0] * len(completions)
+
+    sizes = {"max_steps": 1, "num_generations": 4, "per_device_train_batch_size": 12}
+    given = {"prompt.answers": "free", "score_actions": "all", "trainer": sizes, **NO_EVALUATION}
+    run = pyre_rl.train(tiny_config, tmp_path / "run", rewards=[counting], set=given)
+    assert seen[-1] == 12 and untimed(run.path)[0]["written_call_share"] == 1

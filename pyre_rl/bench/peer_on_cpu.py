@@ -8,7 +8,7 @@ from math import ceil
 from typing import Any
 
 from rollout.sampling.cpu_layers import M_TRIM_THRESHOLD
-from rollout.sampling.vllm_on_cpu import BLOCK_TOKENS
+from train.trl_bridge.engine_on_cpu import BLOCK_TOKENS
 
 M_MMAP_MAX = -4
 DEFAULT_MMAP_MAX = 65536

@@ -31,6 +31,9 @@ class Policy(ABC):
         """What it may see and how it decodes, to record beside its results."""
         return {"privileged": False}
 
+    def forget(self) -> None:  # noqa: B027 (most remember nothing)
+        """Drops what was remembered of earlier prompts, whose rounding depended on their batch."""
+
     def close(self) -> None:  # noqa: B027 (most hold nothing)
         """Releases whatever the policy holds outside this process."""
 

@@ -75,6 +75,16 @@ def _names_an_endpoint(name: str | Path) -> bool:
     return isinstance(name, str) and name.lower().partition(":")[0] in ("openai", "http", "https")
 
 
+def public_name(name: str) -> str:
+    """Without a path or an address, for a page that others will read."""
+    if _names_an_endpoint(name):
+        return "endpoint"
+    path = Path(name)
+    if not path.is_absolute():
+        return name
+    return path.parent.name if path.name.removeprefix("best_") in (ADAPTER_FOLDER, POLICY_FOLDER) else path.name
+
+
 def identify(name: str, world: World) -> dict[str, str]:
     """What tells this policy from another, and is the same on every machine that has a copy of it."""
     if name.lower() in world.scripted_policies:

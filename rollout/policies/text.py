@@ -29,9 +29,6 @@ class TextPolicy(Policy):
         weighed = [answer.probabilities for answer in answers if answer.probabilities]
         return Turn(as_actions([answer.action for answer in answers]), answers, weighed)
 
-    def forget(self) -> None:
-        """Drops what was remembered of earlier prompts, whose rounding depended on their batch."""
-
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), "prompt": self.writer.settings.stored()}
 

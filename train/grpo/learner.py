@@ -32,11 +32,18 @@ from train.pool import Pool
 from train.runs.folder import RunFolder
 from train.runs.learner import Metrics
 from train.runs.ranks import raise_on_all_ranks
+from train.runs.teachers import inherited_teacher
 from train.trl_bridge.grpo_trainer import SharedPromptTrainer
 from train.trl_bridge.learner import TrlLearner
 from train.trl_bridge.samplers import choose_sampler
 
 STAND_IN_EPISODES = 64
+LARGE_ENTROPY_BONUS = 0.1
+
+
+def _warn(message: str) -> None:
+    if os.environ.get("RANK", "0") == "0":
+        say(f"warning: {message}")
 
 
 class GrpoLearner(TrlLearner):
@@ -47,10 +54,10 @@ class GrpoLearner(TrlLearner):
         self._all_actions = config.score_actions == "all" and not config.prompt.reasoning
         if config.score_actions == "all":
             self.task.world.require("labels", "'score_actions: all'")
-            if config.prompt.reasoning and os.environ.get("RANK", "0") == "0":
-                say(
-                    "warning: only sampled actions are scored, since a written call would teach the model not to reason"
-                )
+            if config.prompt.reasoning:
+                _warn("only sampled actions are scored, since a written call would teach the model not to reason")
+        if free and self.options["entropy_coef"] > LARGE_ENTROPY_BONUS:
+            _warn("so large a trainer.entropy_coef pays a free answer for unreadable text: see the config free-cpu")
         self.sampler_choice = choose_sampler(self.options)
         return {
             "reward_weights": list(self.scorer.weights.values()),
@@ -65,7 +72,7 @@ class GrpoLearner(TrlLearner):
             name = f"{name} (privileged)" if teacher.describe()["privileged"] else name
         facts, summary = super().load(folder, cleanup)
         self.stand_in = make_stand_in(self.policy, self.scorer)
-        return facts | {"teacher": name}, summary
+        return facts | {"teacher": name or inherited_teacher(self.task.config)}, summary
 
     def _make_trainer(self, model: Any, **options: Any) -> Any:
         size = self.args.generation_batch_size // self.args.num_generations // self.ranks

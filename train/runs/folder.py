@@ -89,10 +89,10 @@ class RunFolder:
             self._check_resumable(config)
             return True
         self._check_free(overwrite or resume)
-        if config.adapter and Path(config.adapter).resolve().is_relative_to(self.path.resolve()):
-            raise UsageError(
-                f"the adapter to start from is in {self.path}, which would be overwritten: pick another --out"
-            )
+        teacher = config.fork.continuation if config.fork.teacher and Path(config.fork.continuation).is_dir() else None
+        for what, source in (("adapter to start from", config.adapter), ("teacher", teacher)):
+            if source and Path(source).resolve().is_relative_to(self.path.resolve()):
+                raise UsageError(f"the {what} is in {self.path}, which would be overwritten: pick another --out")
         return False
 
     def _check_free(self, overwrite: bool) -> None:

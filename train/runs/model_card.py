@@ -12,6 +12,7 @@ from rollout.output.display import rate_and_score
 from rollout.policies.saved_network import LAYOUT_FILE, WEIGHTS_FILE
 from train.config.schema import Config
 from train.runs.folder import RunFolder, read_json
+from train.runs.teachers import teacher_of
 
 COMPARED = ("untrained", "starting adapter", "trained", "random", "explorer")
 
@@ -97,15 +98,15 @@ def _of_network(config: Config, record: dict[str, Any], repo_id: str) -> _Partic
     )
 
 
-def _method(config: Config) -> str:
+def _method(config: Config, teacher: str | None) -> str:
     if config.algorithm != "grpo":
         return "imitation (SFT)"
     if config.fork.teacher:
-        return f"GRPO, continuation: {config.fork.teacher}, which is a teacher"
-    return f"GRPO, continuation: {config.fork.continuation}"
+        return f"GRPO, continuation: {teacher}, which is a teacher"
+    return f"GRPO, continuation: {config.fork.continuation}" + (f"; teacher: {teacher}" if teacher else "")
 
 
-def _of_adapter(config: Config, repo_id: str) -> _Particulars:
+def _of_adapter(config: Config, teacher: str | None, repo_id: str) -> _Particulars:
     # The Hub refuses a card whose base model is not a Hub id.
     on_hub = not Path(config.model).is_absolute()
     data = ModelCardData(
@@ -118,7 +119,7 @@ def _of_adapter(config: Config, repo_id: str) -> _Particulars:
         "Base model": config.model if on_hub else f"{Path(config.model).name} (a local folder, not on the Hub)",
         "World": _world(config),
         "Prompts": f"{config.prompt.style} style, {config.prompt.memory} memory, {config.prompt.answers} answers",
-        "Method": _method(config),
+        "Method": _method(config, teacher),
         "Started from": Path(config.adapter).name if config.adapter else "the base model",
     }
     if config.algorithm == "grpo" and (own_rewards := [*config.reward.custom, *config.reward.text]):
@@ -136,7 +137,10 @@ def _of_adapter(config: Config, repo_id: str) -> _Particulars:
 
 def model_card(folder: RunFolder, repo_id: str) -> str:
     config, last = folder.config(), folder.metrics()[-1]
-    card = _of_network(config, folder.record(), repo_id) if config.algorithm == "ppo" else _of_adapter(config, repo_id)
+    if config.algorithm == "ppo":
+        card = _of_network(config, folder.record(), repo_id)
+    else:
+        card = _of_adapter(config, teacher_of(folder), repo_id)
     settings = card.settings | {"Updates": last["step"], "Decisions": last["decisions"], "Seed": config.seed}
     sections = [
         f"---\n{card.data.to_yaml()}\n---",
