@@ -111,12 +111,12 @@ class GroupScorer:
         return np.split(table, np.cumsum(sizes)[:-1]), steps
 
     def with_text_rewards(self, rewards: Sequence[Numbers], groups: Sequence[Sequence[Answer]]) -> list[Numbers]:
-        """Like TRL's, these functions are called once, on whole groups of one size."""
+        """Like TRL's, these functions are called once, on whole groups."""
         table = np.concatenate(rewards)
         for reward in self._text.values():
             replies = [as_reply(answer) for group in groups for answer in group]
             table = np.column_stack([table, reward(replies, self.trainer_arguments)])
-        return np.split(table, len(groups))
+        return np.split(table, np.cumsum(list(map(len, groups)))[:-1])
 
     def totals(self, rewards: Numbers) -> Numbers:
         return np.where(np.isnan(rewards), 0, rewards) @ list(self.weights.values())[: rewards.shape[1]]

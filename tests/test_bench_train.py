@@ -58,6 +58,9 @@ def test_the_necessary_arithmetic_is_no_more_than_torch_counts(tiny_config, tmp_
     answer = batch.groups[0].answers[0]
     ids = torch.tensor([[*answer.request.prompt_ids, *answer.completion.ids[:-1]]])
     model.set_attn_implementation("eager")
+    for part in model.modules():
+        # Torch does not count the in-place and packed products of our CPU layers.
+        vars(part).pop("forward", None)
     with FlopCounterMode(display=False) as counter:
         model(ids, logits_to_keep=len(answer.completion.ids)).logits.sum().backward()
     assert 0.5 < necessary_operations(model, batch) / counter.get_total_flops() <= 1

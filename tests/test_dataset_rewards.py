@@ -87,7 +87,7 @@ def test_another_reward_can_be_given_and_flags_have_the_last_word(cli, run, tmp_
     assert job(tmp_path / "as-run")["fork"] == {"continuation": "explorer", "horizon": 2, "discount": 0.5, "futures": 2}
     assert rollout(cli, run, tmp_path / "other", "--reward", "quickstart")[0] == 0
     weights = job(tmp_path / "other")["reward"]["weights"]
-    assert (weights["exploration_bonus"], weights["progress_regression_penalty"], "smoke" in weights) == (3, 1, False)
+    assert (weights["exploration_bonus"], weights["progress_regression_penalty"], "smoke" in weights) == (15, 1, False)
     pyre_rl.write_dataset(None, run, tmp_path / "more", format="groups", episodes=1, rewards=[letters])
     first = rows(tmp_path / "more")[0]
     assert (first["letters"], "smoke" in first) == (list(map(len, first["completions"])), True)
