@@ -8,7 +8,7 @@ import numpy as np
 import pyre_rl
 from pyre_sim import load_world
 from reward import Scorer
-from rollout.forks import ForkSettings
+from train.config.loading import load_config
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
 
@@ -38,7 +38,8 @@ def test_counting_directions_in_the_lean_narrative_does_no_better_than_a_random_
 
 def test_the_outcome_term_repeats_what_the_ending_rubrics_say():
     world, row = load_world(), runpy.run_path(SCRIPTS / "outcome_effect.py")["row"]
-    *_, correlation, at_half, _, at_twenty = row(world, "medium", Scorer(world), ForkSettings(horizon=8))
+    config = load_config("all-layers-cpu")
+    *_, correlation, at_half, _, at_twenty = row(world, "medium", Scorer(world, config.reward.weights), config.fork)
     assert float(correlation) > 0.98
     assert float(at_half.rstrip("%")) < float(at_twenty.rstrip("%")) < 10
 

@@ -204,7 +204,7 @@ def test_advantages_equal_stock_trls(build, scale, aggregation):
 def test_nearly_tied_rewards_give_small_advantages(build, scaling):
     trainer = build(*scaling)
     tied = 0.3 + 3e-8 * (np.arange(16) % 3)[:, None] * np.ones(15)
-    trainer.learner.scorer.rewards = lambda *_: (np.split(tied, 4), 0)
+    trainer.learner.scorer.action_rewards = lambda *_: (np.split(tied, 4), 0)
     assert 0 < next_batch(trainer)["advantages"].abs().max() < 0.02
 
 
