@@ -271,9 +271,9 @@ def test_the_lean_narrative_names_each_offered_label_once_in_a_fixed_order():
     episodes = staged({(4, 2): BURNING, (4, 3): BURNING, (9, 9): BURNING, (3, 3): ASH}, wind="NE")
     assert episodes.views(FIRST, "lean", "map", labelled=True)[0].text == (
         "The wind blows to the northeast. I can dig up by two flames, right by one, down by one, left by two. "
-        "I can water north by six trees, east by eight, west by six."
+        "I can water north by six trees, east by three, west by six."
     )
-    assert "I can water (4, 2) by six trees, (9, 9) by eight" in episodes.views(FIRST, "lean", "map")[0].text
+    assert "I can water (4, 2) by six trees, (9, 9) by three" in episodes.views(FIRST, "lean", "map")[0].text
 
 
 def success_rate(policy, difficulty):
