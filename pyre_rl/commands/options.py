@@ -65,7 +65,7 @@ def new_file(text: str) -> Path:
 
 def add_model_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("for a model", "An adapter keeps the prompt settings that it was trained with.")
-    group.add_argument("--style", help="narrative or brief")
+    group.add_argument("--style", help="narrative, lean or brief")
     group.add_argument("--memory", help="none, trail, map or routes")
     group.add_argument("--answers", help="choice or free")
     group.add_argument("--reasoning", action="store_true", default=None, help="let a free answer think first")
