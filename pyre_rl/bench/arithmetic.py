@@ -9,6 +9,7 @@ from transformers.pytorch_utils import Conv1D
 
 from rollout.collect import Batch
 from rollout.sampling.models import layer_count
+from rollout.sampling.prefix_cache import head_size
 from rollout.sampling.prefix_tree import Tree
 
 MATRIX_SIDE = {"cpu": 1024, "cuda": 8192}
@@ -47,9 +48,8 @@ def necessary_operations(model: Any, batch: Batch) -> int:
     tree = Tree(prompt + written for prompt, written in rows)
     predicting = {node for prompt, written in rows for node in tree.paths[prompt + written][len(prompt) - 1 :]}
     config, head = model.config, model.get_output_embeddings()
-    features = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     # A query meets a key, and then a value, at each of its ancestors.
-    attention = 4 * config.num_attention_heads * features * (sum(tree.depths) + len(tree))
+    attention = 4 * config.num_attention_heads * head_size(config) * (sum(tree.depths) + len(tree))
     columns = len({token for answer in answers for token in answer.request.allowed_ids}) or len(head.weight)
     total = 2 * 2 * len(predicting) * columns * head.weight.shape[1]
     above_an_adapter = False

@@ -8,6 +8,7 @@ from math import ceil
 from typing import Any
 
 from rollout.sampling.cpu_layers import M_TRIM_THRESHOLD
+from rollout.sampling.prefix_cache import bytes_per_node
 from train.trl_bridge.engine_on_cpu import BLOCK_TOKENS
 
 M_MMAP_MAX = -4
@@ -37,10 +38,6 @@ def cache_bytes(model: Any, rows: int, row_tokens: int) -> int:
 
     It would take a share of the machine's memory, less what this process holds, which may leave nothing.
     """
-    config = model.config.get_text_config()
-    features = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
-    heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
-    bytes_per_token = 2 * config.num_hidden_layers * heads * features * model.dtype.itemsize
     # vLLM keeps one block for itself.
     blocks = rows * ceil(row_tokens / BLOCK_TOKENS) + 1
-    return blocks * BLOCK_TOKENS * bytes_per_token
+    return blocks * BLOCK_TOKENS * bytes_per_node(model.config.get_text_config(), model.dtype)

@@ -15,10 +15,13 @@ from rollout.sampling.prefix_tree import ROOT, Tree
 from rollout.sampling.tree_attention import KeysAndValues, Numbers, Past
 
 
+def head_size(config: Any) -> int:
+    return getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+
+
 def bytes_per_node(config: Any, dtype: torch.dtype) -> int:
-    features = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
-    return 2 * config.num_hidden_layers * heads * features * dtype.itemsize
+    return 2 * config.num_hidden_layers * heads * head_size(config) * dtype.itemsize
 
 
 class PrefixCache(Past):
