@@ -74,7 +74,7 @@ def make_stand_in(policy: TextPolicy, scorer: GroupScorer) -> StandIn | None:
     """If the forks need one. Give the same one to each `collect` of that policy."""
     if scorer.fork.continuation != "stand-in":
         return None
-    return StandIn(policy.writer, scorer.fork.futures, policy.temperature or 1.0)
+    return StandIn(policy.writer, scorer.fork.futures, policy.temperature or 1.0, scorer.fork.stand_in_fit)
 
 
 def collect(

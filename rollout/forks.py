@@ -1,5 +1,7 @@
 """Scoring a decision's actions by playing each on a fork."""
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, field_validator
@@ -24,6 +26,8 @@ class ForkSettings(Settings):
     """Undiscounted, the rubrics pay more for pacing beside an exit than for leaving."""
     futures: int = Field(default=1, ge=1, le=256)
     """Forks per action, each with its own luck. More give steadier rewards."""
+    stand_in_fit: Literal["quick", "close"] = "quick"
+    """A `close` fit takes longer, and keeps what the policy does in rare states."""
 
     @field_validator("continuation")
     @classmethod

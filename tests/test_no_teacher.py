@@ -73,6 +73,16 @@ def test_what_the_stand_in_learns_of_one_label_holds_for_another():
     assert WORLD.labels[logits.argmax()] == "west"
 
 
+@pytest.mark.parametrize(("fit", "label"), [("quick", "east"), ("close", "west")])
+def test_only_a_close_fit_keeps_what_the_policy_did_in_a_rare_state(tiny_config, tmp_path, fit, label):
+    stand_in = build_learner(tiny_config, tmp_path, STAND_IN, f"fork.stand_in_fit={fit}").stand_in
+    rare = Example("The way is clear. The door is hot.", {"east": 0.0, "west": 1.0})
+    usual = Example("The way is clear. The door is cold.", {"east": 1.0, "west": 0.0})
+    stand_in.remember([rare] * 3 + [usual] * 600)
+    logits = stand_in._logits([usual.text, rare.text], [("east", "west")] * 2)
+    assert [WORLD.labels[column] for column in logits.argmax(axis=1)] == ["east", label]
+
+
 @settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.lists(st.text(st.sampled_from("go up.\n é\ud800"), max_size=30), min_size=1, max_size=4))
 def test_a_texts_features_do_not_depend_on_its_batch(texts):
@@ -94,7 +104,7 @@ def test_forks_share_the_stand_ins_luck_within_a_future_and_not_between_them():
     "answers",
     [
         (*ALL, "trainer.optim=muon", "final_entropy_share=0.2"),
-        (FREE, "prompt.style=lean", "score_actions=all"),
+        (FREE, "prompt.style=lean", "score_actions=all", "fork.stand_in_fit=close"),
     ],
 )
 def test_a_run_with_a_stand_in_asks_no_script_and_resumes_exactly(cli, tiny_config, tmp_path, monkeypatch, answers):

@@ -18,13 +18,25 @@ from rollout.policies.word_features import CONTEXT_BUCKETS, WORD_BUCKETS, Featur
 from rollout.prompts.text import Answer, PromptWriter
 from rollout.seeds import hashed
 
-REMEMBERED_DECISIONS = 512
-HALF_LIFE = 96
-"""In decisions. The policy changes, so its latest choices count most."""
-WORD_RIDGE, CONTEXT_RIDGE = 0.3, 0.03
-"""Contexts carry over between labels, so they are the cheaper explanation."""
-FITTING_STEPS = 25
 BARRED = -1e9
+
+
+class Fit(NamedTuple):
+    """How closely the stand-in follows its examples."""
+
+    remembered_decisions: int
+    half_life: int
+    """In decisions. The policy changes, so its latest choices count most."""
+    word_ridge: float
+    context_ridge: float
+    """Contexts carry over between labels, so they are the cheaper explanation."""
+    steps: int
+
+
+FITS = {
+    "quick": Fit(remembered_decisions=512, half_life=96, word_ridge=0.3, context_ridge=0.03, steps=25),
+    "close": Fit(remembered_decisions=2048, half_life=384, word_ridge=0.03, context_ridge=0.003, steps=200),
+}
 
 
 class Example(NamedTuple):
@@ -44,15 +56,16 @@ def _example(view: View, answers: Sequence[Answer]) -> Example:
 class StandIn(Policy):
     """It is fitted afresh to its latest examples, so they are all of its state."""
 
-    def __init__(self, writer: PromptWriter, futures: int = 1, sharpness: float = 1.0) -> None:
+    def __init__(self, writer: PromptWriter, futures: int = 1, sharpness: float = 1.0, fit: str = "quick") -> None:
         """`sharpness` is the temperature of the examples: the stand-in plays as the policy would at 1."""
         self._writer = writer
         self._futures = futures
         self._sharpness = sharpness
+        self._fit = FITS[fit]
         self._reader = FeatureReader(writer.world.labels)
         self._word_weights = np.zeros((WORD_BUCKETS, len(self._reader.columns)))
         self._context_weights = np.zeros(CONTEXT_BUCKETS)
-        self.examples: deque[Example] = deque(maxlen=REMEMBERED_DECISIONS)
+        self.examples: deque[Example] = deque(maxlen=self._fit.remembered_decisions)
         self.agreement = 0.0
         """The probability that it shared with the policy on the latest decisions, before it learnt from them."""
 
@@ -85,12 +98,12 @@ class StandIn(Policy):
         if not self.examples:
             return
         texts, legal = zip(*self.examples, strict=True)
-        features, recency = self._reader.read(texts), 0.5 ** (np.arange(len(texts))[::-1] / HALF_LIFE)
+        features, recency = self._reader.read(texts), 0.5 ** (np.arange(len(texts))[::-1] / self._fit.half_life)
         words, contexts = np.unique(features.words.indices), np.unique(features.contexts.indices)
         present = Features(features.words[:, words], features.contexts[:, contexts])
         self._word_weights[:], self._context_weights[:] = 0, 0
-        self._word_weights[words], self._context_weights[contexts] = _fit(
-            present, self._barred(legal), self._chances(self.examples) * recency[:, None]
+        self._word_weights[words], self._context_weights[contexts] = _best_weights(
+            present, self._barred(legal), self._chances(self.examples) * recency[:, None], self._fit
         )
 
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
@@ -112,10 +125,10 @@ class StandIn(Policy):
         return np.array([np.random.default_rng(hashed(*key)).gumbel(size=size) for key in distinct.tolist()])[of_row]
 
 
-def _fit(features: Features, barred: Numbers, targets: Numbers) -> tuple[Numbers, Numbers]:
+def _best_weights(features: Features, barred: Numbers, targets: Numbers, fit: Fit) -> tuple[Numbers, Numbers]:
     """The weights of least cross-entropy. A row of `targets` sums to that example's weight."""
     shape = features.words.shape[1], targets.shape[1]
-    ridge = np.repeat([WORD_RIDGE, CONTEXT_RIDGE], [shape[0] * shape[1], features.contexts.shape[1]])
+    ridge = np.repeat([fit.word_ridge, fit.context_ridge], [shape[0] * shape[1], features.contexts.shape[1]])
 
     def split(weights: Numbers) -> tuple[Numbers, Numbers]:
         own, shared = np.split(weights, [shape[0] * shape[1]])
@@ -127,5 +140,5 @@ def _fit(features: Features, barred: Numbers, targets: Numbers) -> tuple[Numbers
         gradient = np.concatenate([(features.words.T @ errors).ravel(), features.contexts.T @ errors.ravel()])
         return (ridge * weights**2).sum() / 2 - (targets * logprobs).sum(), gradient + ridge * weights
 
-    options = {"maxiter": FITTING_STEPS, "maxcor": 5}
+    options = {"maxiter": fit.steps, "maxcor": 5}
     return split(minimize(loss_and_gradient, np.zeros(len(ridge)), jac=True, method="L-BFGS-B", options=options).x)
