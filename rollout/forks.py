@@ -1,6 +1,6 @@
 """Scoring a decision's actions by playing each on a fork."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,10 @@ class ForkSettings(Settings):
     def teacher(self) -> str | None:
         """The continuation's name, without its folders, if it is not the policy's own."""
         return None if self.continuation in OWN_CONTINUATIONS else public_name(self.continuation)
+
+    def stored(self) -> dict[str, Any]:
+        """The default fit is left out, so that a dataset made without that key keeps its fingerprint."""
+        return self.model_dump(exclude={"stand_in_fit"} if self.stand_in_fit == "quick" else None)
 
     def suited_to(self, world: World) -> "ForkSettings":
         """In a world with no explorer the policy plays on, unless told otherwise."""

@@ -14,6 +14,7 @@ from safetensors.torch import load_file
 from tiny import build_learner, disturb_adapter, same_weights, untimed
 
 import pyre_rl
+from pyre_sim.errors import UsageError
 from pyre_sim.pyre.world import PyreEpisodes
 from pyre_sim.registry import WORLDS
 from pyre_sim.world import Choice, View
@@ -130,6 +131,18 @@ def test_a_dataset_distils_a_stand_in_too(tmp_path):
         )
         rewards[name] = pq.read_table(data / "data")["rewards"].to_pylist()
     assert len(rewards["stand-in"]) == len(rewards["none"]) and rewards["stand-in"] != rewards["none"]
+
+
+def test_a_dataset_made_with_a_close_fit_is_not_finished_with_a_quick_one(tmp_path):
+    def write(fit):
+        config = {"fork": {"continuation": "stand-in", "horizon": 2, "stand_in_fit": fit}}
+        pyre_rl.write_dataset(
+            "pyre", "explorer", tmp_path, config=config, format="groups", episodes=1, difficulties=["easy"]
+        )
+
+    write("close")
+    with pytest.raises(UsageError, match="stand_in_fit is 'close' there"):
+        write("quick")
 
 
 def ready(learner):

@@ -117,6 +117,6 @@ def _group(row: Json, scorer: Scorer, job: Job) -> Json:
     ]
     decision = {key: row[key] for key in ("system", "prompt")}
     decision |= {key: forks[0][key] for key in ("completion", "readable", "logprob")}
-    decision["group"] = {"forks": forks, "weights": weights, "settings": job.fork.model_dump()}
+    decision["group"] = {"forks": forks, "weights": weights, "settings": job.fork.stored()}
     played = {"reward": row[PLAYED_REWARD]} if PLAYED_REWARD in row else {}
     return {"action": forks[0]["action"], "decision": decision, **played}

@@ -54,7 +54,7 @@ def _settings(job: Job, summaries: Mapping[int, Mapping[str, Any]]) -> dict[str,
         "Parts": f"{len(summaries)} of {len(job.parts)}" + (" (incomplete)" if len(summaries) < len(job.parts) else ""),
     }
     if job.format in SCORED_FORMATS:
-        settings["Forks"] = ", ".join(f"{key} {value}" for key, value in job.fork.model_dump().items())
+        settings["Forks"] = ", ".join(f"{key} {value}" for key, value in job.fork.stored().items())
     if job.reward:
         settings["Weights"] = ", ".join(f"{name} {weight:g}" for name, weight in job.reward.weights.items())
         settings["Advantages"] = ", ".join(f"{key} {value}" for key, value in job.reward.scaling.model_dump().items())

@@ -63,7 +63,8 @@ class Job(Settings):
     def stored(self) -> dict[str, Any]:
         """As `job.json` has it. A job of version 1 keeps its fingerprint, so its parts still count."""
         content = self.model_dump(exclude={key for key in ("reward", "world_digest") if getattr(self, key) is None})
-        return {"format_version": self.format_version, **content, "prompt": self.prompt.stored()}
+        content |= {"prompt": self.prompt.stored(), "fork": self.fork.stored()}
+        return {"format_version": self.format_version, **content}
 
     @property
     def fingerprint(self) -> str:
