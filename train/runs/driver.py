@@ -13,6 +13,7 @@ from pyre_sim.errors import Diverged, RunError, UsageError
 from rollout.output import durable
 from rollout.output.display import progress, say
 from train.config.task import Task
+from train.preflight.checks import check_run
 from train.runs import checkpoints, hub
 from train.runs.curves import draw_curves
 from train.runs.folder import RunFolder
@@ -39,6 +40,7 @@ def run_training(task: Task, out: Path, *, resume: bool = False, overwrite: bool
     folder, learner = RunFolder(out), make_learner(task)
     config, main = task.config, learner.rank == 0
     resume = folder.check_start(config, resume, overwrite)
+    check_run(learner)
     if resume and main:
         _warn_of_changed_code(folder, task)
     checkpoint = checkpoints.latest_checkpoint(folder) if resume else None

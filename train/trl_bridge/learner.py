@@ -15,9 +15,9 @@ from transformers import PrinterCallback, TrainerCallback, set_seed
 
 from pyre_sim.errors import UsageError
 from rollout.output.display import say
+from rollout.policies.adapter_folder import complete_adapter
 from rollout.policies.base import Policy
 from rollout.policies.model import ModelPolicy
-from rollout.prompts.settings import write_settings
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.models import layer_count, load_model, load_tokenizer, naming_failures, stop_ids
 from rollout.sampling.vllm_server import ServerSampler
@@ -115,7 +115,7 @@ class TrlLearner(Learner):
         self.trainer = trainer = self._adapted_trainer(load_model(config.model, args.bf16, **source | loading), writer)
         self.sampler: TrainingSampler
         if kind == "server":
-            self.sampler = ServedSampler(server, trainer, folder.served_adapters, config.prompt)
+            self.sampler = ServedSampler(server, trainer, folder.served_adapters)
         elif kind == "colocate":
             self.sampler = ColocatedSampler(trainer)
         else:
@@ -217,11 +217,16 @@ class TrlLearner(Learner):
 
     def write_checkpoint(self, folder: Path) -> None:
         write_trainer_files(self.trainer, folder)
-        write_settings(self.task.config.prompt, folder)
+        self._complete_adapter(folder)
 
     def restore(self, checkpoint: Path, state: Mapping[str, Any]) -> None:
         self._checkpoint = str(checkpoint)
         self._guards.restore(state["guards"])
 
     def write_policy(self, folder: Path) -> None:
-        write_adapter(self.trainer, folder, self.task.config.prompt)
+        write_adapter(self.trainer, folder)
+        self._complete_adapter(folder)
+
+    def _complete_adapter(self, folder: Path) -> None:
+        if self.rank == 0:
+            complete_adapter(folder, self.trainer.model, self.policy.writer.tokenizer, self.task.config.prompt)

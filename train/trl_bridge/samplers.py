@@ -9,7 +9,6 @@ import torch
 from accelerate.utils import gather_object
 
 from rollout.output import durable
-from rollout.prompts.settings import PromptSettings
 from rollout.sampling.base import Completion, Decoding, Request, Sampler
 from rollout.sampling.cpu_layers import speed_up
 from rollout.sampling.transformers_sampler import TransformersSampler
@@ -130,18 +129,17 @@ class ColocatedSampler(TrainingSampler):
 class ServedSampler(TrainingSampler):
     """Saves the adapter in `home`, which the server must see at the same path, and has the server load it."""
 
-    def __init__(self, server: ServerSampler, trainer: Any, home: Path, prompt: PromptSettings) -> None:
+    def __init__(self, server: ServerSampler, trainer: Any, home: Path) -> None:
         super().__init__(server, trainer)
         self._server = server
         self._home = home.resolve()
-        self._prompt = prompt
         # TRL's own server mode would send merged weights, so it was left off; this turns its importance correction on.
         trainer.use_vllm = True
 
     def _sync(self) -> None:
         [name, *_] = gather_object([fresh_name()])
         with staging(self._home / name, self._trainer.is_world_process_zero(), self._trainer.is_fsdp_enabled) as staged:
-            write_adapter(self._trainer, staged, self._prompt)
+            write_adapter(self._trainer, staged)
         with raise_on_all_ranks():
             if self._trainer.is_world_process_zero():
                 self._server.load(name, self._home / name)

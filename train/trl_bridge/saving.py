@@ -6,16 +6,14 @@ from typing import Any
 
 from rollout.output import durable
 from rollout.policies.saved_model import ADAPTER_FILES
-from rollout.prompts.settings import PromptSettings, write_settings
 
 
-def write_adapter(trainer: Any, folder: Path, prompt: PromptSettings) -> None:
-    """Plain PEFT files, and the prompt settings that they were trained with."""
+def write_adapter(trainer: Any, folder: Path) -> None:
+    """Plain PEFT files."""
     trainer.save_model(str(folder))
     for path in folder.iterdir():
         if path.name not in ADAPTER_FILES:
             durable.remove(path)
-    write_settings(prompt, folder)
 
 
 def write_trainer_files(trainer: Any, folder: Path) -> None:
