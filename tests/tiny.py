@@ -8,42 +8,19 @@ from contextlib import ExitStack
 
 import torch
 from safetensors.torch import load_file
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
-from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
+from transformers import AutoModelForCausalLM, LlamaConfig
 
+from pyre_rl.gpu_check.random_model import learn_tokenizer
 from pyre_sim import load_world
 from train.config.loading import load_config
 from train.config.task import make_task
 from train.runs.driver import make_learner
 from train.runs.folder import RunFolder
 
-CHAT_TEMPLATE = (
-    "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
-    "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
-)
-
-
-def _texts(world):
-    episodes = world.reset(range(60), "hard")
-    texts = [world.goal, world.label_guide, world.call_guide, *(f"{world.choice_cue} {x}" for x in world.labels)] * 50
-    wanderer = "hinted" if "hinted" in world.scripted_policies else "random"
-    for _ in range(10):
-        rows = episodes.running()
-        texts += [view.text for style in ("brief", "narrative") for view in episodes.views(rows, style, "map", True)]
-        episodes.step(rows, episodes.scripted(wanderer, rows))
-    return texts
-
 
 def save_tiny_model(folder, worlds=None):
     """Its tokenizer knows the words of `worlds`, or of Pyre."""
-    worlds = worlds or [load_world()]
-    texts = [text for world in worlds for text in _texts(world)]
-    bpe = Tokenizer(models.BPE())
-    bpe.pre_tokenizer, bpe.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
-    alphabet = pre_tokenizers.ByteLevel.alphabet()
-    options = {"initial_alphabet": alphabet, "special_tokens": ["<|end|>", "<|start|>"], "show_progress": False}
-    bpe.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=1024 * len(worlds), **options))
-    tokenizer = PreTrainedTokenizerFast(tokenizer_object=bpe, eos_token="<|end|>", chat_template=CHAT_TEMPLATE)
+    tokenizer = learn_tokenizer(worlds or [load_world()])
     tokenizer.save_pretrained(folder)
     torch.manual_seed(0)
     config = LlamaConfig(

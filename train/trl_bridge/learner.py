@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import torch
 from peft import PeftModel
 from peft.helpers import disable_input_dtype_casting
 from transformers import PrinterCallback, TrainerCallback, set_seed
@@ -183,6 +184,8 @@ class TrlLearner(Learner):
     def train(self, on_start: Callable[[], None], on_update: Callable[[Metrics], None]) -> None:
         def check_and_pass_on(logs: Metrics) -> None:
             row = {"step": self.step, **logs, **self._figures()}
+            if self.args.device.type == "cuda":
+                row["memory/peak_gib"] = torch.cuda.max_memory_allocated() / 2**30
             if self.trainer.accelerator.optimizer_step_was_skipped:
                 # In fp16 the gradient overflows now and then by design, and the weights are left alone.
                 row["grad_norm"] = None

@@ -1,0 +1,1 @@
+"""`scripts/check-gpu`: a rehearsal of a long job, in a few minutes and with no network."""
