@@ -1,0 +1,93 @@
+"""What a language model's run will be, worked out from the model's config and tokenizer alone."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+from transformers import AutoConfig
+
+from rollout.prompts.tokens import PromptEncoder
+from rollout.sampling.models import load_tokenizer, naming_failures
+from rollout.sampling.vllm_sampler import wants_vllm
+from train.preflight.prompts import Sample, sample_prompts
+from train.trl_bridge.learner import TrlLearner
+from train.trl_bridge.samplers import SamplerChoice
+
+_ABOUT_WEIGHTS = ("dtype", "torch_dtype", "quantization_config", "attn_implementation")
+_STRETCHING = ("linear", "dynamic", "yarn")
+"""The kinds of RoPE scaling whose factor a config's `max_position_embeddings` may leave out."""
+
+
+@dataclass
+class Plan:
+    learner: TrlLearner
+    gpu_elsewhere: bool = False
+    """A dry run of a GPU config on a machine without one. Its learner was made for the CPU."""
+
+    def __post_init__(self) -> None:
+        self.task = self.learner.task
+        self.config = self.task.config
+        self.args = self.learner.args
+        self.loading: dict[str, Any] = self.learner.options.get("model_init_kwargs") or {}
+        self.device = "cuda" if self.gpu_elsewhere or self.args.device.type == "cuda" else "cpu"
+        self.grpo = self.config.algorithm == "grpo"
+        self.group_size: int = self.args.num_generations if self.grpo else 1
+        self.sharded = bool(self.args.fsdp) or os.environ.get("ACCELERATE_USE_FSDP") == "true"
+
+    @cached_property
+    def model_config(self) -> Any:
+        # As when the model loads, an option with the name of one of the config's fields replaces it.
+        options = {key: value for key, value in self.loading.items() if key not in _ABOUT_WEIGHTS}
+        with naming_failures(self.config.model):
+            return AutoConfig.from_pretrained(
+                self.config.model, **{"trust_remote_code": self.args.trust_remote_code, **options}
+            )
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        source = {"trust_remote_code": self.args.trust_remote_code, "revision": self.loading.get("revision")}
+        tokenizer = load_tokenizer(self.config.model, **source)
+        # Its own warning of a long text would come before our error.
+        tokenizer.model_max_length = float("inf")
+        return sample_prompts(self.task, PromptEncoder(self.task.world, self.config.prompt, tokenizer))
+
+    @property
+    def context(self) -> int | None:
+        """The tokens that the model can read. None if its config sets no limit."""
+        config = self.model_config.get_text_config()
+        stated = getattr(config, "max_position_embeddings", None)
+        rope = getattr(config, "rope_parameters", None) or {}
+        if stated and rope.get("rope_type") in _STRETCHING:
+            unstretched = rope.get("original_max_position_embeddings") or stated
+            return max(stated, int(unstretched * (rope.get("factor") or 1)))
+        return stated
+
+    @property
+    def sampler(self) -> SamplerChoice:
+        chosen = self.learner.sampler_choice
+        if self.gpu_elsewhere and self.grpo and chosen.kind == "transformers":
+            use_vllm, reason = wants_vllm(self.learner.options.get("use_vllm"), True)
+            return SamplerChoice("colocate" if use_vllm else "transformers", reason)
+        return chosen
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """Of the frozen weights that are not quantised."""
+        name = self.loading.get("dtype")
+        if name == "auto":
+            return self.model_config.dtype or torch.float32
+        return getattr(torch, str(name), torch.bfloat16 if self.args.bf16 else torch.float32)
+
+    @property
+    def quantisation(self) -> dict[str, Any]:
+        """As transformers takes it. A model may also have been saved quantised."""
+        saved = getattr(self.model_config, "quantization_config", None)
+        flags = {key: True for key in ("load_in_4bit", "load_in_8bit") if self.loading.get(key)}
+        return saved or self.loading.get("quantization_config") or flags
+
+    @property
+    def card_bytes(self) -> int | None:
+        here = self.args.device
+        return torch.cuda.get_device_properties(here).total_memory if here.type == "cuda" else None
