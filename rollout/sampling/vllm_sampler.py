@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 from pyre_sim.errors import UsageError
 from rollout.sampling.base import Completion, Decoding, Request, Sampler
+from rollout.sampling.vllm_limits import engine_rank
 from rollout.sampling.vllm_on_cpu import hiding_llvmlite
 
 MAX_LOGPROBS = 20
 """vLLM's default limit. Only a scenario packed with doors offers 21 choices, and the least likely is then left out."""
 NEGLIGIBLE_LOGPROB = -1e4
 AS_LONG_AS_FITS = -1
-LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 
 # Stated outright, or a server would fill them in from the model's generation config and bias the ratio.
 UNTRUNCATED = {"top_p": 1.0, "top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0}
@@ -72,11 +72,20 @@ class EngineSampler(VllmSampler):
 
     name = "vllm"
 
-    def __init__(self, engine: Any, adapter: Any = None) -> None:
+    def __init__(self, engine: Any) -> None:
         super().__init__()
         self.engine = engine
-        self._adapter = adapter
         self.precision = str(engine.llm_engine.model_config.dtype).removeprefix("torch.")
+        self._adapter: Any = None
+
+    def use(self, adapter: str) -> None:
+        """The engine reads the folder at its next request, and lets the adapter before it go."""
+        from vllm.lora.request import LoRARequest
+
+        # The engine's caches know an adapter by its name and number, so new weights must never reuse them.
+        number = self._adapter.lora_int_id + 1 if self._adapter else 1
+        self._adapter = LoRARequest(f"policy-{number}", number, adapter)
+        self.forget()
 
     def complete(self, requests: Sequence[Request], options: Sequence[Mapping[str, Any]]) -> list[list[Output]]:
         from vllm import SamplingParams
@@ -113,7 +122,6 @@ def start_engine(model: str, revision: str | None, dtype: str, adapter: str | No
     os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
     os.environ.setdefault("VLLM_ENABLE_V1_MULTIPROCESSING", "0")
     from vllm import LLM
-    from vllm.lora.request import LoRARequest
 
     with hiding_llvmlite():
         engine = LLM(
@@ -124,6 +132,9 @@ def start_engine(model: str, revision: str | None, dtype: str, adapter: str | No
             enable_prefix_caching=True,
             logprobs_mode="processed_logprobs",
             enable_lora=adapter is not None,
-            max_lora_rank=min((size for size in LORA_RANKS if size >= rank), default=rank),
+            max_lora_rank=engine_rank(rank),
         )
-    return EngineSampler(engine, LoRARequest("policy", 1, adapter) if adapter else None)
+    sampler = EngineSampler(engine)
+    if adapter:
+        sampler.use(adapter)
+    return sampler
