@@ -15,6 +15,7 @@ from rollout.output.display import rate_with_interval
 
 UPLOADED = {
     *("README.md", "adapter_config.json", "adapter_model.safetensors", "prompt_settings.json"),
+    *("model_loading.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"),
     *("config.yaml", "metrics.jsonl", "eval.json", "curves.png"),
 }
 

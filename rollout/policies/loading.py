@@ -12,6 +12,7 @@ from pyre_sim.errors import UsageError, one_of, suggest
 from pyre_sim.registry import load_world
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
+from rollout.policies.adapter_folder import read_loading
 from rollout.policies.base import Policy, ScriptedPolicy
 from rollout.policies.endpoint import ENDPOINT_PROMPT, Endpoint, EndpointPolicy
 from rollout.policies.network import find_network, load_network_policy
@@ -100,6 +101,9 @@ def identify(name: str, world: World) -> dict[str, str]:
     for path in sorted([*folder.glob("*.safetensors"), *folder.glob("*model*.bin"), *folder.glob(LAYOUT_FILE)]):
         with path.open("rb") as file:
             digest.update(file_digest(file, "sha256").digest())
+    # The same adapter is another policy on a quantised base.
+    if quantisation := read_loading(folder).quantization_config:
+        digest.update(quantisation.model_dump_json(exclude_defaults=True).encode())
     return {"name": Path(name).expanduser().resolve().name, "weights_sha256": digest.hexdigest()}
 
 

@@ -5,10 +5,11 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
+from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig, GenerationConfig
 from transformers.utils import logging
 
 from pyre_sim.errors import UsageError
+from rollout.sampling.quantisation import KEY, keep_weights_trainable, requested_quantisation
 
 
 def has_native_bf16() -> bool:
@@ -22,7 +23,7 @@ def has_native_bf16() -> bool:
 def naming_failures(model: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, ImportError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise UsageError(f"cannot load {model!r} from a folder or the Hugging Face Hub: {reason}") from error
 
@@ -33,13 +34,18 @@ def load_tokenizer(model: str, **options: Any) -> Any:
 
 
 def load_model(model: str, bf16: bool, **options: Any) -> Any:
+    """A quantised model is made on this process's own GPU, if it has one and `device_map` names no other place."""
+    if quantisation := requested_quantisation(options):
+        options[KEY] = BitsAndBytesConfig(**quantisation.stored())
     logging.disable_progress_bar()
     # cuDNN's attention builds and keeps a kernel graph for each new shape, and nearly every batch has one.
     torch.backends.cuda.enable_cudnn_sdp(False)
     with naming_failures(model):
-        return AutoModelForCausalLM.from_pretrained(
+        loaded = AutoModelForCausalLM.from_pretrained(
             model, **{"dtype": torch.bfloat16 if bf16 else torch.float32, **options}
         )
+    keep_weights_trainable(loaded)
+    return loaded
 
 
 def layer_count(model: Any) -> int:

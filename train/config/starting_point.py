@@ -9,9 +9,11 @@ from peft import LoraConfig, PeftConfig
 from pyre_sim.errors import UsageError
 from pyre_sim.user_files import differences
 from rollout.dataset.job import DatasetFolder
+from rollout.output.display import say
 from rollout.policies.loading import model_folder
 from rollout.policies.saved_model import SavedModel, find_saved_model
 from rollout.sampling.models import naming_failures
+from rollout.sampling.quantisation import KEY, read_quantisation
 from train.config.schema import LORA_DEFAULTS, Config
 
 
@@ -52,6 +54,17 @@ def find_sources(config: Config) -> Sources:
     )
 
 
+def _with_quantisation(config: Config, saved: SavedModel) -> dict[str, Any]:
+    """The config's `trainer`, with the adapter's base quantised as it was, unless the config says otherwise."""
+    loading = config.trainer.get("model_init_kwargs") or {}
+    if not (saved.quantisation and isinstance(loading, dict)):
+        return config.trainer
+    stored = saved.quantisation.stored()
+    if KEY in loading and read_quantisation(loading[KEY], f"trainer.model_init_kwargs.{KEY}") != saved.quantisation:
+        say(f"warning: the adapter {config.adapter} was trained with the {KEY} {stored}, and this run's differs")
+    return config.trainer | {"model_init_kwargs": {KEY: stored} | loading}
+
+
 def _from_adapter(config: Config, saved: SavedModel) -> dict[str, Any]:
     name = config.adapter
     if "model" in config.model_fields_set and Path(config.model).resolve() != Path(saved.base).resolve():
@@ -70,7 +83,8 @@ def _from_adapter(config: Config, saved: SavedModel) -> dict[str, Any]:
         if key != "top_layers" and value not in (LORA_DEFAULTS.get(key), lora.get(key), getattr(stored, key, None)):
             raise UsageError(f"lora.{key} is {value!r}, but the adapter {name} keeps its own settings: leave it out")
     given = config.prompt.model_dump(exclude_unset=True)
-    return {"model": saved.base, "lora": lora, "prompt": saved.prompt.model_dump() | given}
+    prompt = saved.prompt.model_dump() | given
+    return {"model": saved.base, "lora": lora, "prompt": prompt, "trainer": _with_quantisation(config, saved)}
 
 
 def _from_dataset(config: Config, folder: DatasetFolder, world: str) -> dict[str, Any]:

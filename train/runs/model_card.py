@@ -9,6 +9,7 @@ from pyre_sim.mix import JOINER
 from pyre_sim.registry import member_names
 from rollout.output.cards import code, plain, table, wording
 from rollout.output.display import rate_and_score
+from rollout.policies.adapter_folder import Loading, read_loading
 from rollout.policies.saved_network import LAYOUT_FILE, WEIGHTS_FILE
 from train.config.schema import Config
 from train.runs.folder import RunFolder, read_json
@@ -28,6 +29,14 @@ from peft import PeftModel
 from transformers import AutoModelForCausalLM
 
 base = AutoModelForCausalLM.from_pretrained({base!r})
+model = PeftModel.from_pretrained(base, {repo_id!r})
+"""
+QLORA_SNIPPET = """
+from peft import PeftModel
+from transformers import AutoModelForCausalLM, BitsAndBytesConfig
+
+quantised = BitsAndBytesConfig(**{quantisation!r})
+base = AutoModelForCausalLM.from_pretrained({base!r}, dtype={dtype!r}, quantization_config=quantised)
 model = PeftModel.from_pretrained(base, {repo_id!r})
 """
 
@@ -106,7 +115,14 @@ def _method(config: Config, teacher: str | None) -> str:
     return f"GRPO, continuation: {config.fork.continuation}" + (f"; teacher: {teacher}" if teacher else "")
 
 
-def _of_adapter(config: Config, teacher: str | None, repo_id: str) -> _Particulars:
+def _weights_snippet(base: str, loading: Loading, repo_id: str) -> str:
+    if not loading.quantization_config:
+        return PEFT_SNIPPET.format(base=base, repo_id=repo_id)
+    quantisation, dtype = loading.quantization_config.stored(), loading.dtype or "auto"
+    return QLORA_SNIPPET.format(base=base, repo_id=repo_id, quantisation=quantisation, dtype=dtype)
+
+
+def _of_adapter(config: Config, teacher: str | None, loading: Loading, repo_id: str) -> _Particulars:
     # The Hub refuses a card whose base model is not a Hub id.
     on_hub = not Path(config.model).is_absolute()
     data = ModelCardData(
@@ -122,6 +138,8 @@ def _of_adapter(config: Config, teacher: str | None, repo_id: str) -> _Particula
         "Method": _method(config, teacher),
         "Started from": Path(config.adapter).name if config.adapter else "the base model",
     }
+    if loading.quantization_config:
+        settings["Quantisation"] = f"QLoRA, on a base in bitsandbytes' {loading.quantization_config.kind}"
     if config.algorithm == "grpo" and (own_rewards := [*config.reward.custom, *config.reward.text]):
         settings["Added rewards"] = ", ".join(own_rewards)
     use = [
@@ -129,7 +147,7 @@ def _of_adapter(config: Config, teacher: str | None, repo_id: str) -> _Particula
         code("python", PYRE_SNIPPET.format(world=_world_name(config), repo_id=repo_id)),
         *wording(config.prompt),
         "The weights alone:",
-        code("python", PEFT_SNIPPET.format(base=config.model, repo_id=repo_id)),
+        code("python", _weights_snippet(config.model, loading, repo_id)),
     ]
     summary = "A LoRA adapter trained with pyre-rl to act in a simulated emergency from first-person text."
     return _Particulars(data, summary, settings, use)
@@ -140,7 +158,7 @@ def model_card(folder: RunFolder, repo_id: str) -> str:
     if config.algorithm == "ppo":
         card = _of_network(config, folder.record(), repo_id)
     else:
-        card = _of_adapter(config, teacher_of(folder), repo_id)
+        card = _of_adapter(config, teacher_of(folder), read_loading(folder.adapter), repo_id)
     settings = card.settings | {"Updates": last["step"], "Decisions": last["decisions"], "Seed": config.seed}
     sections = [
         f"---\n{card.data.to_yaml()}\n---",
