@@ -9,5 +9,5 @@ fsdp_config:
   fsdp_auto_wrap_policy: TRANSFORMER_BASED_WRAP
   fsdp_reshard_after_forward: true
   fsdp_cpu_ram_efficient_loading: false
-  # Adapters and checkpoints are gathered on the main rank, which alone writes.
+  # Either type works: only the adapter and its optimizer state are ever saved.
   fsdp_state_dict_type: FULL_STATE_DICT

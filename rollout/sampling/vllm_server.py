@@ -72,7 +72,9 @@ class ServerSampler(VllmSampler):
             if response.ok:
                 return response
             trouble = f"status {response.status_code}: {response.text[:300]}"
-            if response.status_code >= 500 or response.status_code == 429:
+            # vLLM answers 500 for an adapter that it will never load.
+            hopeless = response.status_code == 500 and route == "load_lora_adapter"
+            if (response.status_code >= 500 and not hopeless) or response.status_code == 429:
                 raise http.HTTPError(trouble)
             raise Refused(f"the vLLM server at {self._url} refused {route} with {trouble}", response.status_code)
 
@@ -105,12 +107,18 @@ class ServerSampler(VllmSampler):
             raise RunError(f"the vLLM server at {self._url} reports raw log-probabilities. {self._how_to_start}")
 
     def load(self, name: str, folder: Path) -> None:
-        try:
-            self._call("load_lora_adapter", {"lora_name": name, "lora_path": str(folder)})
-        except Refused as error:
+        # Twice, since a server that is going down answers 500 too. The list of models waits for its return.
+        for _ in range(2):
+            try:
+                self._call("load_lora_adapter", {"lora_name": name, "lora_path": str(folder)})
+                return
+            except Refused as error:
+                refusal = error
             # A retry, or another rank, may have loaded it already.
-            if not any(entry["id"] == name for entry in self._models()):
-                raise RunError(f"{error}. The server must be able to read {folder}. {self._how_to_start}") from error
+            if any(entry["id"] == name for entry in self._models()):
+                return
+        needs = f"The server must be able to read {folder}, and its --max-lora-rank must cover the adapter's"
+        raise RunError(f"{refusal}. {needs}. {self._how_to_start}")
 
     def use(self, name: str, folder: Path) -> None:
         self._served_as = name

@@ -42,7 +42,7 @@ TRAINER_DEFAULTS = {
     },
 }
 LORA_DEFAULTS = {"r": 16, "lora_alpha": 32, "target_modules": "all-linear", "task_type": "CAUSAL_LM"}
-_GRPO_KEYS = ("score_actions", "final_entropy_share", "fork", "guard")
+_GRPO_KEYS = ("score_actions", "final_entropy_share", "overlap", "fork", "guard")
 LANGUAGE_KEYS = ("model", "adapter", "dataset", "prompt", "samples", "lora", *_GRPO_KEYS)
 """What only a language model has."""
 IGNORED_BY_SFT = ("reward", "curriculum", *_GRPO_KEYS)
@@ -64,11 +64,13 @@ class EvaluationSettings(Settings):
 
 class GuardSettings(Settings):
     window: int = Field(default=10, ge=1)
-    """Both guards judge the mean of this many updates."""
+    """The guards judge this many updates together."""
     flat_share: float = Field(default=0.95, gt=0, le=1)
     """Warns when this share of the groups has no spread in reward."""
     unreadable_rise: float = Field(default=0.4, gt=0, le=1)
     """Stops the run when the unreadable share climbs this far above its lowest."""
+    sampler_gap: float = Field(default=0.1, gt=0)
+    """Warns when the sampler's log-probabilities stay this far from the trainer's, in nats per token."""
 
 
 class SampleSettings(Settings):
@@ -111,6 +113,8 @@ class Config(Settings):
     """`all` puts every legal action in each group, weighted by its probability."""
     final_entropy_share: float = Field(default=1.0, ge=0, le=1)
     """`trainer.entropy_coef` falls in a line to this share of itself."""
+    overlap: bool = False
+    """A vLLM server samples the next batch during the update, so rows are one batch's updates old."""
     fork: ForkSettings = ForkSettings()
     curriculum: CurriculumSettings = CurriculumSettings()
     evaluation: EvaluationSettings = EvaluationSettings()

@@ -1,4 +1,4 @@
-"""What stops a language model's run, or warns about it: numbers that are not finite, flat groups and collapse."""
+"""What stops a language model's run, or warns about it: divergence, a sampler gap, flat groups and collapse."""
 
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -17,16 +17,19 @@ class Guards:
         self._settings = settings
         self._warn = warn
         self._flat: deque[float] = deque(maxlen=settings.window)
+        self._gaps: deque[float] = deque(maxlen=settings.window)
+        self._gap_reported = False
         self._unreadable: deque[float] = deque(maxlen=settings.window)
         self._lowest_unreadable = 1.0
 
-    def check(self, row: Mapping[str, Any]) -> None:
+    def check(self, row: Mapping[str, Any], gap_cause: str = "") -> None:
         window = self._settings.window
         if not (isfinite(row["loss"]) and isfinite(row["grad_norm"] or 0)):
             raise Diverged(f"the loss or its gradient is not finite at update {row['step']}")
         # An update that reuses the rows of the one before has sampled nothing.
         if "flat_group_share" not in row:
             return
+        self._check_gap(row.get("sampler_gap", 0.0), gap_cause)
         self._flat.append(row["flat_group_share"])
         if len(self._flat) == window and fmean(self._flat) >= self._settings.flat_share:
             self._warn(
@@ -43,6 +46,17 @@ class Guards:
                     f"unreadable answers surged from {self._lowest_unreadable:.0%} to {share:.0%} by update "
                     f"{row['step']}. The earlier checkpoints and the best adapter are kept"
                 )
+
+    def _check_gap(self, gap: float, cause: str) -> None:
+        """Warns once for each stretch in which the gap stays high."""
+        self._gaps.append(gap)
+        high = len(self._gaps) == self._settings.window and min(self._gaps) > self._settings.sampler_gap
+        if high and not self._gap_reported:
+            self._warn(
+                f"warning: for {len(self._gaps)} updates the sampler's log-probabilities have been "
+                f"{fmean(self._gaps):.2f} from the trainer's, so it samples another policy than is trained. {cause}"
+            )
+        self._gap_reported = high
 
     def state(self) -> dict[str, Any]:
         return {"unreadable": list(self._unreadable), "lowest_unreadable": self._lowest_unreadable}

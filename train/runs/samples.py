@@ -28,6 +28,7 @@ def _lines(batch: Batch, update: int, groups: int) -> Iterator[dict[str, Any]]:
                 "episode": group.seed,
                 "difficulty": group.difficulty,
                 "step": group.step,
+                "policy_version": row.policy_version,
                 "completion": reply.text,
                 "action": reply.action,
                 "reward": _number(row.total),

@@ -16,6 +16,7 @@ from rollout.sampling.prefix_tree import Tree
 from rollout.sampling.prompt_graph import PromptGraph
 from rollout.sampling.tree_pass import can_share, tree_logits
 from rollout.scoring import weighted_mean
+from train.trl_bridge.fsdp import ShardedTrainer, reshard
 
 LOWEST_LOGPROB = -30.0
 """No sampler draws a token this unlikely, and the floor keeps every ratio, and its square, finite."""
@@ -45,7 +46,7 @@ def _reward_function(name: str) -> Callable[..., list[float]]:
     return read
 
 
-class SharedPromptTrainer(GRPOTrainer):
+class SharedPromptTrainer(ShardedTrainer, GRPOTrainer):
     """Trains on the rows and advantages that `next_batch` gives, and runs each prompt once."""
 
     def __init__(
@@ -238,4 +239,6 @@ class SharedPromptTrainer(GRPOTrainer):
         asked = list(wanted) or [0]
         with self.accelerator.autocast():
             logits = graph.logits_at(tree, asked) if graph else tree_logits(model, base, tree, asked, labels)
+        if self.is_fsdp_enabled and not torch.is_grad_enabled():
+            reshard(model)
         return logits, torch.tensor(nodes, dtype=torch.long, device=logits.device)

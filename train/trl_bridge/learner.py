@@ -1,6 +1,5 @@
 """What GRPO and SFT share: a language model with a LoRA adapter, under one of TRL's trainers."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
-from peft import PeftModel
+from peft import PeftConfig, PeftModel
 from peft.helpers import disable_input_dtype_casting
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
@@ -21,6 +20,7 @@ from rollout.policies.base import Policy
 from rollout.policies.model import ModelPolicy
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.models import layer_count, load_model, load_tokenizer, naming_failures, stop_ids
+from rollout.sampling.vllm_limits import largest_rank
 from rollout.sampling.vllm_server import ServerSampler
 from rollout.seeds import hashed
 from train.config.task import Task
@@ -30,10 +30,10 @@ from train.runs.learner import Learner, Metrics
 from train.runs.ranks import raise_on_all_ranks
 from train.runs.tracking import split_reporters
 from train.trl_bridge.arguments import training_arguments, use_muon
-from train.trl_bridge.engine_on_cpu import colocating_on_cpu
+from train.trl_bridge.colocated import colocated_sampler, colocating
+from train.trl_bridge.launcher import check_launcher, uses_fsdp, with_launchers_precision
 from train.trl_bridge.options import lora_config, trainer_options
 from train.trl_bridge.samplers import (
-    ColocatedSampler,
     OwnModelSampler,
     SamplerChoice,
     ServedSampler,
@@ -73,11 +73,21 @@ class TrlLearner(Learner):
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.options = options = trainer_options(self.task.config)
+        self.options = options = with_launchers_precision(trainer_options(task.config))
+        check_launcher(options)
         self.uses_wandb, options["report_to"] = split_reporters(options["report_to"])
-        self._lora = lora_config(self.task.config)
+        start = task.sources and task.sources.adapter
+        self._lora = PeftConfig.from_pretrained(str(start.adapter)) if start else lora_config(task.config)
         with TemporaryDirectory() as scratch:
             self.args = training_arguments(self.task.config, options | self._prepare(), scratch)
+        if not (self.args.bf16 or self.args.fp16):
+            # The launcher's bf16 would still turn autocast on, in a run that says it is in float32.
+            self.args.mixed_precision = "no"
+        if uses_fsdp() and self.sampler_choice.kind == "transformers":
+            raise UsageError(
+                "FSDP needs GRPO with vLLM as the sampler, since no rank could sample from its shard alone. "
+                f"This run would sample with transformers, because {self.sampler_choice.reason}"
+            )
         self.rank = self.args.process_index
         self.ranks = self.args.world_size
         self._guards = Guards(task.config.guard, say if self.rank == 0 else lambda warning: None)
@@ -96,15 +106,17 @@ class TrlLearner(Learner):
         rows_per_update = self.args.per_device_train_batch_size * self.args.gradient_accumulation_steps * self.ranks
         return {"decisions": self.step * rows_per_update}
 
+    def _finish_update(self) -> None:
+        """Waits for any work that ran beside the update."""
+
+    def _gap_cause(self) -> str:
+        return self.sampler.gap_cause
+
     def _own_state(self) -> dict[str, Any]:
         return {}
 
     def load(self, folder: RunFolder, cleanup: ExitStack) -> tuple[dict[str, Any], str]:
         config, args, kind = self.task.config, self.args, self.sampler_choice.kind
-        if kind == "transformers" and (args.fsdp or os.environ.get("ACCELERATE_USE_FSDP") == "true"):
-            raise UsageError(
-                "FSDP needs GRPO with vLLM as the sampler, since no rank could sample from its shard alone"
-            )
         args.output_dir = cleanup.enter_context(TemporaryDirectory())
         loading = self.options.get("model_init_kwargs") or {}
         source = {"trust_remote_code": args.trust_remote_code, "revision": loading.get("revision")}
@@ -118,7 +130,7 @@ class TrlLearner(Learner):
         if kind == "server":
             self.sampler = ServedSampler(server, trainer, folder.served_adapters)
         elif kind == "colocate":
-            self.sampler = ColocatedSampler(trainer)
+            self.sampler = colocated_sampler(trainer)
         else:
             self.sampler = OwnModelSampler(trainer)
         cleanup.callback(self.sampler.close)
@@ -139,6 +151,9 @@ class TrlLearner(Learner):
             "sampler_reason": self.sampler_choice.reason,
         }
         processes = "1 process" if self.ranks == 1 else f"{self.ranks} processes"
+        if self.sharded:
+            facts["sharding"] = "fsdp2"
+            processes += " under FSDP2"
         return facts, (
             f"Training {config.model} into {folder.path}: {facts['device']}, {facts['precision']}, {processes}. "
             f"Sampling with {facts['sampler']}, because {facts['sampler_reason']}."
@@ -150,8 +165,9 @@ class TrlLearner(Learner):
             with naming_failures(str(config.adapter)):
                 model = PeftModel.from_pretrained(model, start.adapter, is_trainable=True)
         with ExitStack() as starting:
-            if self.sampler_choice.kind == "colocate" and self.args.use_cpu:
-                starting.enter_context(colocating_on_cpu(model))
+            if self.sampler_choice.kind == "colocate":
+                revision = (self.options.get("model_init_kwargs") or {}).get("revision")
+                starting.enter_context(colocating(model, self.args, largest_rank(self._lora), revision))
             try:
                 lora = None if start else lora_config(config, layer_count(model))
                 trainer = self._make_trainer(model, args=self.args, processing_class=writer.tokenizer, peft_config=lora)
@@ -183,13 +199,14 @@ class TrlLearner(Learner):
 
     def train(self, on_start: Callable[[], None], on_update: Callable[[Metrics], None]) -> None:
         def check_and_pass_on(logs: Metrics) -> None:
+            self._finish_update()
             row = {"step": self.step, **logs, **self._figures()}
             if self.args.device.type == "cuda":
                 row["memory/peak_gib"] = torch.cuda.max_memory_allocated() / 2**30
             if self.trainer.accelerator.optimizer_step_was_skipped:
                 # In fp16 the gradient overflows now and then by design, and the weights are left alone.
                 row["grad_norm"] = None
-            self._guards.check(row)
+            self._guards.check(row, self._gap_cause())
             # Taken now, so that this update can still be saved if the next one fails while sampling.
             if self.finished or self.can_pause:
                 self._latest_state = {"step": self.step, "learner": self._own_state(), "guards": self._guards.state()}

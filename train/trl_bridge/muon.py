@@ -10,6 +10,8 @@ from typing import Any
 
 import torch
 
+from train.trl_bridge.shards import sharded_like, whole
+
 NEWTON_SCHULZ_STEPS = 5
 LINEAR, CUBIC, QUINTIC = 3.4445, -4.775, 2.0315
 ADAMW_STEP_SIZE = 0.2
@@ -41,7 +43,7 @@ class Muon(torch.optim.Optimizer):
                     self.state[weight]["momentum"] = torch.zeros_like(weight)
                 average = self.state[weight]["momentum"].lerp_(weight.grad, 1 - group["momentum"])
                 # Nesterov's look ahead. A vector counts as a matrix of one column.
-                ahead = weight.grad.lerp(average, group["momentum"]).reshape(len(weight), -1)
+                ahead = whole(weight.grad.lerp(average, group["momentum"])).reshape(len(weight), -1)
                 size = group["lr"] * ADAMW_STEP_SIZE * max(ahead.shape) ** 0.5
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.sub_(_orthogonalised(ahead).reshape(weight.shape), alpha=size)
+                weight.sub_(sharded_like(weight, _orthogonalised(ahead).reshape(weight.shape)), alpha=size)

@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 import torch
 from accelerate.utils import gather_object
 
+from pyre_sim.errors import UsageError
 from rollout.output import durable
 from rollout.sampling.base import Completion, Decoding, Request, Sampler
 from rollout.sampling.cpu_layers import speed_up
+from rollout.sampling.models import has_native_bf16
 from rollout.sampling.transformers_sampler import TransformersSampler
-from rollout.sampling.vllm_sampler import EngineSampler, wants_vllm
+from rollout.sampling.vllm_limits import why_vllm_cannot
+from rollout.sampling.vllm_sampler import wants_vllm
 from rollout.sampling.vllm_server import ServerSampler, fresh_name
 from train.runs.checkpoints import staging
 from train.runs.ranks import raise_on_all_ranks
@@ -26,17 +29,42 @@ class SamplerChoice(NamedTuple):
     reason: str
 
 
-def choose_sampler(options: Mapping[str, Any]) -> SamplerChoice:
+def choose_sampler(options: Mapping[str, Any], adapter: Any = None) -> SamplerChoice:
+    """`adapter` is PEFT's config. What vLLM cannot sample goes to transformers, unless vLLM was asked for."""
     asked = options.get("use_vllm")
-    if options.get("vllm_mode") == "server" and asked is not False:
-        return SamplerChoice("server", "trainer.vllm_mode is server")
-    has_gpu = torch.cuda.is_available() and not options.get("use_cpu")
-    use_vllm, reason = wants_vllm(True if asked is None and "vllm_mode" in options else asked, has_gpu)
-    return SamplerChoice("colocate" if use_vllm else "transformers", reason)
+    if asked is None and "vllm_mode" in options:
+        asked = True
+    if asked and options.get("vllm_mode") == "server":
+        choice = SamplerChoice("server", "trainer.vllm_mode is server")
+    else:
+        use_vllm, reason = wants_vllm(asked, torch.cuda.is_available() and not options.get("use_cpu"))
+        choice = SamplerChoice("colocate" if use_vllm else "transformers", reason)
+    if choice.kind == "transformers" or not (obstacle := _obstacle(choice.kind, options, adapter)):
+        return choice
+    if asked:
+        raise UsageError(f"{obstacle}: set trainer.use_vllm=false")
+    return SamplerChoice("transformers", obstacle)
+
+
+def _obstacle(kind: str, options: Mapping[str, Any], adapter: Any) -> str | None:
+    loading = options.get("model_init_kwargs") or {}
+    quantised = bool(loading.get("quantization_config"))
+    usual = "bfloat16" if options.get("bf16", has_native_bf16()) else "float32"
+    # A colocated engine in float32 is sent merged weights, so it needs to know nothing of the adapter.
+    merges = kind == "colocate" and loading.get("dtype", usual) == "float32" and not options.get("fp16")
+    if adapter is None or (merges and not quantised):
+        return None
+    return why_vllm_cannot(adapter, quantised=quantised)
 
 
 class TrainingSampler(Sampler):
     """Times an engine, and hands it the trainer's weights whenever they have changed."""
+
+    gap_cause = (
+        "The engine probably computes this model differently from transformers. Try trainer.vllm_model_impl="
+        "transformers, or trainer.bf16=false if the model is sensitive to rounding."
+    )
+    """The likely cause of a large gap between its log-probabilities and the trainer's."""
 
     def __init__(self, engine: Sampler, trainer: Any) -> None:
         super().__init__()
@@ -50,16 +78,20 @@ class TrainingSampler(Sampler):
     def _sync(self) -> None:
         """An engine that reads the trainer's own model needs nothing."""
 
+    def _wake(self) -> None:
+        """Undoes `_rest`."""
+
     def _rest(self) -> None:
         """Sampling is over for now."""
 
     @contextmanager
     def current(self) -> Iterator[None]:
         """Within this block, samples come from the latest weights. All ranks enter it together."""
-        if self._synced_step != self._trainer.state.global_step:
-            with self.watch.timing("sampler"):
+        with self.watch.timing("sampler"):
+            self._wake()
+            if self._synced_step != self._trainer.state.global_step:
                 self._sync()
-            self._synced_step = self._trainer.state.global_step
+                self._synced_step = self._trainer.state.global_step
         # Even at the same weights: rounding depends on what was run before, which a resumed run has not run.
         self.forget()
         yield
@@ -82,6 +114,11 @@ class TrainingSampler(Sampler):
 
 class OwnModelSampler(TrainingSampler):
     """Samples from the very model that is being trained."""
+
+    gap_cause = (
+        "The update's pass is probably noisy: check trainer.disable_dropout and trainer.neftune_noise_alpha, or try "
+        "trainer.bf16=false if the model is sensitive to rounding."
+    )
 
     def __init__(self, trainer: Any) -> None:
         speed_up(trainer.model)
@@ -106,28 +143,12 @@ class OwnModelSampler(TrainingSampler):
             self._trainer.prompt_graph = self._local.take_graph()
 
 
-class ColocatedSampler(TrainingSampler):
-    """TRL's engine and weight sync, called with parameters for each prompt."""
-
-    def __init__(self, trainer: Any) -> None:
-        self._generation = trainer.vllm_generation
-        super().__init__(EngineSampler(self._generation.llm), trainer)
-        self.name = "vllm-colocate"
-
-    def _sync(self) -> None:
-        self._generation.sync_weights()
-        if self._generation.enable_sleep_mode:
-            self._generation.llm.wake_up(tags=["kv_cache"])
-
-    def _rest(self) -> None:
-        if self._generation.enable_sleep_mode:
-            # This sleep discards the weights, so they are sent again even if the step is the same.
-            self._generation.llm.sleep(level=2)
-            self._synced_step = None
-
-
 class ServedSampler(TrainingSampler):
     """Saves the adapter in `home`, which the server must see at the same path, and has the server load it."""
+
+    gap_cause = (
+        "The server probably has other base weights than the trainer: check its --revision, --quantization and --dtype."
+    )
 
     def __init__(self, server: ServerSampler, trainer: Any, home: Path) -> None:
         super().__init__(server, trainer)
