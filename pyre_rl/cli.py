@@ -6,7 +6,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from pyre_rl.commands import bench, compare, evaluate, play, probe, push, rollout, serve
+from pyre_rl.commands import bench, compare, evaluate, export, play, probe, push, rollout, serve
 from pyre_sim.errors import exit_on_mistake
 from train import command as train_command
 
@@ -17,6 +17,7 @@ COMMANDS = {
     "rollout": (rollout, "write an offline dataset"),
     "compare": (compare, "play policies on the same episodes, and write a report"),
     "probe": (probe, "test whether a policy reasons or matches phrases"),
+    "export": (export, "merge an adapter into its base model, for serving"),
     "push": (push, "upload to the Hugging Face Hub"),
     "serve": (serve, "run the OpenEnv server and the viewer"),
     "bench": (bench, "time the simulator, the trainer or the server beside its peer"),

@@ -3,14 +3,17 @@ from math import exp
 
 import numpy as np
 import pytest
+import torch
+from peft import LoraConfig, get_peft_model
 from tiny import plain_logprobs
 
 from pyre_sim import UsageError, load_world
 from rollout import evaluate, load_policy
+from rollout.policies import saved_model
 from rollout.prompts.settings import PromptSettings
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.base import Completion
-from rollout.sampling.models import load_tokenizer
+from rollout.sampling.models import load_model, load_tokenizer
 
 WORLD = load_world()
 ROWS = np.arange(6)
@@ -120,3 +123,42 @@ def test_a_tokenizer_without_one_token_labels_is_refused(tiny_model, monkeypatch
     monkeypatch.setattr(WORLD, "labels", (*WORLD.labels, "zigzagging"))
     with pytest.raises(UsageError, match="no single token for 'zigzagging'"):
         policy_of(tiny_model)
+
+
+def saved_adapter(base, folder, **lora):
+    config = LoraConfig(r=4, target_modules=["q_proj", "v_proj"], task_type="CAUSAL_LM", **lora)
+    get_peft_model(load_model(str(base), False), config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def engines(monkeypatch):
+    """The arguments of each engine that a machine with vLLM would have started."""
+    started = []
+    monkeypatch.setattr(saved_model, "wants_vllm", lambda asked, _: (asked is not False, "it is there"))
+    monkeypatch.setattr(saved_model, "start_engine", lambda *given: started.append(given))
+    return started
+
+
+def test_an_adapter_that_vllm_cannot_run_falls_back_or_is_refused(tiny_model, tmp_path, engines, capsys):
+    adapter = saved_adapter(tiny_model, tmp_path, use_dora=True)
+    assert load_policy(adapter, WORLD).sampler.name == "transformers"
+    assert "because vLLM cannot run an adapter with lora.use_dora" in capsys.readouterr().err
+    for options in ({"sampler": "vllm"}, {"vllm_server": "http://127.0.0.1:9"}):
+        with pytest.raises(UsageError, match="use_dora"):
+            load_policy(adapter, WORLD, **options)
+    assert engines == []
+
+
+def test_float32_on_a_gpu_is_refused_for_an_adapter_alone(tiny_model, tmp_path, engines, monkeypatch):
+    adapter = saved_adapter(tiny_model, tmp_path)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    with pytest.raises(UsageError, match="float32 on a GPU"):
+        load_policy(adapter, WORLD, precision="float32", sampler="vllm")
+    load_policy(tiny_model, WORLD, precision="float32", sampler="vllm")
+    assert engines == [(str(tiny_model), None, "float32", None, 0)]
+
+
+def test_the_engine_has_room_for_an_adapters_largest_rank(tiny_model, tmp_path, engines):
+    load_policy(saved_adapter(tiny_model, tmp_path, rank_pattern={"v_proj": 24}), WORLD)
+    assert [given[-1] for given in engines] == [24]

@@ -8,6 +8,7 @@ import bitsandbytes
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import constants
 from peft import PeftModel
 from tiny import build_learner, disturb_adapter, metrics, plain_logprobs, same_weights
 from transformers import AutoModelForCausalLM, BitsAndBytesConfig
@@ -85,6 +86,19 @@ def test_a_run_of_the_first_release_is_known_by_its_config(qlora_run, tiny_model
     assert largest_gap(load_policy(adapter, WORLD, precision="float32"), by_hand(tiny_model, adapter, NF4)) < 1e-4
 
 
+def test_a_pushed_adapter_is_evaluated_and_exported_by_its_id(cli, hub, qlora_run, tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", hub.url + "/{repo_id}/resolve/{revision}/{filename}")
+    assert cli("push", shutil.copytree(qlora_run, tmp_path / "run"), "--repo-id", "team/qlora")[0] == 0
+    assert cli("export", "team/qlora", "--out", tmp_path / "merged", "--check", 0)[0] == 0
+    # As the first release would have pushed it.
+    hub.add(
+        "team/older", {name: data for name, data in hub.repos["team/qlora"]["files"].items() if name != LOADING_FILE}
+    )
+    trained = by_hand(tiny_model, qlora_run / "adapter", NF4)
+    for name in ("team/qlora", "team/older", tmp_path / "merged"):
+        assert largest_gap(load_policy(name, WORLD, precision="float32"), trained) < 1e-4
+
+
 def test_the_base_is_quantised_from_the_precision_of_training(qlora_run, monkeypatch):
     monkeypatch.setattr(saved_model, "has_native_bf16", lambda: True)
     assert load_policy(qlora_run, WORLD).sampler.model.dtype == torch.float32
@@ -141,14 +155,14 @@ def test_the_cards_snippet_loads_the_quantised_base(qlora_run):
 
 @pytest.mark.parametrize("options", [{"sampler": "vllm"}, {"vllm_server": "http://127.0.0.1:9"}])
 def test_vllm_is_refused_by_name(qlora_run, options):
-    with pytest.raises(UsageError, match=r"quantised.*pyre-rl export"):
+    with pytest.raises(UsageError, match=r"quantise.*pyre-rl export"):
         load_policy(qlora_run, WORLD, **options)
 
 
 def test_a_machine_that_would_pick_vllm_uses_transformers(qlora_run, monkeypatch, capsys):
     monkeypatch.setattr(saved_model, "wants_vllm", lambda *_: (True, "there is a GPU and vLLM is installed"))
     assert load_policy(qlora_run, WORLD).sampler.name == "transformers"
-    assert re.search("Sampling with transformers, because .*quantised", capsys.readouterr().err)
+    assert re.search("Sampling with transformers, because .*quantise", capsys.readouterr().err)
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from rollout.sampling.cpu_layers import speed_up
 from rollout.sampling.models import has_native_bf16, load_model, load_tokenizer, naming_failures, stop_ids
 from rollout.sampling.quantisation import KEY, Quantisation
 from rollout.sampling.transformers_sampler import TransformersSampler
+from rollout.sampling.vllm_limits import largest_rank, why_vllm_cannot
 from rollout.sampling.vllm_sampler import start_engine, wants_vllm
 from rollout.sampling.vllm_server import ServerSampler, fresh_name
 
@@ -34,13 +35,17 @@ class SavedModel(NamedTuple):
     revision: str | None
     adapter: Path | None
     """A local folder, even for an adapter from the Hub."""
-    rank: int
+    peft_config: Any
     prompt: PromptSettings
     has_prompt: bool
     """Whether `prompt` was stored with the model. Otherwise it holds the defaults."""
     loading: Loading
     own_tokenizer: str | None
     """The folder or Hub id of the tokenizer that was saved with our adapter."""
+
+    @property
+    def rank(self) -> int:
+        return largest_rank(self.peft_config) if self.peft_config else 0
 
     @property
     def quantisation(self) -> Quantisation | None:
@@ -72,9 +77,9 @@ def find_saved_model(source: str) -> SavedModel:
     folder = Path(found).parent.absolute() if found else None
     loading = read_loading(folder) if folder else Loading()
     if adapter is None:
-        return SavedModel(source, None, None, 0, prompt, bool(settings), loading, None)
-    base, rank = adapter.base_model_name_or_path, getattr(adapter, "r", 0)
-    return SavedModel(base, adapter.revision, folder, rank, prompt, bool(settings), loading, own_tokenizer)
+        return SavedModel(source, None, None, None, prompt, bool(settings), loading, None)
+    base = adapter.base_model_name_or_path
+    return SavedModel(base, adapter.revision, folder, adapter, prompt, bool(settings), loading, own_tokenizer)
 
 
 def load_base(saved: SavedModel, dtype: str) -> Any:
@@ -89,14 +94,13 @@ def with_adapter(model: Any, saved: SavedModel) -> Any:
 
 
 def _obstacle_to_vllm(saved: SavedModel, float32_on_gpu: bool) -> str | None:
-    return "vLLM cannot load a quantised base" if saved.quantisation else None
+    if not saved.adapter:
+        return None
+    return why_vllm_cannot(saved.peft_config, float32_on_gpu=float32_on_gpu, quantised=bool(saved.quantisation))
 
 
 def _refusal(obstacle: str) -> UsageError:
-    return UsageError(
-        f"cannot sample this adapter with vLLM, because {obstacle}. "
-        "Sample with transformers, or give vLLM the merged model that 'pyre-rl export' writes"
-    )
+    return UsageError(f"{obstacle}: sample with transformers, or give vLLM the model that 'pyre-rl export' writes")
 
 
 def _served(saved: SavedModel, url: str) -> Sampler:
