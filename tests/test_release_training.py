@@ -17,7 +17,9 @@ pytestmark = pytest.mark.usefixtures("data")
 @pytest.mark.parametrize("name", recipes.TRAININGS)
 def test_the_same_seed_gives_the_losses_gradients_and_weights_of_the_release(succeed, name):
     expected = Path("runs" if name in recipes.RUNS else "expected/trainings", name)
-    succeed("train", *recipes.TRAININGS[name], "--out", "new")
+    # The release gave free answers a choice's entropy bonus by default. Now a config has to ask for it.
+    bonus = ["--set", "trainer.entropy_coef=0.05"] if name in ("free", "from-adapter", "aliases") else []
+    succeed("train", *recipes.TRAININGS[name], "--out", "new", *bonus)
     assert_same_training("new", expected)
     assert_same_settings("new", read(expected / "config.yaml"))
     if name in recipes.RUNS:

@@ -28,7 +28,6 @@ TRAINER_DEFAULTS = {
         "per_device_train_batch_size": 128,
         # TRL divides by each group's own spread, which makes a gap of 0.01 weigh as much as a death.
         "scale_rewards": "none",
-        "entropy_coef": 0.05,
         "disable_dropout": True,
     },
     "sft": {**_COMMON_DEFAULTS, "num_train_epochs": 1, "per_device_train_batch_size": 16},

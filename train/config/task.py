@@ -18,6 +18,9 @@ from train.curriculum import Curriculum
 if TYPE_CHECKING:
     from train.config.starting_point import Sources
 
+ENTROPY_COEF = {"choice": 0.05, "free": 0.0}
+"""The default, by `prompt.answers`. A bonus on every token of a free answer pays for rambling."""
+
 
 @dataclass(frozen=True)
 class Task:
@@ -54,7 +57,9 @@ def make_task(config: Config, server: str | None = None, functions: Functions | 
         inherited = config.model_dump(exclude_unset=True) | inherited_settings(config, sources, world.name)
         config = validated(Config, inherited, "config")
     if config.algorithm == "grpo":
-        config = config.model_copy(update={"fork": config.fork.suited_to(world)})
+        # Only now is the kind of answer known, since an adapter may have brought it.
+        trainer = {"entropy_coef": ENTROPY_COEF[config.prompt.answers]} | config.trainer
+        config = config.model_copy(update={"fork": config.fork.suited_to(world), "trainer": trainer})
     # TRL's options are checked later, so this one may be anything.
     group_size = config.trainer.get("num_generations")
     trial_size = group_size if isinstance(group_size, int) and 2 <= group_size <= 4096 else 2
