@@ -19,6 +19,8 @@ evaluation:
   validation_episodes: 100
   stand_in_every: 10
 trainer:
+  # Without a working GPU, the run stops and says why.
+  use_cpu: false
   bf16: true
   max_steps: 1000
   optim: muon

@@ -20,6 +20,8 @@ evaluation:
   episodes: 300
   validation_episodes: 48
 trainer:
+  # Without a working GPU, the run stops and says why.
+  use_cpu: false
   bf16: true
   learning_rate: 2e-5
   max_steps: 500

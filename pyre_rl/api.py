@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from pyre_rl.run import Run
 from pyre_sim.errors import UsageError, one_of
@@ -23,6 +23,7 @@ Rewards = Iterable[Callable[..., Any]] | Mapping[str, Callable[..., Any]]
 PolicyFunction = Callable[[View], str]
 
 
+@overload
 def train(
     config: Location | Mapping[str, Any] | None = None,
     out: Location | None = None,
@@ -32,11 +33,36 @@ def train(
     rewards: Rewards = (),
     resume: bool = False,
     overwrite: bool = False,
-) -> Run:
+    dry_run: Literal[False] = False,
+) -> Run: ...
+@overload
+def train(
+    config: Location | Mapping[str, Any] | None = None,
+    out: Location | None = None,
+    *,
+    set: Mapping[str, Any] | None = None,
+    world: str | WorldObject | None = None,
+    rewards: Rewards = (),
+    resume: bool = False,
+    overwrite: bool = False,
+    dry_run: bool,
+) -> Run | None: ...
+def train(
+    config: Location | Mapping[str, Any] | None = None,
+    out: Location | None = None,
+    *,
+    set: Mapping[str, Any] | None = None,
+    world: str | WorldObject | None = None,
+    rewards: Rewards = (),
+    resume: bool = False,
+    overwrite: bool = False,
+    dry_run: bool = False,
+) -> Run | None:
     """Trains as `pyre-rl train` does, and returns the run.
 
     `config` is a shipped name, a YAML file or a dict, and `set` maps dotted keys to values that override it.
     `rewards` are functions of the answer's text, with TRL's signature, or of a step's facts.
+    With `dry_run` it checks and previews the run, writes nothing, and returns None.
     """
     claim(*SHARED_NAMES)
     from reward.settings import by_name
@@ -48,7 +74,9 @@ def train(
         world, scenario = made.loaded_as or (register_world(made).name, None)
         overrides += [("scenario", scenario)] if scenario else []
     flags: dict[str, Any] = {"resume": resume, "overwrite": overwrite, "functions": by_name(rewards)}
-    folder, main = launch(_config_source(config), _path(out), overrides, world, **flags)
+    folder, main = launch(_config_source(config), _path(out), overrides, world, dry_run=dry_run, **flags)
+    if dry_run:
+        return None
     if main:
         print_results(folder)
     run = Run(folder.path)

@@ -1,15 +1,17 @@
+import re
 from dataclasses import fields
 
 import pytest
 from peft import LoraConfig
 from tiny import build_learner
-from trl import GRPOConfig
+from trl import GRPOConfig, SFTConfig
 
 from pyre_sim import UsageError
 from pyre_sim.errors import suggest
 from train.config.loading import load_config, shipped_configs
+from train.config.task import make_task
 from train.ppo.options import ppo_options
-from train.trl_bridge.options import _checked, lora_config, trainer_options
+from train.trl_bridge.options import _FIXED, _FIXED_IN_GRPO, _checked, lora_config, trainer_options
 
 CLEAN = "seed: 3\nprompt:\n  style: narrative\ntrainer:\n  learning_rate: 0.0001\n"
 
@@ -82,7 +84,15 @@ def test_a_config_as_people_save_it(saved, tmp_path):
         ("trainer.model_init_kwargs.token=hf_secret", ["HF_TOKEN"]),
         ("trainer.report_to=mlflow", ["mlflow", "not installed"]),
         ("trainer.lr_scheduler_type=cosine_with_min_lr", ["min_lr"]),
-        ("trainer.optim=adamw_8bit", ["bitsandbytes"]),
+        ("trainer.vllm_gpu_memory_utilization=35", ["trainer.vllm_gpu_memory_utilization", "less than 1", "35"]),
+        ("trainer.epsilon_high=-0.1", ["trainer.epsilon_high", "-0.1"]),
+        ("trainer.top_entropy_quantile=20", ["trainer.top_entropy_quantile", "20"]),
+        ("trainer.vllm_importance_sampling_clip_max=0.5", ["clip_max", "0.5"]),
+        ("trainer.vllm_server_port=80000", ["trainer.vllm_server_port", "65535"]),
+        ("trainer.vllm_max_model_length=0", ["trainer.vllm_max_model_length", "equal to 1"]),
+        ("trainer.entropy_coef_min=2", ["entropy_coef_min (2)", "entropy_coef_max (1.0)"]),
+        ("lora.rank_pattern.q_proj=0", ["lora.rank_pattern", "equal to 1"]),
+        ("lora.layers_to_transform=[0, -1]", ["lora.layers_to_transform", "equal to 0"]),
         ("trainer.report_to=wnadb", ["'wnadb'", "'wandb'"]),
         ("trainer.use_vllm=true", ["vLLM", "extra"]),
         ("lora.rank=4", ["lora.rank"]),
@@ -119,6 +129,33 @@ def test_every_option_of_the_libraries_can_be_checked(kind):
         except UsageError as error:
             refused += f"section.{field.name}" in str(error)
     assert refused > 0.9 * len(fields(kind))
+
+
+@pytest.mark.parametrize("kind", [GRPOConfig, SFTConfig, LoraConfig])
+def test_every_number_of_the_libraries_has_a_bound_that_admits_its_default(kind):
+    numbers = [field for field in fields(kind) if re.search(r"\b(int|float)\b", str(field.type))]
+    assert len(numbers) > 5
+    for field in (field for field in numbers if field.name not in _FIXED | _FIXED_IN_GRPO):
+        for bad in (-7, [-7], float("inf")):
+            with pytest.raises(UsageError, match=f"section.{field.name}"):
+                _checked("section", {field.name: bad}, kind)
+        # A run always sets these two.
+        if field.name not in ("max_steps", "save_total_limit"):
+            assert _checked("section", {field.name: field.default}, kind) == {field.name: field.default}
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [([], 0.05), (["prompt.answers=free"], 0), (["prompt.answers=free", "trainer.entropy_coef=0.05"], 0.05)],
+)
+def test_free_answers_get_no_entropy_bonus_unless_it_is_asked_for(settings, expected):
+    assert make_task(load_config({}, settings)).config.trainer["entropy_coef"] == expected
+
+
+@pytest.mark.parametrize("name", ["gpu-1", "gpu-8"])
+def test_a_gpu_config_asks_for_a_gpu_and_has_the_discount_of_the_recipe_that_learns(name):
+    config = load_config(name)
+    assert (config.trainer["use_cpu"], config.fork.discount) == (False, load_config("narrative-cpu").fork.discount)
 
 
 def test_options_reach_trl_and_peft_under_their_own_names(tiny_config, tmp_path):

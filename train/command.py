@@ -15,15 +15,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--world", help="a name or file.py:Class, in place of the config's; alone, it picks a config")
     parser.add_argument("--set", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="override settings")
     parser.add_argument("--server", metavar="URL", help="for PPO: play the episodes in a running 'pyre-rl serve'")
+    parser.add_argument("--dry-run", action="store_true", help="check and preview; load no weights, write nothing")
     existing = parser.add_mutually_exclusive_group()
     existing.add_argument("--resume", action="store_true", help="go on from the last whole checkpoint in DIR")
     existing.add_argument("--overwrite", action="store_true", help="replace the run in DIR")
 
 
 def run(arguments: Namespace) -> None:
-    flags = {"resume": arguments.resume, "overwrite": arguments.overwrite, "server": arguments.server}
+    flags = {name: getattr(arguments, name) for name in ("resume", "overwrite", "server", "dry_run")}
     folder, main = launch(arguments.config or None, arguments.out, arguments.set, arguments.world, **flags)
-    if not main:
+    if arguments.dry_run or not main:
         return
     print_results(folder)
     config = folder.config()

@@ -10,7 +10,7 @@ from reward.settings import Functions
 from rollout.output.display import print_table, say
 from train.config.loading import ConfigSource, Overrides, find_config, key_of, load_config, shipped_configs
 from train.config.schema import Config
-from train.config.task import Task, make_task
+from train.config.task import ENTROPY_COEF, Task, make_task
 from train.runs.folder import RunFolder, read_json
 from train.runs.model_card import comparison
 
@@ -27,8 +27,9 @@ def launch(
     overwrite: bool,
     server: str | None = None,
     functions: Functions | None = None,
+    dry_run: bool = False,
 ) -> tuple[RunFolder, bool]:
-    """Returns the run's folder, and whether this process is the main one."""
+    """Returns the run's folder, and whether this process is the main one. A dry run only checks and previews."""
     refuse_while_loading("train")
     if resume and overwrite:
         raise UsageError("a run can be resumed or overwritten, not both")
@@ -41,6 +42,8 @@ def launch(
             raise UsageError(f"{folder.path} holds no run to resume. Name a config as well to start one there")
         chosen = folder.config_file
     config = load_config(chosen, overrides if world is None else [*overrides, ("world", world)])
+    if resume and folder.holds_a_run():
+        config = _with_stored_entropy(config, folder.config())
     if functions:
         config = config.with_functions(functions)
     _check_ignored(config, chosen, overrides)
@@ -54,6 +57,10 @@ def launch(
         raise
 
     # Imported here, so that a mistake above is reported without waiting for torch.
+    if dry_run:
+        from train.preflight.dry_run import check_and_preview
+
+        return folder, check_and_preview(task, folder, resume=resume, overwrite=overwrite).rank == 0
     from train.runs.driver import run_training
 
     return folder, run_training(task, folder.path, resume=resume, overwrite=overwrite).rank == 0
@@ -63,6 +70,15 @@ def _usual_config(world: str | None) -> Path:
     if world in (None, DEFAULT_WORLD):
         return find_config(DEFAULT_CONFIG)
     return shipped_configs()[world if world in WORLDS and world in shipped_configs() else ANY_WORLD_CONFIG]
+
+
+def _with_stored_entropy(config: Config, stored: Config) -> Config:
+    """The first release gave free answers a bonus by default. Its runs still resume under their own configs."""
+    if config.algorithm != "grpo" or "entropy_coef" in config.trainer:
+        return config
+    if stored.trainer.get("entropy_coef") != ENTROPY_COEF["choice"]:
+        return config
+    return config.model_copy(update={"trainer": config.trainer | {"entropy_coef": ENTROPY_COEF["choice"]}})
 
 
 def _check_ignored(config: Config, source: ConfigSource, overrides: Overrides) -> None:

@@ -15,6 +15,7 @@ from train.preflight.prompts import DATASET
 from train.runs.learner import Learner
 from train.trl_bridge.grpo_trainer import NODES_PER_CHUNK
 from train.trl_bridge.learner import TrlLearner
+from train.trl_bridge.options import engine_length
 
 FLOAT32, FLOAT64 = 4, 8
 CUDA_CONTEXT, NCCL_BUFFERS = 2**30, 2**29
@@ -201,7 +202,7 @@ class MemoryEstimate:
 
     def engine_minimum(self) -> int:
         """vLLM's own copy of the weights, and the cache for one sequence of its whole length."""
-        length = self._args.vllm_max_model_length or self._plan.context or self._prompt + self._answer
+        length = engine_length(self._plan.learner.options) or self._plan.context or self._prompt + self._answer
         return self.sizes.frozen * self._stored + length * self._cache_per_token
 
     def _engine(self, others: float, update: float) -> float:
@@ -211,6 +212,34 @@ class MemoryEstimate:
         lent = update if self._args.vllm_enable_sleep_mode else 0
         card = self._plan.card_bytes or max(self.engine_minimum() / share, (others - lent) / (1 - share))
         return max(0, share * card - lent)
+
+
+def gigabytes(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e8 else f"{size / 1e6:.1f} MB"
+
+
+def memory_warnings(plan: Plan) -> list[str]:
+    """Only warnings, since answers may well be shorter than their budget."""
+    if not (card := plan.card_bytes):
+        return []
+    try:
+        estimate = MemoryEstimate(plan)
+        parts = estimate.parts()
+    except Exception as error:
+        # An architecture that the estimate cannot read may still train.
+        return [f"the run's memory cannot be estimated: {error}"]
+    warnings = []
+    if (total := sum(parts.values())) > card:
+        warnings.append(
+            f"this run may need {gigabytes(total)}, and the GPU has {gigabytes(card)}. Add --dry-run to see the parts. "
+            "A smaller batch or prompt.max_tokens, trainer.gradient_checkpointing or a vLLM server would need less"
+        )
+    if "vLLM" in parts and (share := card * plan.args.vllm_gpu_memory_utilization) < estimate.engine_minimum():
+        warnings.append(
+            f"vLLM needs {gigabytes(estimate.engine_minimum())} for its weights and one sequence, and has "
+            f"{gigabytes(share)}: raise trainer.vllm_gpu_memory_utilization, or lower trainer.vllm_max_model_length"
+        )
+    return warnings
 
 
 def estimate_memory(learner: Learner) -> dict[str, int]:

@@ -46,12 +46,16 @@ class Plan:
             )
 
     @cached_property
-    def samples(self) -> list[Sample]:
+    def writer(self) -> PromptEncoder:
         source = {"trust_remote_code": self.args.trust_remote_code, "revision": self.loading.get("revision")}
         tokenizer = load_tokenizer(self.config.model, **source)
         # Its own warning of a long text would come before our error.
         tokenizer.model_max_length = float("inf")
-        return sample_prompts(self.task, PromptEncoder(self.task.world, self.config.prompt, tokenizer))
+        return PromptEncoder(self.task.world, self.config.prompt, tokenizer)
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        return sample_prompts(self.task, self.writer)
 
     @property
     def context(self) -> int | None:

@@ -10,12 +10,17 @@ from pyre_sim.errors import UsageError
 from rollout.output.display import say
 from rollout.sampling.models import has_native_bf16
 from train.config.schema import Config
+from train.preflight.gpu import require_gpu
+from train.preflight.packages import check_packages
 from train.trl_bridge.muon import Muon
 from train.trl_bridge.options import TRL_CONFIGS
 
 
 def training_arguments(config: Config, options: Mapping[str, Any], scratch: str) -> Any:
     """`options` override what suits this machine, but not what the run handles itself."""
+    check_packages(options)
+    if options.get("use_cpu") is False:
+        require_gpu()
     suggested = {
         "use_cpu": not torch.cuda.is_available(),
         "bf16": has_native_bf16() and not options.get("fp16"),

@@ -4,16 +4,17 @@ import os
 from collections.abc import Mapping
 from dataclasses import fields
 from types import GenericAlias
-from typing import Annotated, Any, get_type_hints
+from typing import Any, get_type_hints
 
 from peft import LoraConfig
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 from transformers.trainer_utils import SchedulerType
 from transformers.training_args import OptimizerNames
 from trl import GRPOConfig, SFTConfig
 
 from pyre_sim.errors import UsageError, one_of, suggest
 from train.config.schema import Config
+from train.trl_bridge.bounds import BOUNDS
 
 TRL_CONFIGS = {"grpo": GRPOConfig, "sft": SFTConfig}
 
@@ -29,21 +30,7 @@ _NAMED_VALUES = {
     "lr_scheduler_type": tuple(kind.value for kind in SchedulerType),
     "optim": (*(kind.value for kind in OptimizerNames), "muon"),
 }
-_COUNTS = (
-    "max_steps per_device_train_batch_size gradient_accumulation_steps num_iterations save_steps save_total_limit r"
-)
-_BOUNDS: dict[str, Any] = {
-    **dict.fromkeys(_COUNTS.split(), Annotated[int, Field(ge=1)]),
-    **dict.fromkeys(("steps_per_generation", "generation_batch_size"), Annotated[int, Field(ge=1)] | None),
-    **dict.fromkeys(("temperature", "lora_alpha", "vllm_server_timeout"), Annotated[int | float, Field(gt=0)]),
-    **dict.fromkeys(
-        ("learning_rate", "beta", "epsilon", "weight_decay", "warmup_steps", "max_grad_norm"),
-        Annotated[int | float, Field(ge=0)],
-    ),
-    **dict.fromkeys(("lora_dropout", "adam_beta1", "adam_beta2"), Annotated[float, Field(ge=0, lt=1)]),
-    "num_generations": Annotated[int, Field(ge=2)],
-    "model_init_kwargs": dict[str, Any] | None,
-}
+_NARROWER_TYPES = BOUNDS | {"model_init_kwargs": dict[str, Any] | None}
 
 _CHOOSING_LAYERS = ("layers_to_transform", "exclude_modules", "layer_replication")
 """PEFT's own ways, which take the place of `lora.top_layers`."""
@@ -92,14 +79,17 @@ def _checked(section: str, options: Mapping[str, Any], kind: Any) -> dict[str, A
             spelling = {"True": "group", "False": "none"}.get(str(value), value) if key == "scale_rewards" else value
             checked[key] = one_of(spelling, _NAMED_VALUES[key], f"{section}.{key}")
             continue
-        if isinstance(value, bool) and (key in _BOUNDS or types[key] in (int, float)):
+        if isinstance(value, bool) and (key in BOUNDS or types[key] in (int, float)):
             raise UsageError(f"{section}.{key} must be a number, not {value}")
         try:
             # In a list, because pydantic takes no config for a bare dataclass.
-            listed: Any = GenericAlias(list, _BOUNDS.get(key, types[key]))
+            listed: Any = GenericAlias(list, _NARROWER_TYPES.get(key, types[key]))
             checked[key] = TypeAdapter(listed, config=_ANY_TYPE).validate_python([value])[0]
         except ValidationError as error:
-            raise UsageError(f"{section}.{key}: {error.errors()[-1]['msg'].lower()}, not {value!r}") from None
+            # Of a union's complaints, a bound that was passed says the most.
+            passed = [each for each in error.errors() if each["type"].startswith(("greater_than", "less_than"))]
+            complaint = (passed or error.errors())[-1]["msg"].lower()
+            raise UsageError(f"{section}.{key}: {complaint}, not {value!r}") from None
     return checked
 
 
@@ -120,6 +110,24 @@ def _check_sizes(options: Mapping[str, Any]) -> None:
         )
 
 
+def engine_length(options: Mapping[str, Any]) -> int | None:
+    """The context that the config gives vLLM. It counts even where vLLM is absent, as it may be on a login node."""
+    length = options.get("vllm_max_model_length") or 0
+    return length if length > 0 and options.get("use_vllm") is not False else None
+
+
+def _check_across_fields(options: Mapping[str, Any], config: Config) -> None:
+    length, budget = engine_length(options), config.prompt.max_tokens
+    if length and config.prompt.answers == "free" and budget >= length:
+        raise UsageError(
+            f"prompt.max_tokens ({budget}) leaves no room for a prompt in trainer.vllm_max_model_length ({length}): "
+            "lower the first, or raise the second"
+        )
+    low, high = (options.get(key, getattr(GRPOConfig, key)) for key in ("entropy_coef_min", "entropy_coef_max"))
+    if low > high:
+        raise UsageError(f"trainer.entropy_coef_min ({low}) is above trainer.entropy_coef_max ({high})")
+
+
 def trainer_options(config: Config) -> dict[str, Any]:
     options = _checked("trainer", config.trainer, TRL_CONFIGS[config.algorithm])
     fixed = _FIXED | _FIXED_IN_GRPO if config.algorithm == "grpo" else _FIXED
@@ -130,6 +138,7 @@ def trainer_options(config: Config) -> dict[str, Any]:
         raise UsageError("trainer.mask_truncated_completions would mask every choice, since none has an end token")
     if config.algorithm == "grpo":
         _check_sizes(options)
+        _check_across_fields(options, config)
     return options | {key: value for key, (value, _) in fixed.items()}
 
 
