@@ -158,7 +158,9 @@ class MemoryEstimate:
         else:
             held, at_work = sizes.layers_with_gradient * layer, scratch
         last_norm = run.tokens * sizes.hidden * FLOAT32
-        return held + last_norm + max(0, at_work - logits), logits
+        # The layers share a mask, which has a row for each of the heads that read the same keys.
+        mask = run.tokens * run.span * (sizes.keys and sizes.queries / sizes.keys) * self._computed
+        return held + last_norm + mask + max(0, at_work - logits), logits
 
     @property
     def _cache_per_token(self) -> int:
@@ -170,7 +172,8 @@ class MemoryEstimate:
         episodes = max(evaluation.episodes, evaluation.validation_episodes if evaluation.validate_every else 0, 1)
         batches = [(episodes, 1)]
         if plan.grpo:
-            batches.append((self._args.generation_batch_size // plan.group_size // plan.learner.ranks, plan.group_size))
+            rows = self._args.per_device_train_batch_size * self._args.steps_per_generation
+            batches.append((rows // plan.group_size, plan.group_size))
         if plan.config.prompt.answers == "choice":
             return max(self._choosing(prompts) for prompts, _ in batches)
         return max(self._writing(prompts, count) for prompts, count in batches)
