@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from peft import LoraConfig, get_peft_model
+from peft import get_peft_model
 from transformers import AutoModelForCausalLM
 from transformers.pytorch_utils import Conv1D
 
@@ -13,7 +13,6 @@ from pyre_sim.errors import UsageError
 from rollout.sampling.models import layer_count, naming_failures
 from rollout.sampling.prefix_cache import head_size
 from train.preflight.plan import Plan
-from train.trl_bridge.options import lora_config
 
 
 @dataclass(frozen=True)
@@ -44,12 +43,12 @@ class ModelSizes:
 
 
 def _adapted_model(plan: Plan) -> Any:
-    config, start = plan.config, plan.task.sources and plan.task.sources.adapter
+    config = plan.config
     with torch.device("meta"):
         with naming_failures(config.model):
             trusted = plan.args.trust_remote_code
             model = AutoModelForCausalLM.from_config(deepcopy(plan.model_config), trust_remote_code=trusted)
-        lora = LoraConfig.from_pretrained(str(start.adapter)) if start else lora_config(config, layer_count(model))
+        lora = plan.lora(layer_count(model))
         # The other starts read the weights, and give the same shapes.
         lora.init_lora_weights = True
         lora.inference_mode = False

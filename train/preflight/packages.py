@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from pyre_sim.errors import UsageError
+from rollout.sampling.quantisation import requested_quantisation
 
 _HOW_TO_GET = {"bitsandbytes": "pyre-rl's 'qlora' extra"}
 _BITSANDBYTES_OPTIMIZERS = ("8bit", "32bit", "bnb", "ademamix")
@@ -18,10 +19,6 @@ def require_package(package: str, needed_by: str, module: str | None = None) -> 
 
 
 def _needs_of_loading(loading: Mapping[str, Any]) -> Iterator[tuple[str, ...]]:
-    for key in ("quantization_config", "load_in_4bit", "load_in_8bit"):
-        method = loading[key].get("quant_method") if isinstance(loading.get(key), Mapping) else None
-        if loading.get(key) and method in (None, "bitsandbytes"):
-            yield "bitsandbytes", f"trainer.model_init_kwargs.{key}"
     attention = str(loading.get("attn_implementation"))
     setting = f"'trainer.model_init_kwargs.attn_implementation: {attention}'"
     if "/" in attention:
@@ -41,11 +38,11 @@ def _needs(options: Mapping[str, Any]) -> Iterator[tuple[str, ...]]:
         yield "torchao", f"'trainer.optim: {optimizer}'"
     elif any(word in optimizer for word in _BITSANDBYTES_OPTIMIZERS):
         yield "bitsandbytes", f"'trainer.optim: {optimizer}'"
-    for key, package in (("use_liger_kernel", "liger-kernel"), ("deepspeed", "deepspeed")):
-        if options.get(key):
-            yield package, f"trainer.{key}"
+    if options.get("use_liger_kernel"):
+        yield "liger-kernel", "trainer.use_liger_kernel"
 
 
 def check_packages(options: Mapping[str, Any]) -> None:
+    requested_quantisation(options.get("model_init_kwargs") or {})
     for need in _needs(options):
         require_package(*need)

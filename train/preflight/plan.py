@@ -1,19 +1,22 @@
 """What a language model's run will be, worked out from the model's config and tokenizer alone."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import torch
+from peft import LoraConfig
 from transformers import AutoConfig
 
+from pyre_sim.errors import UsageError
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.models import load_tokenizer, naming_failures
 from rollout.sampling.vllm_sampler import wants_vllm
 from train.preflight.prompts import Sample, sample_prompts
+from train.trl_bridge.launcher import uses_fsdp
 from train.trl_bridge.learner import TrlLearner
-from train.trl_bridge.samplers import SamplerChoice
+from train.trl_bridge.options import lora_config
+from train.trl_bridge.samplers import SamplerChoice, choose_sampler
 
 _ABOUT_WEIGHTS = ("dtype", "torch_dtype", "quantization_config", "attn_implementation")
 _STRETCHING = ("linear", "dynamic", "yarn")
@@ -34,7 +37,7 @@ class Plan:
         self.device = "cuda" if self.gpu_elsewhere or self.args.device.type == "cuda" else "cpu"
         self.grpo = self.config.algorithm == "grpo"
         self.group_size: int = self.args.num_generations if self.grpo else 1
-        self.sharded = bool(self.args.fsdp) or os.environ.get("ACCELERATE_USE_FSDP") == "true"
+        self.sharded = uses_fsdp()
 
     @cached_property
     def model_config(self) -> Any:
@@ -70,11 +73,21 @@ class Plan:
 
     @property
     def sampler(self) -> SamplerChoice:
-        chosen = self.learner.sampler_choice
-        if self.gpu_elsewhere and self.grpo and chosen.kind == "transformers":
-            use_vllm, reason = wants_vllm(self.learner.options.get("use_vllm"), True)
-            return SamplerChoice("colocate" if use_vllm else "transformers", reason)
-        return chosen
+        chosen, options = self.learner.sampler_choice, self.learner.options
+        if not (self.gpu_elsewhere and self.grpo and chosen.kind == "transformers"):
+            return chosen
+        use_vllm, reason = wants_vllm(options.get("use_vllm"), has_gpu=True)
+        if not use_vllm:
+            return SamplerChoice("transformers", reason)
+        try:
+            return choose_sampler({**options, "use_vllm": True}, self.lora())._replace(reason=reason)
+        except UsageError as obstacle:
+            # It was not asked for, so the run would fall back, and needs no advice.
+            return SamplerChoice("transformers", str(obstacle).rpartition(": ")[0])
+
+    def lora(self, layers: int = 0) -> LoraConfig:
+        start = self.task.sources and self.task.sources.adapter
+        return LoraConfig.from_pretrained(str(start.adapter)) if start else lora_config(self.config, layers)
 
     @property
     def dtype(self) -> torch.dtype:
@@ -88,8 +101,7 @@ class Plan:
     def quantisation(self) -> dict[str, Any]:
         """As transformers takes it. A model may also have been saved quantised."""
         saved = getattr(self.model_config, "quantization_config", None)
-        flags = {key: True for key in ("load_in_4bit", "load_in_8bit") if self.loading.get(key)}
-        return saved or self.loading.get("quantization_config") or flags
+        return saved or self.loading.get("quantization_config") or {}
 
     @property
     def card_bytes(self) -> int | None:
