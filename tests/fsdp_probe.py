@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import torch
 from accelerate import DistributedType
-from accelerate.state import AcceleratorState
+from accelerate.state import AcceleratorState, PartialState
 from torch.distributed.tensor import DTensor
 
 from pyre_rl.cli import main
@@ -21,7 +21,7 @@ def keep_fsdp_on_a_cpu(state, *arguments, fsdp_plugin=None, **options):
     """Accelerate drops the plugin unless there is a GPU."""
     real_state(state, *arguments, fsdp_plugin=fsdp_plugin, **options)
     if fsdp_plugin is not None:
-        state.distributed_type = DistributedType.FSDP
+        state.distributed_type = PartialState._shared_state["distributed_type"] = DistributedType.FSDP
         state.fsdp_plugin = fsdp_plugin
         if state.mixed_precision != "no":
             fsdp_plugin.set_mixed_precision(state.mixed_precision)

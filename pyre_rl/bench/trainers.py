@@ -61,7 +61,8 @@ class UpdateTimer(TrainerCallback):
             self.seconds.update(lap)
 
 
-def _seconds(trainer: Any, watch: Stopwatch) -> dict[str, float]:
+def timed_training(trainer: Any, watch: Stopwatch) -> dict[str, float]:
+    """The seconds of each part, after the warm-up."""
     timer = UpdateTimer(watch)
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(timer)
@@ -83,7 +84,7 @@ def time_ours(config: Config) -> tuple[Timing, Work]:
         facts, _ = learner.load(RunFolder(Path(scratch)), cleanup)
         # With no end token, every answer has the same length on both sides.
         learner.policy.decoding = learner.policy.decoding._replace(stop_ids=())
-        parts = _seconds(learner.trainer, learner.watch)
+        parts = timed_training(learner.trainer, learner.watch)
     model, timed, seconds = learner.trainer.model, batches[WARM_UP_UPDATES:], sum(parts.values())
     firsts: list[Any] = [group.answers[0] for batch in batches for group in batch.groups]
     answers: list[Any] = [row.answer for batch in timed for row in batch.rows()]
@@ -159,7 +160,7 @@ def time_stock(work: Work, use_vllm: bool) -> Timing:
         with _starting_cpu_engine(model, args) if use_vllm and args.use_cpu else nullcontext():
             stock = GRPOTrainer(model, token_parity, args, dataset, processing_class=tokenizer, peft_config=lora)
         with reusing_large_blocks() if args.use_cpu else nullcontext():
-            seconds = sum(_seconds(stock, Stopwatch()).values())
+            seconds = sum(timed_training(stock, Stopwatch()).values())
     decisions = (args.max_steps - WARM_UP_UPDATES) * args.generation_batch_size // GROUP_SIZE
     sampler = stock.vllm_generation.llm.model_config if use_vllm else model
     figures = {

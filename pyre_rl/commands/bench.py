@@ -13,12 +13,16 @@ from rollout.output.display import print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("what", choices=("sim", "train", "serve"))
+    parser.add_argument("what", choices=("sim", "train", "overlap", "serve"))
     parser.add_argument("--json", action="store_true", help="print JSON, and nothing else")
-    parser.add_argument("--rounds", type=options.positive, help="turns that each side takes (sim: 10, others: 3)")
-    parser.add_argument("--config", default="quickstart", help="train: the config to time (default: quickstart)")
+    parser.add_argument(
+        "--rounds", type=options.positive, help="turns that each side takes (sim, overlap: 10, others: 3)"
+    )
+    parser.add_argument("--config", default="quickstart", help="train, overlap: the config (default: quickstart)")
     parser.add_argument("--workload", choices=WORKLOADS, help="train: the prompts and answers (default: the config's)")
-    parser.add_argument("--set", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="train: overrides")
+    parser.add_argument(
+        "--set", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="train, overlap: overrides"
+    )
 
 
 def _comparisons(arguments: Namespace) -> Iterable[dict[str, Any]]:
@@ -32,6 +36,10 @@ def _comparisons(arguments: Namespace) -> Iterable[dict[str, Any]]:
         from pyre_rl.bench.server import bench_serve
 
         return [bench_serve(arguments.rounds or 3)]
+    if arguments.what == "overlap":
+        from pyre_rl.bench.overlap import bench_overlap
+
+        return [bench_overlap(arguments.config, arguments.set, arguments.rounds or 10)]
     from pyre_rl.bench.training import bench_train
 
     return bench_train(arguments.config, arguments.set, arguments.workload, arguments.rounds or 3)

@@ -72,20 +72,11 @@ class EngineSampler(VllmSampler):
 
     name = "vllm"
 
-    def __init__(self, engine: Any) -> None:
+    def __init__(self, engine: Any, adapter: Any = None) -> None:
         super().__init__()
         self.engine = engine
+        self._adapter = adapter
         self.precision = str(engine.llm_engine.model_config.dtype).removeprefix("torch.")
-        self._adapter: Any = None
-
-    def use(self, adapter: str) -> None:
-        """The engine reads the folder at its next request, and lets the adapter before it go."""
-        from vllm.lora.request import LoRARequest
-
-        # The engine's caches know an adapter by its name and number, so new weights must never reuse them.
-        number = self._adapter.lora_int_id + 1 if self._adapter else 1
-        self._adapter = LoRARequest(f"policy-{number}", number, adapter)
-        self.forget()
 
     def complete(self, requests: Sequence[Request], options: Sequence[Mapping[str, Any]]) -> list[list[Output]]:
         from vllm import SamplingParams
@@ -122,6 +113,7 @@ def start_engine(model: str, revision: str | None, dtype: str, adapter: str | No
     os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
     os.environ.setdefault("VLLM_ENABLE_V1_MULTIPROCESSING", "0")
     from vllm import LLM
+    from vllm.lora.request import LoRARequest
 
     with hiding_llvmlite():
         engine = LLM(
@@ -134,7 +126,4 @@ def start_engine(model: str, revision: str | None, dtype: str, adapter: str | No
             enable_lora=adapter is not None,
             max_lora_rank=engine_rank(rank),
         )
-    sampler = EngineSampler(engine)
-    if adapter:
-        sampler.use(adapter)
-    return sampler
+    return EngineSampler(engine, LoRARequest("policy", 1, adapter) if adapter else None)

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -169,6 +170,25 @@ def test_a_server_that_dies_leaves_a_checkpoint_and_one_that_returns_is_sent_the
     waiting.close()
 
 
+def test_overlap_is_corrected_and_outlives_a_restart(cli, server, tiny_config, tmp_path):
+    rollouts, restarts = [], []
+
+    def restart_before_the_fourth_batch():
+        rollouts.append(None)
+        if len(rollouts) == 3:
+            server.kill()
+            restarts.append(pool.submit(server.start))
+
+    settings = [server.options(), "trainer.vllm_server_timeout=600", "overlap=true", "trainer.max_steps=6"]
+    with ThreadPoolExecutor(1) as pool, after_each_rollout(restart_before_the_fourth_batch):
+        status, _, log = cli("train", tiny_config, "--out", tmp_path, "--set", *settings)
+    assert (status, restarts[0].result(), server.adapters()) == (0, [], []), log
+    first, *later = metrics(tmp_path)
+    assert [row["staleness"] for row in later] == [1] * 5
+    assert first["sampler_gap"] < 1e-3 < min(row["sampler_gap"] for row in later)
+    assert all(row["sampling/importance_sampling_ratio/max"] > 1.001 for row in later)
+
+
 def test_colocated_training(tiny_config, tmp_path):
     python(Path(__file__).with_name("colocated.py"), tiny_config, tmp_path, env=engine_environment())
     rows, report = metrics(tmp_path / "run"), json.loads((tmp_path / "report.json").read_text())
@@ -178,6 +198,13 @@ def test_colocated_training(tiny_config, tmp_path):
     assert report["free_gap_to_base"] > 0.2
     assert report["base_weights_unchanged"] and report["prefix_caching"]
     assert report["requests"] == 4
+
+
+def test_the_colocated_engine_sees_small_updates_in_bfloat16(tiny_config):
+    script = Path(__file__).parents[2] / "scripts" / "sampler_fidelity.py"
+    figures = json.loads(python(script, tiny_config, 25, env=engine_environment()).stdout.splitlines()[-1])
+    assert figures["share_engine_with_trls_sync"] < 0.85
+    assert 0.9 < figures["share_engine"] < 1.1
 
 
 def test_eval_with_the_engine_in_process_matches_transformers(cli, trained_run):

@@ -20,7 +20,6 @@ from rollout.policies.base import Policy
 from rollout.policies.model import ModelPolicy
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.models import layer_count, load_model, load_tokenizer, naming_failures, stop_ids
-from rollout.sampling.vllm_limits import largest_rank
 from rollout.sampling.vllm_server import ServerSampler
 from rollout.seeds import hashed
 from train.config.task import Task
@@ -29,9 +28,10 @@ from train.runs.guards import Guards
 from train.runs.learner import Learner, Metrics
 from train.runs.ranks import raise_on_all_ranks
 from train.runs.tracking import split_reporters
-from train.trl_bridge.arguments import training_arguments, use_muon
-from train.trl_bridge.colocated import colocated_sampler, colocating
+from train.trl_bridge.arguments import training_arguments
+from train.trl_bridge.colocated import ColocatedSampler, colocating
 from train.trl_bridge.launcher import check_launcher, uses_fsdp, with_launchers_precision
+from train.trl_bridge.muon import use_muon
 from train.trl_bridge.options import lora_config, trainer_options
 from train.trl_bridge.samplers import (
     OwnModelSampler,
@@ -130,7 +130,7 @@ class TrlLearner(Learner):
         if kind == "server":
             self.sampler = ServedSampler(server, trainer, folder.served_adapters)
         elif kind == "colocate":
-            self.sampler = colocated_sampler(trainer)
+            self.sampler = ColocatedSampler(trainer)
         else:
             self.sampler = OwnModelSampler(trainer)
         cleanup.callback(self.sampler.close)
@@ -167,7 +167,7 @@ class TrlLearner(Learner):
         with ExitStack() as starting:
             if self.sampler_choice.kind == "colocate":
                 revision = (self.options.get("model_init_kwargs") or {}).get("revision")
-                starting.enter_context(colocating(model, self.args, largest_rank(self._lora), revision))
+                starting.enter_context(colocating(model, self.args, revision))
             try:
                 lora = None if start else lora_config(config, layer_count(model))
                 trainer = self._make_trainer(model, args=self.args, processing_class=writer.tokenizer, peft_config=lora)

@@ -47,3 +47,7 @@ class Muon(torch.optim.Optimizer):
                 size = group["lr"] * ADAMW_STEP_SIZE * max(ahead.shape) ** 0.5
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.sub_(sharded_like(weight, _orthogonalised(ahead).reshape(weight.shape)), alpha=size)
+
+
+def use_muon(trainer: Any) -> None:
+    trainer.optimizer_cls_and_kwargs = Muon, {"lr": trainer.args.learning_rate, "momentum": trainer.args.adam_beta1}

@@ -12,7 +12,6 @@ from pyre_sim.errors import UsageError
 from rollout.output import durable
 from rollout.sampling.base import Completion, Decoding, Request, Sampler
 from rollout.sampling.cpu_layers import speed_up
-from rollout.sampling.models import has_native_bf16
 from rollout.sampling.transformers_sampler import TransformersSampler
 from rollout.sampling.vllm_limits import why_vllm_cannot
 from rollout.sampling.vllm_sampler import wants_vllm
@@ -21,6 +20,8 @@ from train.runs.checkpoints import staging
 from train.runs.ranks import raise_on_all_ranks
 from train.runs.stopwatch import Stopwatch
 from train.trl_bridge.saving import write_adapter
+
+UNMERGEABLE = ("lora_bias", "layer_replication", "trainable_token_indices", "alora_invocation_tokens")
 
 
 class SamplerChoice(NamedTuple):
@@ -39,22 +40,18 @@ def choose_sampler(options: Mapping[str, Any], adapter: Any = None) -> SamplerCh
     else:
         use_vllm, reason = wants_vllm(asked, torch.cuda.is_available() and not options.get("use_cpu"))
         choice = SamplerChoice("colocate" if use_vllm else "transformers", reason)
-    if choice.kind == "transformers" or not (obstacle := _obstacle(choice.kind, options, adapter)):
+    if choice.kind == "transformers" or adapter is None:
         return choice
-    if asked:
+    quantised = bool((options.get("model_init_kwargs") or {}).get("quantization_config"))
+    if choice.kind == "server":
+        obstacle = why_vllm_cannot(adapter, quantised=quantised)
+    else:
+        obstacle = next((f"lora.{key} cannot be merged for vLLM" for key in UNMERGEABLE if getattr(adapter, key)), None)
+    if obstacle and asked:
         raise UsageError(f"{obstacle}: set trainer.use_vllm=false")
-    return SamplerChoice("transformers", obstacle)
-
-
-def _obstacle(kind: str, options: Mapping[str, Any], adapter: Any) -> str | None:
-    loading = options.get("model_init_kwargs") or {}
-    quantised = bool(loading.get("quantization_config"))
-    usual = "bfloat16" if options.get("bf16", has_native_bf16()) else "float32"
-    # A colocated engine in float32 is sent merged weights, so it needs to know nothing of the adapter.
-    merges = kind == "colocate" and loading.get("dtype", usual) == "float32" and not options.get("fp16")
-    if adapter is None or (merges and not quantised):
-        return None
-    return why_vllm_cannot(adapter, quantised=quantised)
+    if quantised and not asked:
+        obstacle = "vLLM would hold the whole model unquantised"
+    return SamplerChoice("transformers", obstacle) if obstacle else choice
 
 
 class TrainingSampler(Sampler):
@@ -78,20 +75,16 @@ class TrainingSampler(Sampler):
     def _sync(self) -> None:
         """An engine that reads the trainer's own model needs nothing."""
 
-    def _wake(self) -> None:
-        """Undoes `_rest`."""
-
     def _rest(self) -> None:
         """Sampling is over for now."""
 
     @contextmanager
     def current(self) -> Iterator[None]:
         """Within this block, samples come from the latest weights. All ranks enter it together."""
-        with self.watch.timing("sampler"):
-            self._wake()
-            if self._synced_step != self._trainer.state.global_step:
+        if self._synced_step != self._trainer.state.global_step:
+            with self.watch.timing("sampler"):
                 self._sync()
-                self._synced_step = self._trainer.state.global_step
+            self._synced_step = self._trainer.state.global_step
         # Even at the same weights: rounding depends on what was run before, which a resumed run has not run.
         self.forget()
         yield

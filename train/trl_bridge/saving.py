@@ -7,12 +7,12 @@ from typing import Any
 from train.trl_bridge.shards import whole
 
 
-def write_adapter(trainer: Any, folder: Path, *, on_every_rank: bool = False) -> None:
+def write_adapter(trainer: Any, folder: Path) -> None:
     """Plain PEFT files. Under FSDP only the trained weights are gathered."""
     weights = trainer.model.state_dict(keep_vars=True)
     if trainer.is_fsdp_enabled:
         weights = {name: whole(weight.detach()) for name, weight in weights.items() if weight.requires_grad}
-    if on_every_rank or trainer.args.should_save:
+    if trainer.args.should_save:
         # Without the first, TRL's frozen reference adapter is saved too. Without the second, each save asks the Hub.
         options = {"selected_adapters": ["default"], "save_embedding_layers": False}
         trainer.model.save_pretrained(str(folder), state_dict=weights, **options)
