@@ -13,9 +13,9 @@ from tiny import metrics
 from train.trl_bridge.grpo_trainer import SharedPromptTrainer
 
 REWARDS = """
-def goes_north(completions, log_metric, trainer_state, **_):
+def waits(completions, log_metric, trainer_state, **_):
     log_metric("scored_at", trainer_state.global_step)
-    return [10.0 * ("north" in str(completion)) for completion in completions]
+    return [10.0 * ("wait" in str(completion)) for completion in completions]
 """
 
 
@@ -28,7 +28,7 @@ def server(tiny_model):
 @pytest.fixture
 def train(cli, server, tiny_config, tmp_path):
     (tmp_path / "rewards.py").write_text(REWARDS)
-    reward = f"reward.text.north={tmp_path / 'rewards.py'}:goes_north"
+    reward = f"reward.text.waits={tmp_path / 'rewards.py'}:waits"
 
     def train(*settings, out="run", status=0):
         common = server.options(), "overlap=true", "samples.every=1", reward
@@ -88,19 +88,19 @@ def test_the_server_is_asked_during_the_update_for_rows_one_update_old(train, se
     ],
 )
 def test_rows_are_at_most_one_batch_old(train, tmp_path, settings, expected):
-    train("trainer.max_steps=6", "evaluation.validate_every=3", *settings)
+    train("trainer.max_steps=6", *settings)
     assert versions(tmp_path / "run") == expected
 
 
 def test_it_learns_as_well_as_without(train):
     def gain(overlap):
-        rows = train("trainer.max_steps=16", f"overlap={overlap}", "curriculum.mix={easy: 1}", out=str(overlap))
-        north = [row["rewards/north/mean"] for row in rows]
-        return fmean(north[-6:]) - fmean(north[:2])
+        rows = train("trainer.max_steps=12", "trainer.learning_rate=5e-3", f"overlap={overlap}", out=str(overlap))
+        waits = [row["rewards/waits/mean"] for row in rows]
+        return fmean(waits[-4:]) - fmean(waits[:1])
 
     in_turn = gain(False)
-    assert in_turn > 3
-    assert gain(True) > 0.8 * in_turn
+    assert in_turn > 5
+    assert gain(True) > 0.9 * in_turn
 
 
 def test_a_resume_collects_the_unused_batch_again(train, tmp_path, monkeypatch):

@@ -19,6 +19,8 @@ from pyre_rl.gpu_check.checks import Checks, Failed
 from pyre_rl.gpu_check.random_model import QWEN3_1_7B, SMALL, write_random_model
 from pyre_sim import load_world
 from pyre_sim.errors import UsageError, exit_on_mistake
+from train.config.loading import shipped_configs
+from train.preflight.gpu import gpu_problem
 
 
 def _plan(checks: Checks) -> dict[str, Callable[[], str]]:
@@ -26,14 +28,21 @@ def _plan(checks: Checks) -> dict[str, Callable[[], str]]:
     # A random model never escapes and never stops writing, so one validation of it would take an hour.
     unvalidated = "evaluation.validate_every=0"
     gpus = 0 if checks.on_cpu else torch.cuda.device_count()
-    launcher = ["-m", "accelerate.commands.launch", "--multi_gpu", f"--num_processes={gpus}"] if gpus > 1 else []
+    launches = {"gpu-8": _launcher("ddp", gpus) if gpus > 1 else []}
+    if gpus > 1 and find_spec("vllm"):
+        launches["gpu-8, FSDP2"] = _launcher("fsdp", gpus)
     return {
         "gpu-1": partial(checks.train, "gpu-1", "gpu-1", 3, *validated),
         "gpu-1, resumed": partial(checks.train, "gpu-1", "gpu-1", 6, *validated),
-        "gpu-8": partial(checks.train, "gpu-8", "gpu-8", 2, unvalidated, launcher=launcher),
+        **{name: partial(checks.train, "gpu-8", name, 2, unvalidated, launcher=how) for name, how in launches.items()},
         "gradients": checks.gradients,
         "bench train": checks.bench,
     }
+
+
+def _launcher(name: str, gpus: int) -> list[str]:
+    file = shipped_configs()["gpu-8"].parent / "accelerate" / f"{name}.yaml"
+    return ["-m", "accelerate.commands.launch", f"--config_file={file}", f"--num_processes={gpus}"]
 
 
 def _passes(name: str, check: Callable[[], str]) -> bool:
@@ -53,8 +62,8 @@ def main() -> None:
     parser = ArgumentParser(prog="scripts/check-gpu", description="Rehearse the GPU configs with random weights.")
     parser.add_argument("--cpu", action="store_true", help="run the same checks on the CPU, with a tiny model")
     on_cpu = parser.parse_args().cpu
-    if not (on_cpu or torch.cuda.is_available()):
-        raise UsageError("torch finds no GPU. '--cpu' runs the same checks on a tiny model")
+    if not on_cpu and (fault := gpu_problem()):
+        raise UsageError(f"there is no working GPU: {fault}. '--cpu' runs the same checks on a tiny model")
     os.environ["HF_HUB_OFFLINE"] = "1"
     libraries = ["torch", "transformers", "trl", "peft", "accelerate"]
     machine = "CPU" if on_cpu else f"{torch.cuda.device_count()} x {torch.cuda.get_device_name()}"

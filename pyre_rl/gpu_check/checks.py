@@ -14,10 +14,13 @@ import torch
 from pyre_rl.gpu_check import parity
 from pyre_rl.gpu_check.gradients import gradient_error
 from train.config.loading import load_config
+from train.config.task import make_task
+from train.preflight.memory import estimate_memory
+from train.runs.driver import make_learner
 from train.runs.folder import RunFolder
 
 LARGEST_SAMPLER_GAP = 0.05
-"""In nats per token. Rounding to bfloat16 gives about a fifth of it."""
+"""In nats per token."""
 LARGEST_GRADIENT_ERROR = {"float32": 1e-3, "bfloat16": 0.1}
 SHOWN_CHARACTERS = 3000
 ON_CPU = ("trainer.use_cpu=true", "trainer.bf16=false", "trainer.gradient_accumulation_steps=2", "prompt.max_tokens=8")
@@ -51,7 +54,8 @@ class Checks:
         quick = f"trainer.max_steps={updates}", "trainer.warmup_steps=0", "evaluation.episodes=0"
         reward = f"reward.text.parity={parity.__name__}:token_parity"
         arguments = "train", config, "--out", str(run.path), "--resume"
-        self._command(*arguments, "--set", *self._settings(*quick, reward, *settings), launcher=launcher)
+        overrides = self._settings(*quick, reward, *settings)
+        self._command(*arguments, "--set", *overrides, launcher=launcher)
         rows, record = run.metrics(), run.record()
         if [row["step"] for row in rows] != list(range(1, updates + 1)) or rows[: len(earlier)] != earlier:
             raise Failed(f"{run.metrics_file} does not hold each update once, with the earlier ones as they were")
@@ -65,7 +69,12 @@ class Checks:
             f"sampler gap {gap:.4f}",
         ]
         if not self.on_cpu:
-            found.append(f"peak memory {max(row['memory/peak_gib'] for row in rows[len(earlier) :]):.1f} GiB")
+            found.append(f"peak memory {max(row['memory/peak_gib'] for row in rows[len(earlier) :]):.3g} GiB")
+        if "sharding" not in record:
+            parts = estimate_memory(make_learner(make_task(load_config(config, overrides))))
+            # The peak is that of torch's allocator.
+            allocated = sum(size for part, size in parts.items() if part != "CUDA's own")
+            found.append(f"estimated {allocated / 2**30:.3g} GiB")
         return "; ".join(found)
 
     def gradients(self) -> str:

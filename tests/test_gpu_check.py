@@ -1,0 +1,42 @@
+"""`scripts/check-gpu` in its CPU mode, and that its checks can fail."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pyre_rl.gpu_check.checks import Checks, Failed
+from rollout.sampling import tree_attention
+
+SCRIPT = Path(__file__).parents[1] / "scripts" / "check-gpu"
+
+
+def check_gpu(*arguments):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    return subprocess.run([SCRIPT, *arguments], capture_output=True, text=True, env=environment)
+
+
+def test_every_check_passes_on_a_cpu():
+    done = check_gpu("--cpu")
+    assert done.returncode == 0, done.stdout + done.stderr[-2000:]
+    _, *lines = done.stdout.splitlines()
+    names = ["gpu-1", "gpu-1, resumed", "gpu-8", "gradients", "bench train"]
+    assert [line.partition(" (")[0] for line in lines] == [f"ok: {name}" for name in names]
+    assert "estimated" in lines[0]
+
+
+def test_without_a_gpu_it_says_so():
+    done = check_gpu()
+    assert (done.returncode, "no working GPU" in done.stderr, done.stdout) == (2, True, "")
+
+
+def test_a_wrong_gradient_fails(tiny_model, tmp_path, monkeypatch):
+    (tmp_path / "model").symlink_to(tiny_model)
+    real = tree_attention._fused
+    monkeypatch.setattr(
+        tree_attention, "_fused", lambda query, key, *rest, **more: real(query, key.detach(), *rest, **more)
+    )
+    with pytest.raises(Failed, match="differs from stock TRL's"):
+        Checks(tmp_path, on_cpu=True).gradients()
