@@ -46,6 +46,7 @@ def runs(tiny_config, tiny_model, trained_run, tmp_path_factory):
             "stopped under ddp": ({}, train("moved", "trainer.max_steps=2")),
             "moved": (full, train("moved")),
             "rich ddp": ({}, train("rich ddp", *rich)),
+            "bfloat16": (sharded, train("bfloat16", "trainer.bf16=true", "trainer.max_steps=2")),
             "rich": (full, train("rich", *rich)),
         }
         (folder / "plan.json").write_text(json.dumps(plan))
@@ -68,6 +69,12 @@ def test_fsdp_trains_saves_and_resumes_like_ddp(runs, name, twin):
     for key in ("step", "reward", "grad_norm", "kl"):
         ours, theirs = ([row.get(key, 0) for row in metrics(folder / run)] for run in (name, twin))
         assert ours == pytest.approx(theirs, rel=1e-3, abs=1e-6)
+
+
+def test_in_bfloat16_the_adapter_stays_in_float32(runs):
+    run = runs[0] / "bfloat16"
+    assert all(row["grad_norm"] > 0 and row["sampler_gap"] < 0.05 for row in metrics(run))
+    assert {weight.dtype for weight in load_file(run / "adapter/adapter_model.safetensors").values()} == {torch.float32}
 
 
 def test_saving_gathers_no_frozen_weight(runs):

@@ -71,6 +71,7 @@ def test_the_default_correction_keeps_its_strength_at_any_length(tiny_config, ti
     with stand_in_vllm(tiny_model) as server:
         settings = server.options(), "prompt.answers=free", "trainer.entropy_coef=0"
         trainer = build_learner(tiny_config, tmp_path, *settings).trainer
+        trainer._prepare_inputs([{"prompt": ""} for _ in range(16)])
     trainer.model.train()
     trainer.current_gradient_accumulation_steps = 1
     ids = torch.randint(2, 300, (1, 1 + length), generator=torch.Generator().manual_seed(0))
