@@ -27,7 +27,7 @@ from train.runs.folder import RunFolder
 from train.runs.guards import Guards
 from train.runs.learner import Learner, Metrics
 from train.runs.ranks import raise_on_all_ranks
-from train.runs.tracking import split_reporters
+from train.runs.tracking import reporter_names
 from train.trl_bridge.arguments import training_arguments
 from train.trl_bridge.colocated import ColocatedSampler, colocating
 from train.trl_bridge.launcher import check_launcher, uses_fsdp, with_launchers_precision
@@ -75,7 +75,8 @@ class TrlLearner(Learner):
         self.task = task
         self.options = options = with_launchers_precision(trainer_options(task.config))
         check_launcher(options)
-        self.uses_wandb, options["report_to"] = split_reporters(options["report_to"])
+        self.reporters = reporter_names(options["report_to"])
+        options["report_to"] = []
         start = task.sources and task.sources.adapter
         self._lora = PeftConfig.from_pretrained(str(start.adapter)) if start else lora_config(task.config)
         with TemporaryDirectory() as scratch:
