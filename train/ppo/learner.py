@@ -25,7 +25,7 @@ from train.ppo.env import PoolEnv
 from train.ppo.options import algorithm_arguments, ppo_options
 from train.runs.folder import RunFolder
 from train.runs.learner import Learner, Metrics
-from train.runs.tracking import split_reporters
+from train.runs.tracking import reporter_names
 
 TENSOR_FILE = "trainer.safetensors"
 ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU}
@@ -55,9 +55,7 @@ class PpoLearner(Learner):
         self._options = ppo_options(task.config)
         self.options = self._options.model_dump()
         self.steady = not task.config.ppo.max_episodes
-        self.uses_wandb, others = split_reporters(self._options.report_to)
-        if others:
-            raise UsageError(f"trainer.report_to asks for {', '.join(others)}, but PPO reports to wandb only")
+        self.reporters = reporter_names(self._options.report_to)
         if self._options.device == "cuda" and not torch.cuda.is_available():
             raise UsageError("trainer.device is cuda, but torch finds no GPU")
         self._encoding = encoding = task.world.encoding(task.config.ppo.encoding)

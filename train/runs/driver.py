@@ -21,7 +21,7 @@ from train.runs.learner import Learner, Metrics
 from train.runs.logger import RunLogger
 from train.runs.ranks import raise_on_all_ranks
 from train.runs.signals import Signals
-from train.runs.tracking import Tracker
+from train.runs.tracking import Trackers
 
 # By name, so that PPO starts without transformers, and a language model without stable-baselines3.
 LEARNERS = {
@@ -51,6 +51,7 @@ def run_training(task: Task, out: Path, *, resume: bool = False, overwrite: bool
         facts, summary = learner.load(folder, cleanup)
         if checkpoint:
             learner.restore(checkpoint, state)
+        trackers = Trackers(cleanup)
         with raise_on_all_ranks():
             if main:
                 folder.lock()
@@ -58,10 +59,8 @@ def run_training(task: Task, out: Path, *, resume: bool = False, overwrite: bool
                 say(summary)
                 last_logged = state.get("step", 0) - bool(state.get("unlogged_row"))
                 folder.begin(config, facts | _own_facts(task, learner.ranks), resume, checkpoint, last_logged)
-        tracker = None
-        if main and learner.uses_wandb:
-            tracker = cleanup.enter_context(Tracker(config, out, folder.record()["id"]))
-        Training(learner, folder, tracker, state).run()
+                trackers.open(learner, folder, last_logged)
+        Training(learner, folder, trackers, state).run()
     if repo_id:
         hub.push_run(folder, repo_id, learner.options.get("hub_revision"))
     return learner
@@ -81,12 +80,12 @@ def _warn_of_changed_code(folder: RunFolder, task: Task) -> None:
 class Training:
     """What happens around the updates. It runs on every rank, in step, and only the main one writes."""
 
-    def __init__(self, learner: Learner, folder: RunFolder, tracker: Tracker | None, state: Mapping[str, Any]) -> None:
+    def __init__(self, learner: Learner, folder: RunFolder, trackers: Trackers, state: Mapping[str, Any]) -> None:
         self._learner = learner
         self._folder = folder
         self._main = learner.rank == 0
         self._signals = Signals()
-        self._logger = RunLogger(learner, folder, tracker, self._check_stop)
+        self._logger = RunLogger(learner, folder, trackers, self._check_stop)
         self._saved_step = self._attempted_step = state.get("step", 0)
         self._seconds = state.get("seconds", 0.0)
         self._unlogged_row: Metrics | None = state.get("unlogged_row")

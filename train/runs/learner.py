@@ -21,7 +21,10 @@ class Learner(ABC):
     task: Task
     options: Mapping[str, Any]
     """The checked `trainer.*`."""
-    uses_wandb: bool
+    reporters: list[str]
+    """The trackers that `trainer.report_to` names. The run writes to them, and the algorithm's library does not."""
+    trainer: Any = None
+    """Once loaded, the algorithm's `transformers.Trainer`, if it has one."""
     watch: Stopwatch
     rank = 0
     ranks = 1

@@ -16,7 +16,7 @@ from train.runs.held_out import HeldOut
 from train.runs.learner import Learner, Metrics
 from train.runs.ranks import raise_on_all_ranks
 from train.runs.samples import add_samples, drop_samples_after
-from train.runs.tracking import Tracker
+from train.runs.tracking import Trackers
 
 VALIDATION_FILE = "validation.json"
 UPDATES_BETWEEN_EXAMPLES = 50
@@ -32,12 +32,10 @@ def _rates(row: Metrics, prefix: str, note: str = "") -> list[str]:
 class RunLogger:
     """Every rank calls it, in step. Only the main one writes."""
 
-    def __init__(
-        self, learner: Learner, folder: RunFolder, tracker: Tracker | None, check_stop: Callable[[], None]
-    ) -> None:
+    def __init__(self, learner: Learner, folder: RunFolder, trackers: Trackers, check_stop: Callable[[], None]) -> None:
         self._learner = learner
         self._folder = folder
-        self._tracker = tracker
+        self._trackers = trackers
         self._main = learner.rank == 0
         self._settings = learner.task.config.evaluation
         self._held_out = HeldOut(learner.task, learner.rank, learner.ranks, check_stop)
@@ -77,8 +75,7 @@ class RunLogger:
             if self._main:
                 file = self._folder.evaluation_file
                 write_json(file, {**read_json(file), name: results})
-        if self._tracker:
-            self._tracker.summarise(name, results)
+        self._trackers.summarise(self._learner.step, name, results)
 
     def drop_later_samples(self) -> None:
         with raise_on_all_ranks():
@@ -98,15 +95,14 @@ class RunLogger:
         due = learner.finished or learner.step % (every or UPDATES_BETWEEN_EXAMPLES) == 0
         if due and every:
             row = row | self._validate()
-        if due and learner.uses_wandb:
+        if due and "wandb" in learner.reporters:
             with learner.playing() as policy, raise_on_all_ranks():
-                if self._tracker:
-                    self._tracker.log_examples(learner.step, learner.batch, self._held_out.film(policy))
+                if self._main:
+                    self._trackers.log_examples(learner.step, learner.batch, self._held_out.film(policy))
         with raise_on_all_ranks():
             if self._main:
                 self._folder.add_metrics(row)
-        if self._tracker:
-            self._tracker.log(row)
+        self._trackers.log(row)
         self._estimate = _rates(row, "stand_in_success/", " by its stand-in") or self._estimate
         success = self._estimate or _rates(row, "success/")
         bar.set_postfix_str(", ".join([f"{row['decisions']} decisions", *success]), refresh=False)

@@ -1,91 +1,99 @@
-"""Weights & Biases. Only the main rank makes a tracker, and a resumed run goes on under the same id."""
+"""Sending a run's metrics to every tracker that `trainer.report_to` names."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from importlib.util import find_spec
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Any
 
 from pyre_sim.errors import UsageError, one_of
 from rollout.collect import Batch
-from rollout.output.animation import Frame, write_gif
+from rollout.output.animation import Frame
 from rollout.output.display import say
-from train.config.schema import Config
+from train.runs.folder import RunFolder
+from train.runs.learner import Learner, Metrics
+from train.runs.trackers.base import Tracker
+from train.runs.trackers.event_files import TensorBoardTracker
+from train.runs.trackers.wandb_run import WandbTracker
 
-SAMPLE_GROUPS = 4
-SECONDS_TO_CONNECT = 60
+EXTRAS = ("tensorboard", "wandb")
 
 
-def split_reporters(report_to: str | Sequence[str] | None) -> tuple[bool, list[str]]:
-    """Whether wandb is asked for, and the other integrations, which are left to TRL."""
+def reporter_names(report_to: str | Sequence[str] | None) -> list[str]:
+    """Refuses a tracker that is unknown or not installed. `all` stands for every installed one."""
     given = [report_to] if isinstance(report_to, str) else report_to or ()
-    if list(given) in ([], ["none"]):
-        return False, []
+    names = [name for name in dict.fromkeys(given) if name != "none"]
+    if all(name in EXTRAS and find_spec(name) for name in names):
+        return names
 
     # Imported here, so that a run without a language model need not wait for it.
     from transformers.integrations import INTEGRATION_TO_CALLBACK, get_available_reporting_integrations
 
-    names = [one_of(name, ["none", *INTEGRATION_TO_CALLBACK], "trainer.report_to") for name in given]
-    if "wandb" in names and not find_spec("wandb"):
-        raise UsageError("trainer.report_to asks for wandb, which is not installed: install pyre-rl's 'wandb' extra")
-    if missing := set(names) - {"none", "wandb", *get_available_reporting_integrations()}:
-        raise UsageError(f"trainer.report_to asks for {', '.join(missing)}, which is not installed")
-    return "wandb" in names, [name for name in names if name not in ("wandb", "none")]
+    installed = get_available_reporting_integrations()
+    for name in names:
+        one_of(name, ["none", "all", *INTEGRATION_TO_CALLBACK], "trainer.report_to")
+        # Transformers leaves Flyte out of its list.
+        if name not in ("all", *installed) and not (name == "flyte" and find_spec("flytekit")):
+            advice = f": install pyre-rl's '{name}' extra" if name in EXTRAS else ""
+            raise UsageError(f"trainer.report_to asks for {name}, which is not installed{advice}")
+    if "all" in names:
+        return [name for name in dict.fromkeys([*names, *installed]) if name != "all"]
+    return names
 
 
-class Tracker:
-    def __init__(self, config: Config, folder: Path, run_id: str) -> None:
-        import wandb
+def _start(name: str, learner: Learner, folder: RunFolder, last_step: int) -> Tracker:
+    config, run_id = learner.task.config, folder.record()["id"]
+    if name == "wandb":
+        return WandbTracker(config, folder.path, run_id)
+    if name == "tensorboard":
+        return TensorBoardTracker(config, folder.path, last_step)
 
-        self._wandb = wandb
-        options: dict[str, Any] = {
-            "id": run_id,
-            "dir": folder,
-            "project": config.trainer.get("project") or os.environ.get("WANDB_PROJECT", "pyre-rl"),
-            "name": config.trainer.get("run_name") or os.environ.get("WANDB_NAME", folder.resolve().name),
-            "config": config.in_use(),
-            "allow_val_change": True,
-        }
-        try:
-            self._run = self._start(options)
-        except wandb.Error as error:
-            say(f"warning: wandb logs offline ({error}). Upload later with: wandb sync {folder}/wandb/offline-run-*")
-            self._run = wandb.init(**options, mode="offline")
+    from train.runs.trackers.callbacks import CallbackTracker
 
-    def _start(self, options: Mapping[str, Any]) -> Any:
-        wandb = self._wandb
-        if wandb.setup().settings.mode in ("offline", "dryrun", "disabled"):
-            return wandb.init(**options)
-        # Left to itself wandb asks for a key, and a batch job has nobody to answer.
-        if not wandb.login(prompt=False, verify=False):
-            raise wandb.Error("there is no login: set WANDB_API_KEY or run 'wandb login'")
-        return wandb.init(**options, resume="allow", settings=wandb.Settings(init_timeout=SECONDS_TO_CONNECT))
+    return CallbackTracker(name, learner, folder.path, run_id)
+
+
+class Trackers:
+    """It has none until it is opened, which only the main rank does. `cleanup` closes them."""
+
+    def __init__(self, cleanup: ExitStack) -> None:
+        self._cleanup = cleanup
+        self._trackers: dict[str, Tracker] = {}
+        self._warned: set[str] = set()
+
+    def open(self, learner: Learner, folder: RunFolder, last_step: int) -> None:
+        """`last_step` is the last update that the run keeps from before."""
+        self._cleanup.push(self._close)
+        for name in learner.reporters:
+            try:
+                self._trackers[name] = _start(name, learner, folder, last_step)
+            except Exception as error:
+                raise UsageError(f"trainer.report_to asks for {name}, which cannot start: {error}") from error
+
+    def log(self, row: Metrics) -> None:
+        figures = {key: value for key, value in row.items() if value is not None}
+        self._tell(lambda tracker: tracker.log(row["step"], figures))
 
     def log_examples(self, step: int, batch: Batch | None, frames: Sequence[Frame]) -> None:
-        """Goes out with the row of the same step."""
-        rows = [
-            [group, answer.prompt.text, answer.text, answer.prompt.world.action_text(answer.action), total, advantage]
-            for group, answer, _, total, advantage, *_ in (batch.rows() if batch else ())
-            if group < SAMPLE_GROUPS
-        ]
-        shown = {"groups": self._wandb.Table(["group", "prompt", "completion", "action", "reward", "advantage"], rows)}
-        with TemporaryDirectory() as scratch:
-            if frames:
-                write_gif(frames, Path(scratch, "episode.gif"))
-                shown["episode"] = self._wandb.Video(str(Path(scratch, "episode.gif")), format="gif")
-            self._run.log(shown, step=step, commit=False)
+        self._tell(lambda tracker: tracker.log_examples(step, batch, frames))
 
-    def log(self, row: Mapping[str, Any]) -> None:
-        # wandb drops a step that it has already, so the updates that a resume repeats appear once.
-        self._run.log(dict(row), step=row["step"], commit=True)
+    def summarise(self, step: int, policy: str, results: Sequence[Mapping[str, Any]]) -> None:
+        figures = {
+            f"{section}/{policy}/{result['difficulty']}": result[key]
+            for section, key in (("evaluation", "success_rate"), ("score", "mean_score"))
+            for result in results
+            if key in result
+        }
+        self._tell(lambda tracker: tracker.summarise(step, figures))
 
-    def summarise(self, name: str, results: Sequence[Mapping[str, Any]]) -> None:
-        for section, key in (("evaluation", "success_rate"), ("score", "mean_score")):
-            self._run.summary.update({f"{section}/{name}/{r['difficulty']}": r[key] for r in results if key in r})
+    def _close(self, failure: type[BaseException] | None, *_: object) -> None:
+        self._tell(lambda tracker: tracker.close(failed=failure is not None))
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        self._run.finish(exit_code=int(failure is not None))
+    def _tell(self, message: Callable[[Tracker], None]) -> None:
+        for name, tracker in self._trackers.items():
+            try:
+                message(tracker)
+            # Each library has errors of its own, and none is worth losing a run for.
+            except Exception as error:
+                if name not in self._warned:
+                    say(f"warning: {name} failed, and may miss figures that metrics.jsonl has: {error}")
+                self._warned.add(name)
