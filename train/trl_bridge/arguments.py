@@ -12,7 +12,6 @@ from rollout.sampling.models import has_native_bf16
 from train.config.schema import Config
 from train.preflight.gpu import require_gpu
 from train.preflight.packages import check_packages
-from train.trl_bridge.muon import Muon
 from train.trl_bridge.options import TRL_CONFIGS
 
 
@@ -38,7 +37,7 @@ def training_arguments(config: Config, options: Mapping[str, Any], scratch: str)
         "logging_nan_inf_filter": False,
     }
     if options.get("optim") == "muon":
-        # Transformers has no name for it. See `use_muon`.
+        # Transformers has no name for it. See `muon.use_muon`.
         handled["optim"] = "sgd"
     try:
         args = TRL_CONFIGS[config.algorithm](**{**suggested, **options, **handled})
@@ -59,11 +58,3 @@ def training_arguments(config: Config, options: Mapping[str, Any], scratch: str)
         say(f"Using one of the {args.n_gpu} GPUs. 'accelerate launch' uses them all.")
         args._n_gpu = 1
     return args
-
-
-def use_muon(trainer: Any) -> None:
-    if trainer.is_fsdp_enabled or trainer.is_deepspeed_enabled:
-        raise UsageError(
-            "'trainer.optim: muon' needs whole matrices, and FSDP and DeepSpeed shard them: use adamw_torch"
-        )
-    trainer.optimizer_cls_and_kwargs = Muon, {"lr": trainer.args.learning_rate, "momentum": trainer.args.adam_beta1}
