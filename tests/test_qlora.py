@@ -10,6 +10,7 @@ import pytest
 import torch
 from huggingface_hub import constants
 from peft import PeftModel
+from safetensors.torch import load_file
 from tiny import build_learner, disturb_adapter, metrics, plain_logprobs, same_weights
 from transformers import AutoModelForCausalLM, BitsAndBytesConfig
 
@@ -102,6 +103,13 @@ def test_a_pushed_adapter_is_evaluated_and_exported_by_its_id(cli, hub, qlora_ru
 def test_the_base_is_quantised_from_the_precision_of_training(qlora_run, monkeypatch):
     monkeypatch.setattr(saved_model, "has_native_bf16", lambda: True)
     assert load_policy(qlora_run, WORLD).sampler.model.dtype == torch.float32
+
+
+def test_small_updates_are_kept_in_bfloat16(cli, tiny_config, tmp_path):
+    trainer = "trainer={bf16: true, learning_rate: 2e-5, max_steps: 2, save_steps: 1}"
+    assert cli("train", tiny_config, "--out", tmp_path, "--set", trainer, asking_for(NF4))[0] == 0
+    before, after = (load_file(tmp_path / f"checkpoints/step-{step}/adapter_model.safetensors") for step in (1, 2))
+    assert torch.cat([(before[name] != after[name]).flatten() for name in before]).float().mean() > 0.95
 
 
 def test_eight_bits_train_and_are_recorded(cli, tiny_config, tmp_path):

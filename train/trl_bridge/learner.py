@@ -176,6 +176,11 @@ class TrlLearner(Learner):
                 raise UsageError(
                     f"cannot train {config.model} with these trainer and lora settings: {error}"
                 ) from error
+        if getattr(model, "is_quantized", False):
+            # TRL casts a QLoRA adapter to bfloat16, where most small updates round away.
+            for weight in trainer.model.parameters():
+                if weight.requires_grad:
+                    weight.data = weight.data.float()
         if self.options.get("optim") == "muon":
             use_muon(trainer)
         trainer.remove_callback(PrinterCallback)
