@@ -230,7 +230,8 @@ def test_a_login_node_previews_a_gpu_config_as_for_a_gpu(train, monkeypatch):
     for words in ("cuda, bfloat16", "vLLM, colocated", "per GPU", "CUDA's own", "vLLM takes 35%"):
         assert words in out
     assert "vLLM would refuse it" in train(config="gpu-1")[2]
-    assert "transformers, because vLLM cannot run" in train("lora.use_dora=true", config="gpu-1")[1]
+    quantised = "trainer.model_init_kwargs.quantization_config.load_in_4bit=true"
+    assert "Sampler:  transformers, because vLLM" in train(quantised, config="gpu-1")[1]
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,8 @@ class Plan:
         use_vllm, reason = wants_vllm(options.get("use_vllm"), has_gpu=True)
         if not use_vllm:
             return SamplerChoice("transformers", reason)
+        if self.loading.get("quantization_config"):
+            return SamplerChoice("transformers", "vLLM would hold the whole model unquantised")
         try:
             return choose_sampler({**options, "use_vllm": True}, self.lora())._replace(reason=reason)
         except UsageError as obstacle:
