@@ -1,5 +1,6 @@
 """The real wandb client, offline, and the real TensorBoard, read back from the files that they wrote."""
 
+import gc
 import json
 import shutil
 import struct
@@ -170,6 +171,21 @@ def test_a_tracker_that_cannot_start_stops_the_run_before_it_trains(cli, tiny_co
     as_mlflow(LoggedOut)
     status, _, log = cli("train", tiny_config, "--out", tmp_path, "--set", "trainer.report_to=mlflow")
     assert (status, "mlflow, which cannot start: no login" in log, metrics(tmp_path)) == (2, True, [])
+
+
+def test_a_callback_is_freed_with_its_run(cli, tiny_config, as_mlflow, tmp_path, request):
+    """MLflow's would otherwise end the process's next run, at the next garbage collection."""
+    freed = []
+
+    class EndsTheActiveRun(TrainerCallback):
+        def __del__(self):
+            freed.append(True)
+
+    as_mlflow(EndsTheActiveRun)
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    assert cli("train", tiny_config, "--out", tmp_path, "--set", "trainer={report_to: mlflow, max_steps: 1}")[0] == 0
+    assert freed
 
 
 def test_all_is_every_installed_tracker_once(as_mlflow):

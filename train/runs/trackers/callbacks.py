@@ -24,8 +24,9 @@ class CallbackTracker(Tracker):
         self._args.project = learner.options.get("project") or "pyre-rl"
         # Trackio goes on with a run of the same name, which should be after a resume and not after --overwrite.
         self._args.run_name = learner.options.get("run_name") or f"{folder.resolve().name}-{run_id}"
-        # The trainer has its callbacks by now. TRL looks here for where `log_completions` sends its table.
-        self._args.report_to = [*self._args.report_to, name]
+        if name == "trackio" and learner.options.get("log_completions"):
+            # TRL looks here for where to send its table. The trainer has chosen its callbacks by now.
+            self._args.report_to = [name]
         self._call("on_init_end")
         self._call("on_train_begin")
 
@@ -42,3 +43,5 @@ class CallbackTracker(Tracker):
 
     def close(self, failed: bool) -> None:
         self._call("on_train_end")
+        # MLflow's callback ends whichever run is active when it is freed, which later could be the next one.
+        del self._callback
