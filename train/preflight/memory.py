@@ -89,13 +89,11 @@ class MemoryEstimate:
     def _adapter(self) -> float:
         name, ranks = self._plan.learner.options.get("optim", "adamw"), self._plan.learner.ranks
         optimizer = next((size for word, size in OPTIMIZER_BYTES.items() if word in name), 2 * FLOAT32)
-        # TRL keeps the adapter of a quantised model, and so its moments, in bfloat16.
-        number = 2 if self._plan.quantisation and self._args.bf16 else FLOAT32
-        each = 2 * number + (optimizer if "bit" in name else optimizer * number / FLOAT32)
+        each = 2 * FLOAT32 + optimizer
         if self._plan.sharded:
             return self.sizes.trained * each / ranks
         # DDP copies the gradients into its buckets.
-        return self.sizes.trained * (each + (number if ranks > 1 else 0))
+        return self.sizes.trained * (each + (FLOAT32 if ranks > 1 else 0))
 
     def _tree_tokens(self, prompts: int) -> int:
         """Of the largest batch of so many among the samples, with the starts that they share counted once."""
