@@ -18,6 +18,7 @@ from peft import PeftModel
 from scipy.special import log_softmax
 
 from rollout.sampling.base import Request, Sampler
+from rollout.sampling.lora_layers import fuse_lora
 from rollout.sampling.models import load_model
 from rollout.sampling.transformers_sampler import TransformersSampler
 from train.config.loading import load_config
@@ -50,10 +51,13 @@ def shares(learner: Any, adapter: Path) -> dict[str, float]:
     engine.sync_weights()
     untrained = logprobs(learner.sampler, requests)
     changes = {"engine": trained - untrained, "engine_with_trls_sync": nearest - untrained}
-    for name, dtype in (("true", torch.float32), ("trainer", torch.bfloat16)):
-        model = load_model(learner.task.config.model, bf16=True).to(dtype)
+    for name in ("true", "trainer", "peft"):
+        model = load_model(learner.task.config.model, bf16=True).to(torch.float32 if name == "true" else torch.bfloat16)
         before = logprobs(TransformersSampler(model), requests)
-        changes[name] = logprobs(TransformersSampler(PeftModel.from_pretrained(model, adapter)), requests) - before
+        adapted = PeftModel.from_pretrained(model, adapter)
+        if name == "trainer":
+            fuse_lora(adapted)
+        changes[name] = logprobs(TransformersSampler(adapted), requests) - before
     true = changes.pop("true")
     seen = {f"share_{name}": change @ true / (true @ true) for name, change in changes.items()}
     seen |= {f"error_rms_{name}": np.sqrt(np.mean((change - true) ** 2)) for name, change in changes.items()}

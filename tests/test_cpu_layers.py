@@ -77,3 +77,30 @@ def test_nothing_is_merged_in_bfloat16():
     model = adapted()
     merge_plain_lora(model.bfloat16())
     assert sum(map(is_plain_lora, model.modules())) == 14
+
+
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("path", ["packed", "no gradient", "gradient"])
+def test_in_bfloat16_a_layer_keeps_a_change_far_below_its_rounding(monkeypatch, bias, path):
+    if path == "packed" and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        pytest.skip("oneDNN has no bfloat16 on this CPU")
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: path == "packed")
+    model = adapted("qwen2" if bias else "llama")
+    layer, rows = next(filter(is_plain_lora, model.modules())), torch.randn(20_000, model.config.hidden_size).bfloat16()
+    layer.base_layer.bfloat16()
+    if bias:
+        torch.nn.init.normal_(layer.base_layer.bias, std=layer.base_layer(rows).std().item())
+    down, up = layer.lora_A["default"].weight, layer.lora_B["default"].weight
+    true = (rows.float() @ down.T @ up.T * layer.scaling["default"]).detach()
+    scale = 3e-4 * layer.base_layer(rows).std() / true.std()
+    up.data *= scale
+    true *= scale
+
+    def share():
+        with torch.set_grad_enabled(path == "gradient"):
+            change = layer(rows).float() - layer.base_layer(rows).float()
+        return ((change * true).sum() / true.square().sum()).item()
+
+    assert share() < 0.5
+    speed_up(model.to(torch.bfloat16))
+    assert share() == pytest.approx(1, abs=0.1)

@@ -205,6 +205,7 @@ def test_the_colocated_engine_sees_small_updates_in_bfloat16(tiny_config):
     figures = json.loads(python(script, tiny_config, 25, env=engine_environment()).stdout.splitlines()[-1])
     assert figures["share_engine_with_trls_sync"] < 0.85
     assert 0.9 < figures["share_engine"] < 1.1
+    assert 0.9 < figures["share_trainer"] < 1.1
 
 
 def test_eval_with_the_engine_in_process_matches_transformers(cli, trained_run):

@@ -19,6 +19,7 @@ from rollout.policies.adapter_folder import complete_adapter
 from rollout.policies.base import Policy
 from rollout.policies.model import ModelPolicy
 from rollout.prompts.tokens import PromptEncoder
+from rollout.sampling.lora_layers import fuse_lora
 from rollout.sampling.models import layer_count, load_model, load_tokenizer, naming_failures, stop_ids
 from rollout.sampling.vllm_server import ServerSampler
 from rollout.seeds import hashed
@@ -127,6 +128,7 @@ class TrlLearner(Learner):
                 say(f"Looking for a vLLM server at {server_address(args)}, for up to {args.vllm_server_timeout:g} s.")
                 server = ServerSampler(server_address(args), config.model, args.vllm_server_timeout)
         self.trainer = trainer = self._adapted_trainer(load_model(config.model, args.bf16, **source | loading), writer)
+        fuse_lora(trainer.model)
         self.sampler: TrainingSampler
         if kind == "server":
             self.sampler = ServedSampler(server, trainer, folder.served_adapters)
