@@ -1,4 +1,4 @@
-# narrative-cpu's recipe for Qwen3-1.7B on one GPU. It has never run there; docs/cluster.md estimates the memory.
+# narrative-cpu's recipe for Qwen3-1.7B on one GPU. It has never run there; --dry-run estimates the memory.
 model: Qwen/Qwen3-1.7B
 prompt:
   style: lean

@@ -1,4 +1,4 @@
-# Qwen3-1.7B on eight GPUs, reasoning before each action, with no teacher. docs/cluster.md estimates the memory.
+# Qwen3-1.7B on eight GPUs, reasoning before each action, with no teacher. --dry-run estimates the memory.
 model: Qwen/Qwen3-1.7B
 prompt:
   style: lean

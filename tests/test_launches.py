@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -119,3 +120,10 @@ def test_more_processes_than_gpus_are_refused(cli, tiny_config, tmp_path, monkey
 def test_the_configs_precision_wins_over_the_launchers(tiny_config, tmp_path, monkeypatch):
     monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "bf16")
     assert build_learner(tiny_config, tmp_path).trainer.accelerator.mixed_precision == "no"
+
+
+def test_nodes_that_do_not_share_the_run_folder_are_refused(cli, trained_run, tmp_path, monkeypatch):
+    run = shutil.copytree(trained_run, tmp_path / "run")
+    monkeypatch.setattr("train.runs.driver.gather_object", lambda mine: [*mine, None])
+    status, _, error = cli("train", "--resume", "--out", run)
+    assert (status, "a file system that all share" in error) == (2, True)

@@ -42,8 +42,9 @@ def test_a_run_holds_what_it_promises(trained_run, tiny_config):
     assert [row["step"] for row in rows if "validation/success/extreme" in row] == [2, 4]
     assert (record["format_version"], record["sampler"]) == (1, "transformers")
     assert {"torch", "trl", "peft"} <= record["versions"].keys()
-    assert RunFolder(trained_run).config() == load_config(
-        tiny_config, ["evaluation.episodes=4", "evaluation.validate_every=2"]
+    assert (
+        RunFolder(trained_run).config()
+        == make_task(load_config(tiny_config, ["evaluation.episodes=4", "evaluation.validate_every=2"])).config
     )
     assert Image.open(trained_run / "curves.png").width > 500
 

@@ -8,10 +8,8 @@ import torch
 from peft import LoraConfig
 from transformers import AutoConfig
 
-from pyre_sim.errors import UsageError
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.models import load_tokenizer, naming_failures
-from rollout.sampling.vllm_sampler import wants_vllm
 from train.preflight.prompts import Sample, sample_prompts
 from train.trl_bridge.launcher import uses_fsdp
 from train.trl_bridge.learner import TrlLearner
@@ -73,19 +71,9 @@ class Plan:
 
     @property
     def sampler(self) -> SamplerChoice:
-        chosen, options = self.learner.sampler_choice, self.learner.options
-        if not (self.gpu_elsewhere and self.grpo and chosen.kind == "transformers"):
-            return chosen
-        use_vllm, reason = wants_vllm(options.get("use_vllm"), has_gpu=True)
-        if not use_vllm:
-            return SamplerChoice("transformers", reason)
-        if self.loading.get("quantization_config"):
-            return SamplerChoice("transformers", "vLLM would hold the whole model unquantised")
-        try:
-            return choose_sampler({**options, "use_vllm": True}, self.lora())._replace(reason=reason)
-        except UsageError as obstacle:
-            # It was not asked for, so the run would fall back, and needs no advice.
-            return SamplerChoice("transformers", str(obstacle).rpartition(": ")[0])
+        if self.gpu_elsewhere and self.grpo:
+            return choose_sampler(self.learner.options, self.lora(), gpu_elsewhere=True)
+        return self.learner.sampler_choice
 
     def lora(self, layers: int = 0) -> LoraConfig:
         start = self.task.sources and self.task.sources.adapter

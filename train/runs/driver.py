@@ -39,11 +39,14 @@ def run_training(task: Task, out: Path, *, resume: bool = False, overwrite: bool
     """Trains into `out`. Nothing there is touched until every setting has been checked and the model built."""
     folder, learner = RunFolder(out), make_learner(task)
     config, main = task.config, learner.rank == 0
-    resume = folder.check_start(config, resume, overwrite)
+    with raise_on_all_ranks():
+        resume = folder.check_start(config, resume, overwrite)
     check_run(learner)
     if resume and main:
         _warn_of_changed_code(folder, task)
     checkpoint = checkpoints.latest_checkpoint(folder) if resume else None
+    if len(set(gather_object([checkpoint and checkpoint.name]))) > 1:
+        raise UsageError(f"the processes find different checkpoints in {out}: put it on a file system that all share")
     state = checkpoints.rank_states(checkpoint, learner.ranks)[learner.rank] if checkpoint else {}
     with raise_on_all_ranks():
         repo_id = hub.open_run_repo(learner.options) if main else None

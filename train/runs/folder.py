@@ -34,6 +34,7 @@ FREE_ON_RESUME = (
     "trainer.vllm_server_",
     "trainer.vllm_gpu_memory_utilization",
     "trainer.gradient_checkpointing",
+    "trainer.use_cpu",
     "trainer.push_to_hub",
     "trainer.hub_",
 )
@@ -143,7 +144,8 @@ class RunFolder:
         """Removes what a run wrote, and leaves anything else that a user put here."""
         weights = (self.checkpoints, self.adapter, self.best_adapter, self.policy, self.best_policy)
         outputs = (*weights, self.metrics_file, self.samples_file, self.evaluation_file)
-        for path in (self.config_file, *outputs, self.curves_file, self.path / "completions", self.staged_upload):
+        logs = (self.curves_file, self.path / "completions", self.path / "tensorboard")
+        for path in (self.config_file, *outputs, *logs, self.staged_upload):
             durable.remove(path)
 
     def begin(

@@ -30,7 +30,7 @@ class SamplerChoice(NamedTuple):
     reason: str
 
 
-def choose_sampler(options: Mapping[str, Any], adapter: Any = None) -> SamplerChoice:
+def choose_sampler(options: Mapping[str, Any], adapter: Any = None, gpu_elsewhere: bool = False) -> SamplerChoice:
     """`adapter` is PEFT's config. What vLLM cannot sample goes to transformers, unless vLLM was asked for."""
     asked = options.get("use_vllm")
     if asked is None and "vllm_mode" in options:
@@ -38,7 +38,9 @@ def choose_sampler(options: Mapping[str, Any], adapter: Any = None) -> SamplerCh
     if asked and options.get("vllm_mode") == "server":
         choice = SamplerChoice("server", "trainer.vllm_mode is server")
     else:
-        use_vllm, reason = wants_vllm(asked, torch.cuda.is_available() and not options.get("use_cpu"))
+        use_vllm, reason = wants_vllm(
+            asked, gpu_elsewhere or (torch.cuda.is_available() and not options.get("use_cpu"))
+        )
         choice = SamplerChoice("colocate" if use_vllm else "transformers", reason)
     if choice.kind == "transformers" or adapter is None:
         return choice
