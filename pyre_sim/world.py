@@ -111,6 +111,11 @@ class Episodes(ABC):
     @abstractmethod
     def endings(self) -> NDArray[np.uint8]: ...
 
+    @property
+    def failed(self) -> NDArray[np.bool_]:
+        """The episodes that ended because their environment broke, which say nothing of the policy."""
+        return np.zeros(len(self), np.bool_)
+
     def __len__(self) -> int:
         return len(self.seeds)
 
@@ -177,6 +182,11 @@ class World(ABC):
     """The name and the scenario that `load_world` made it from, for a run's config."""
     digest: str | None = None
     """Of a user's rules, where they can change under one name."""
+
+    replays: bool = True
+    """Whether a seed and actions decide an episode. If not, no step is ever played twice."""
+    prompt_defaults: Mapping[str, Any] = {}
+    """The prompt settings that suit it, where neither the user nor an adapter gives any."""
 
     # The optional capabilities.
     can_fork: bool = False

@@ -105,6 +105,8 @@ class Config(Settings):
     """What `sft` imitates: a folder from `pyre-rl rollout --format sft`, or its Hub id."""
     world: str = DEFAULT_WORLD
     scenario: str | None = None
+    environment: dict[str, Any] = {}
+    """How to talk to a text environment from elsewhere."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     prompt: PromptSettings = PromptSettings()
     reward: RewardSettings = RewardSettings()
