@@ -16,8 +16,25 @@ from rollout.scoring import GroupScorer, Numbers
 FLAT_WITHIN = 1e-6
 
 
+class Place(NamedTuple):
+    """Where an answer was given, in a group of whole episodes."""
+
+    member: int
+    """Which of the group's episodes."""
+    step: int
+    observation: str
+
+
+class Result(NamedTuple):
+    """How an episode ended."""
+
+    difficulty: str
+    success: bool
+    grade: float
+
+
 class Group(NamedTuple):
-    """The answers to one decision."""
+    """The answers to one decision, or else all those of several episodes from one start, episode by episode."""
 
     seed: int
     step: int
@@ -30,10 +47,14 @@ class Group(NamedTuple):
     """Of answers that were listed, not drawn: how many draws each stands for. Their mean is 1."""
     difficulty: str | None = None
     """Episodes do not know theirs, so whoever started them fills it in."""
+    places: Sequence[Place] = ()
+    """One for each answer, in a group of whole episodes."""
 
     @property
     def flat(self) -> bool:
         """A zero-advantage group, which gives no policy gradient."""
+        if self.places:
+            return bool(np.abs(self.advantages).max() < FLAT_WITHIN)
         return bool(self.totals.max() - self.totals.min() < FLAT_WITHIN)
 
 
@@ -46,6 +67,7 @@ class Row(NamedTuple):
     advantage: float
     policy_version: int
     weight: float = 1.0
+    place: Place | None = None
 
 
 class Batch(NamedTuple):
@@ -55,6 +77,9 @@ class Batch(NamedTuple):
     """How many updates the sampled weights had had."""
     fork_steps: int
     all_actions: bool = False
+    results: Sequence[Result] = ()
+    failed: int = 0
+    """Of whole episodes: how each one ended, and how many were lost to their environment."""
 
     @property
     def first_actions(self) -> Actions:
@@ -65,9 +90,10 @@ class Batch(NamedTuple):
         for number, group in enumerate(self.groups):
             weights = np.ones(len(group.answers)) if group.weights is None else group.weights
             figures = group.rewards.tolist(), group.totals.tolist(), group.advantages.tolist(), weights.tolist()
-            for answer, rewards, total, advantage, weight in zip(group.answers, *figures, strict=True):
+            places = group.places or [None] * len(group.answers)
+            for answer, place, rewards, total, advantage, weight in zip(group.answers, places, *figures, strict=True):
                 named = dict(zip(self.reward_names, rewards, strict=True))
-                yield Row(number, answer, named, total, advantage, self.policy_version, weight)
+                yield Row(number, answer, named, total, advantage, self.policy_version, weight, place)
 
 
 def make_stand_in(policy: TextPolicy, scorer: GroupScorer) -> StandIn | None:

@@ -1,5 +1,6 @@
 """Scoring a decision's actions by playing each on a fork."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +13,8 @@ from reward import Scorer
 from rollout.loop import play
 from rollout.policies.base import Policy
 from rollout.policies.loading import public_name
+from rollout.policies.text import TextPolicy
+from rollout.prompts.text import Answer
 
 OWN_CONTINUATIONS = ("stand-in", "policy", "none")
 
@@ -52,16 +55,26 @@ class ForkSettings(Settings):
 
 
 def fork_returns(
-    episodes: Episodes, rows: Rows, actions: Actions, policy: Policy, scorer: Scorer, settings: ForkSettings
+    episodes: Episodes,
+    rows: Rows,
+    actions: Actions,
+    policy: Policy,
+    scorer: Scorer,
+    settings: ForkSettings,
+    answers: Sequence[Answer] = (),
 ) -> tuple[NDArray[np.float64], int]:
     """The discounted sums, as `[action, rubric]`, of each action in its row's episode; and the steps that it took.
 
     `policy` plays on. A row may be named many times, and equal actions in it share their forks.
+    `answers` are those that hold the actions, for a policy that reads its history.
     """
     codes, numbers = np.unique(actions, return_inverse=True)
-    distinct, pair_of_action = np.unique(np.stack([rows, numbers], axis=1), axis=0, return_inverse=True)
+    pairs = np.stack([rows, numbers], axis=1)
+    distinct, firsts, pair_of_action = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
     forked_rows, opening = np.repeat(distinct, settings.futures, axis=0).T
     forks = episodes.fork(forked_rows, futures=np.tile(np.arange(settings.futures), len(distinct)))
+    if answers and isinstance(policy, TextPolicy):
+        policy.writer.remember(forks, np.arange(len(forks)), [answers[at] for at in firsts.repeat(settings.futures)])
     horizon = 1 if settings.continuation == "none" else settings.horizon
     returns, steps = np.zeros((len(forks), len(scorer.names))), 0
     for delay, step in enumerate(play(forks, policy, scorer, horizon, codes[opening])):

@@ -58,7 +58,60 @@ def _naming_the_setting() -> Iterator[None]:
         raise UsageError(f"fork.continuation takes {', '.join(OWN_CONTINUATIONS)} or a policy: {error}") from error
 
 
-class GroupScorer:
+class AnswerScorer:
+    """The rewards that an answer gets by itself, and the advantages that follow from any rewards."""
+
+    def __init__(self, rewards: Rewards, scaling: Scaling) -> None:
+        self.scaling = scaling
+        self.weights = rewards.weights
+        self.digests = rewards.digests
+        self.rubrics = rewards.rubrics
+        self.trainer_arguments = NO_TRAINER
+        """What the rewards on text are told of the trainer."""
+        self._text = rewards.text
+
+    def with_format_penalty(self, table: Numbers, answers: Sequence[Answer]) -> Numbers:
+        if FORMAT_PENALTY not in self.weights:
+            return table
+        return np.column_stack([table, [0.0 if answer.readable else -1.0 for answer in answers]])
+
+    def with_text_rewards(self, rewards: Sequence[Numbers], groups: Sequence[Sequence[Answer]]) -> list[Numbers]:
+        """Like TRL's, these functions are called once, on whole groups."""
+        table = np.concatenate(rewards)
+        for reward in self._text.values():
+            replies = [as_reply(answer) for group in groups for answer in group]
+            table = np.column_stack([table, reward(replies, self.trainer_arguments)])
+        return np.split(table, np.cumsum(list(map(len, groups)))[:-1])
+
+    def totals(self, rewards: Numbers) -> Numbers:
+        return np.where(np.isnan(rewards), 0, rewards) @ list(self.weights.values())[: rewards.shape[1]]
+
+    def advantages(self, groups: Sequence[Numbers], weights: Sequence[Numbers | None]) -> list[Numbers]:
+        """Of each group's rewards, and its answers' weights if it has them.
+
+        Under some `Scaling`, they depend on the other groups too.
+        """
+        if self.scaling.multi_objective_aggregation == "normalize_then_sum":
+            groups = [
+                (each - weighted_mean(each, w)) / _spread(each, w) for each, w in zip(groups, weights, strict=True)
+            ]
+        return self.scaled(list(map(self.totals, groups)), weights)
+
+    def scaled(self, totals: Sequence[Numbers], weights: Sequence[Numbers | None] = ()) -> list[Numbers]:
+        """Each group's totals less their mean, and divided as `scaling` says."""
+        weights, summed = weights or [None] * len(totals), self.scaling.multi_objective_aggregation
+        scale = "batch" if summed == "normalize_then_sum" else self.scaling.scale_rewards
+        given = [w for w in weights if w is not None]
+        shared = _spread(np.concatenate(totals), np.concatenate(given) if given else None) if scale == "batch" else 1
+        return [
+            (each - np.average(each, weights=w)) / (_spread(each, w) if scale == "group" else shared)
+            for each, w in zip(totals, weights, strict=True)
+        ]
+
+
+class GroupScorer(AnswerScorer):
+    """Scores the answers to a decision by playing them on forks."""
+
     def __init__(self, world: World, rewards: Rewards, fork: ForkSettings, scaling: Scaling) -> None:
         world.require("forking", "scoring a group of answers")
         if fork.continuation == "explorer":
@@ -68,15 +121,9 @@ class GroupScorer:
         if fork.teacher:
             with _naming_the_setting():
                 identify(fork.continuation, world)
+        super().__init__(rewards, scaling)
         self.fork = fork
-        self.scaling = scaling
-        self.weights = rewards.weights
-        self.digests = rewards.digests
-        self.trainer_arguments = NO_TRAINER
-        """What the rewards on text are told of the trainer."""
         self._world = world
-        self._rubrics = rewards.rubrics
-        self._text = rewards.text
 
     @cached_property
     def teacher(self) -> Policy | None:
@@ -105,36 +152,7 @@ class GroupScorer:
         if self.teacher:
             self.teacher.forget()
         continuation = self.teacher or policy
-        table, steps = fork_returns(episodes, np.repeat(rows, sizes), actions, continuation, self._rubrics, self.fork)
-        if FORMAT_PENALTY in self.weights:
-            table = np.column_stack([table, [0.0 if answer.readable else -1.0 for answer in answers]])
-        return np.split(table, np.cumsum(sizes)[:-1]), steps
-
-    def with_text_rewards(self, rewards: Sequence[Numbers], groups: Sequence[Sequence[Answer]]) -> list[Numbers]:
-        """Like TRL's, these functions are called once, on whole groups."""
-        table = np.concatenate(rewards)
-        for reward in self._text.values():
-            replies = [as_reply(answer) for group in groups for answer in group]
-            table = np.column_stack([table, reward(replies, self.trainer_arguments)])
-        return np.split(table, np.cumsum(list(map(len, groups)))[:-1])
-
-    def totals(self, rewards: Numbers) -> Numbers:
-        return np.where(np.isnan(rewards), 0, rewards) @ list(self.weights.values())[: rewards.shape[1]]
-
-    def advantages(self, groups: Sequence[Numbers], weights: Sequence[Numbers | None]) -> list[Numbers]:
-        """Of each group's rewards, and its answers' weights if it has them.
-
-        Under some `Scaling`, they depend on the other groups too.
-        """
-        scale = self.scaling.scale_rewards
-        if self.scaling.multi_objective_aggregation == "normalize_then_sum":
-            groups = [
-                (each - weighted_mean(each, w)) / _spread(each, w) for each, w in zip(groups, weights, strict=True)
-            ]
-            scale = "batch"
-        totals, given = list(map(self.totals, groups)), [w for w in weights if w is not None]
-        shared = _spread(np.concatenate(totals), np.concatenate(given) if given else None) if scale == "batch" else 1
-        return [
-            (each - np.average(each, weights=w)) / (_spread(each, w) if scale == "group" else shared)
-            for each, w in zip(totals, weights, strict=True)
-        ]
+        table, steps = fork_returns(
+            episodes, np.repeat(rows, sizes), actions, continuation, self.rubrics, self.fork, answers
+        )
+        return np.split(self.with_format_penalty(table, answers), np.cumsum(sizes)[:-1]), steps

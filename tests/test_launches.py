@@ -15,6 +15,7 @@ from tiny import build_learner, free_port, metrics, python
 
 TESTS = Path(__file__).parent
 FSDP_FILE = TESTS.parent / "configs" / "accelerate" / "fsdp.yaml"
+SCENARIO = TESTS / "scenarios" / "corridor_calm.yaml"
 SERVER = "trainer.vllm_mode=server"
 # What `accelerate config` writes unless told otherwise.
 WIZARD = "--fsdp_state_dict_type", "SHARDED_STATE_DICT", "--fsdp_cpu_ram_efficient_loading", "true"
@@ -39,7 +40,11 @@ def runs(tiny_config, tiny_model, trained_run, tmp_path_factory):
         rich = ["trainer.beta=0.1", "trainer.optim=muon", "trainer.gradient_checkpointing=true", "overlap=true"]
         rich += [f"adapter={trained_run}", "prompt.answers=free", "trainer.gradient_accumulation_steps=2"]
         rich += ["trainer.entropy_coef=0.1", "trainer.max_steps=3"]
+        whole = ["grouping=gigpo", f"scenario={SCENARIO}", "curriculum.mix=null", "evaluation.difficulties=null"]
+        whole += ["trainer.max_steps=2", "trainer.per_device_train_batch_size=4", "prompt.history=2"]
         plan = {
+            "episodes ddp": ({}, train("episodes ddp", *whole)),
+            "episodes": (full, train("episodes", *whole)),
             "ddp": ({}, train("ddp")),
             "full": (full, train("full", "evaluation.validate_every=4")),
             "stopped": (sharded, train("resumed", "trainer.max_steps=2")),
@@ -59,7 +64,8 @@ def runs(tiny_config, tiny_model, trained_run, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("name", "twin"), [("full", "ddp"), ("resumed", "ddp"), ("moved", "ddp"), ("rich", "rich ddp")]
+    ("name", "twin"),
+    [("full", "ddp"), ("resumed", "ddp"), ("moved", "ddp"), ("rich", "rich ddp"), ("episodes", "episodes ddp")],
 )
 def test_fsdp_trains_saves_and_resumes_like_ddp(runs, name, twin):
     folder, reports = runs

@@ -298,7 +298,7 @@ def test_a_ppo_run_can_play_on_and_is_named_as_the_teacher(tiny_config, tmp_path
     assert make_stand_in(learner.policy, scorer) is None
     batch = collect(episodes, episodes.running(), learner.policy, scorer, 2)
     expected, _ = fork_returns(
-        episodes, episodes.running(), batch.first_actions, pyre_rl.load_policy(ppo), scorer._rubrics, scorer.fork
+        episodes, episodes.running(), batch.first_actions, pyre_rl.load_policy(ppo), scorer.rubrics, scorer.fork
     )
     np.testing.assert_allclose([group.rewards[0] for group in batch.groups], expected)
     for teacher, named in ((ppo.path, "my-ppo"), ("oracle", "oracle (privileged)")):

@@ -1,76 +1,50 @@
-"""The live episodes whose decisions are trained on."""
+"""The training episodes: which start next, how they have ended, and the live ones whose decisions are trained on."""
 
 from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from accelerate.utils import gather_object
 
 from pyre_sim.errors import UsageError
-from pyre_sim.world import Actions, Ending, Episodes, Facts, Rows, World, as_actions
+from pyre_sim.world import Actions, Ending, Episodes, Facts, World, as_actions
+from rollout.collect import Result
 from rollout.seeds import Stream, episode_seeds
 from train.curriculum import Curriculum
 
 ROLLING_EPISODES = 30
 
 
-class Pool:
-    """One rank's episodes. Every rank hears of every ending, so all keep the same curriculum and figures."""
+class Progress:
+    """Every rank hears of every ending, so all keep the same curriculum and figures."""
 
-    def __init__(self, world: World, curriculum: Curriculum, size: int, seed: int, rank: int, ranks: int) -> None:
+    def __init__(self, curriculum: Curriculum, seed: int, rank: int, ranks: int) -> None:
         self.curriculum = curriculum
-        self._world = world
         self._seed = seed
         self._rank = rank
         self._ranks = ranks
         self._started = self._finished = self._world_steps = 0
         self._recent: dict[str, deque[bool]] = defaultdict(lambda: deque(maxlen=ROLLING_EPISODES))
         self._grades: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=ROLLING_EPISODES))
-        self.episodes, self.difficulties = self._start(size)
-        self._histories: list[list[int]] = [[] for _ in range(size)]
 
-    def _start(self, count: int) -> tuple[Episodes, list[str]]:
-        """Ranks take turns along the training stream, so no episode is played twice."""
+    def next_starts(self, count: int) -> tuple[list[int], list[str]]:
+        """Seeds and difficulties. Ranks take turns along the training stream, so no start is used twice."""
         turns = range(self._started, self._started + count)
         self._started += count
-        seeds = episode_seeds(Stream.TRAINING, self._seed, (turn * self._ranks + self._rank for turn in turns))
-        difficulties = [self.curriculum.draw(seed) for seed in seeds.tolist()]
-        return self._world.reset(seeds, difficulties), difficulties
+        seeds = episode_seeds(Stream.TRAINING, self._seed, (turn * self._ranks + self._rank for turn in turns)).tolist()
+        return seeds, list(map(self.curriculum.draw, seeds))
 
-    def advance(self, actions: Actions, fork_steps: int = 0) -> None:
-        """Steps every episode and replaces those that end. All ranks must call it together."""
-        self.step(actions, fork_steps)
-        self.replace_ended()
+    def count_steps(self, steps: int) -> None:
+        """All ranks must call it together."""
+        self._world_steps += sum(gather_object([steps]))
 
-    def step(self, actions: Actions, fork_steps: int = 0) -> Facts:
-        facts = self.episodes.step(np.arange(len(actions)), actions)
-        self._world_steps += sum(gather_object([len(actions) + fork_steps]))
-        for history, action in zip(self._histories, actions.tolist(), strict=True):
-            history.append(action)
-        return facts
-
-    def replace_ended(self) -> list[tuple[str, bool]]:
-        """Returns the difficulty of each that this rank replaced, and whether it succeeded."""
-        ended = np.flatnonzero(self.episodes.endings)
-        results = [(self.difficulties[row], bool(self.episodes.endings[row] == Ending.SUCCESS)) for row in ended]
-        for difficulty, success in gather_object(results):
+    def record(self, results: Sequence[Result]) -> None:
+        """All ranks must call it together."""
+        for difficulty, success, grade in gather_object(list(results)):
             self.curriculum.record(difficulty, success)
             self._recent[difficulty].append(success)
             self._finished += 1
-        if self._world.graded:
-            self._record_grades(ended)
-        if len(ended):
-            fresh, difficulties = self._start(len(ended))
-            self.episodes.put(ended, fresh)
-            for row, difficulty in zip(ended, difficulties, strict=True):
-                self.difficulties[row], self._histories[row] = difficulty, []
-        return results
-
-    def _record_grades(self, ended: Rows) -> None:
-        grades = self.episodes.grades(ended).tolist() if len(ended) else []
-        mine = [(self.difficulties[row], grade) for row, grade in zip(ended, grades, strict=True)]
-        for difficulty, grade in gather_object(mine):
             # In a mix, some members have no grader.
             if not np.isnan(grade):
                 self._grades[difficulty].append(grade)
@@ -84,7 +58,6 @@ class Pool:
         return {"stage": self.curriculum.stage, "episodes": self._finished, "world_steps": self._world_steps, **rolling}
 
     def state(self) -> dict[str, Any]:
-        """Episodes are stored as seed and actions, which outlive any change to the simulator's records."""
         return {
             "started": self._started,
             "finished": self._finished,
@@ -92,9 +65,6 @@ class Pool:
             "recent": {name: list(recent) for name, recent in self._recent.items()},
             "grades": {name: list(grades) for name, grades in self._grades.items()},
             "curriculum": self.curriculum.state(),
-            "seeds": self.episodes.seeds.tolist(),
-            "difficulties": list(self.difficulties),
-            "actions": [[self._world.action_text(action) for action in history] for history in self._histories],
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
@@ -106,6 +76,57 @@ class Pool:
         for name, grades in state.get("grades", {}).items():
             self._grades[name].extend(grades)
         self.curriculum.restore(state["curriculum"])
+
+
+class Pool(Progress):
+    """One rank's live episodes."""
+
+    def __init__(self, world: World, curriculum: Curriculum, size: int, seed: int, rank: int, ranks: int) -> None:
+        super().__init__(curriculum, seed, rank, ranks)
+        self._world = world
+        self.episodes, self.difficulties = self._start(size)
+        self._histories: list[list[int]] = [[] for _ in range(size)]
+
+    def _start(self, count: int) -> tuple[Episodes, list[str]]:
+        seeds, difficulties = self.next_starts(count)
+        return self._world.reset(np.array(seeds, np.int64), difficulties), difficulties
+
+    def advance(self, actions: Actions, fork_steps: int = 0) -> None:
+        """Steps every episode and replaces those that end. All ranks must call it together."""
+        self.step(actions, fork_steps)
+        self.replace_ended()
+
+    def step(self, actions: Actions, fork_steps: int = 0) -> Facts:
+        facts = self.episodes.step(np.arange(len(actions)), actions)
+        self.count_steps(len(actions) + fork_steps)
+        for history, action in zip(self._histories, actions.tolist(), strict=True):
+            history.append(action)
+        return facts
+
+    def replace_ended(self) -> list[tuple[str, bool]]:
+        """Returns the difficulty of each that this rank replaced, and whether it succeeded."""
+        ended = np.flatnonzero(self.episodes.endings)
+        won = (self.episodes.endings[ended] == Ending.SUCCESS).tolist()
+        grades = self.episodes.grades(ended).tolist() if self._world.graded and len(ended) else [np.nan] * len(ended)
+        results = list(map(Result, (self.difficulties[row] for row in ended), won, grades))
+        self.record(results)
+        if len(ended):
+            fresh, difficulties = self._start(len(ended))
+            self.episodes.put(ended, fresh)
+            for row, difficulty in zip(ended, difficulties, strict=True):
+                self.difficulties[row], self._histories[row] = difficulty, []
+        return [(difficulty, success) for difficulty, success, _ in results]
+
+    def state(self) -> dict[str, Any]:
+        """Episodes are stored as seed and actions, which outlive any change to the simulator's records."""
+        return super().state() | {
+            "seeds": self.episodes.seeds.tolist(),
+            "difficulties": list(self.difficulties),
+            "actions": [[self._world.action_text(action) for action in history] for history in self._histories],
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
         self.difficulties = list(state["difficulties"])
         self.episodes = self._world.reset(state["seeds"], self.difficulties)
         for row, texts in enumerate(state["actions"]):

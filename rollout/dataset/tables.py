@@ -47,8 +47,8 @@ class Collecting(Policy):
 
 def columns_of(job: Job, rewards: Iterable[str]) -> dict[str, Column]:
     """`rewards` name the columns that depend on the world and on the user's own rewards."""
-    text, number, free = pa.string(), pa.float64(), job.prompt.answers == "free"
-    said = MESSAGES if free else text
+    text, number = pa.string(), pa.float64()
+    said = MESSAGES if job.prompt.chats else text
     place = {
         "episode": Column(pa.int64(), "the episode's number in this dataset"),
         "seed": Column(pa.int64(), "with the difficulty, decides the episode"),
@@ -59,6 +59,9 @@ def columns_of(job: Job, rewards: Iterable[str]) -> dict[str, Column]:
         "system": Column(text, "the system message of a free answer; null for a choice"),
         "prompt": Column(text, "what the agent had perceived"),
     }
+    if job.prompt.history:
+        asked["system"] = Column(text, "the system message, if there is one")
+        asked["messages"] = Column(MESSAGES, "the whole conversation that was answered")
     trl_prompt = {"prompt": Column(said, "what the agent had perceived")}
     formats = {
         "steps": {
@@ -140,17 +143,21 @@ class BatchTable:
         return pa.table([arrow_array(values[field.name], field.type) for field in schema], schema=schema), rows
 
     def _asked(self, kept: Rows) -> dict[str, Any]:
-        return {"system": self._texts.system[kept].tolist(), "prompt": self._texts.prompt[kept].tolist()}
+        asked = {"system": self._texts.system[kept].tolist(), "prompt": self._texts.prompt[kept].tolist()}
+        return asked | ({"messages": self._trl_prompts(kept)} if self._job.prompt.history else {})
 
     def _trl_prompts(self, kept: Rows) -> list[Any]:
+        if self._job.prompt.history and self._texts.asked is not None:
+            return [prompt.messages for prompt in self._texts.asked[kept]]
         texts = self._texts.prompt[kept].tolist()
         if self._job.prompt.answers != "free":
             return texts
         return [Prompt(self._world, *said).messages for said in zip(texts, self._texts.system[kept], strict=True)]
 
-    def _trl_answers(self, texts: list[str]) -> list[Any]:
-        free = self._job.prompt.answers == "free"
-        return [[{"role": "assistant", "content": text}] for text in texts] if free else texts
+    def _trl_answers(self, texts: list[str], kept: Rows) -> list[Any]:
+        if self._job.prompt.history and self._texts.asked is not None:
+            texts = [prompt.cue + text for prompt, text in zip(self._texts.asked[kept], texts, strict=True)]
+        return [[{"role": "assistant", "content": text}] for text in texts] if self._job.prompt.chats else texts
 
     def _as_steps(self) -> tuple[Rows, dict[str, Any]]:
         transcript, kept, names = self._transcript, self._steps, self._scorer.world_rubrics
@@ -171,7 +178,7 @@ class BatchTable:
 
     def _as_sft(self) -> tuple[Rows, dict[str, Any]]:
         kept = self._steps[self._texts.readable[self._steps].astype(bool)]
-        completions = self._trl_answers(self._texts.completion[kept].tolist())
+        completions = self._trl_answers(self._texts.completion[kept].tolist(), kept)
         return kept, {"prompt": self._trl_prompts(kept), "completion": completions}
 
     def _as_preference(self) -> tuple[Rows, dict[str, Any]]:
@@ -187,9 +194,9 @@ class BatchTable:
                 chosen.append(best.text)
                 rejected.append(worst.text)
                 margins.append(high - low)
-        pairs = {"chosen": self._trl_answers(chosen), "rejected": self._trl_answers(rejected), "margin": margins}
         steps = np.array(kept, np.int64)
-        return steps, {"prompt": self._trl_prompts(steps), **pairs}
+        pairs = {"chosen": self._trl_answers(chosen, steps), "rejected": self._trl_answers(rejected, steps)}
+        return steps, {"prompt": self._trl_prompts(steps), **pairs, "margin": margins}
 
     def _as_groups(self) -> tuple[Rows, dict[str, Any]]:
         groups = [self._groups[step] for step in self._steps]

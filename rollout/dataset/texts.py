@@ -25,10 +25,12 @@ class Texts(NamedTuple):
     completion: NDArray[Any]
     readable: NDArray[Any]
     logprob: NDArray[Any]
+    asked: NDArray[Any] | None = None
+    """The prompts whole, with any history. `Narrating` makes none."""
 
     @staticmethod
     def of(answers: Sequence[Answer]) -> "Texts":
-        fields = "prompt.system", "prompt.text", "text", "readable", "logprob"
+        fields = "prompt.system", "prompt.text", "text", "readable", "logprob", "prompt"
         return Texts._make(np.fromiter(map(attrgetter(field), answers), object) for field in fields)
 
 
@@ -51,7 +53,7 @@ def _form(writer: PromptWriter, choices: tuple[Choice, ...], action: int) -> For
 class Narrating(Policy):
     """Acts as the policy does, and on the way fills in a form for each step.
 
-    Not for a prompt with a template, which may trim the view's own text.
+    Not for a prompt with a history, or with a template, which may trim the view's own text.
     """
 
     def __init__(self, policy: NarratedPolicy) -> None:

@@ -85,10 +85,12 @@ class EndpointPolicy(TextPolicy):
 
     def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
         # A request for each sample, since not every server honours `n`.
-        prompts = [self.writer.prompt(view) for view in self.writer.views(episodes, rows) for _ in range(count)]
+        asked = self.writer.prompts(episodes, rows, self.writer.views(episodes, rows))
+        prompts = [prompt for prompt in asked for _ in range(count)]
         seeds = [seed + sample for seed in decision_seeds(episodes, rows) for sample in range(count)]
         with ThreadPoolExecutor(self._concurrency) as pool:
             answers = list(pool.map(self._ask, prompts, seeds))
+        self.writer.remember(episodes, rows, answers[::count])
         return [answers[start : start + count] for start in range(0, len(answers), count)]
 
     def describe(self) -> dict[str, Any]:

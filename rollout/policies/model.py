@@ -1,5 +1,6 @@
 """A language model as a policy: it reads its views and nothing else."""
 
+from copy import copy
 from typing import Any
 
 from pyre_sim.world import Episodes, Rows, View
@@ -7,6 +8,7 @@ from rollout.policies.text import TextPolicy, decision_seeds
 from rollout.prompts.text import Answer, Prompt
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.base import Completion, Decoding, Request, Sampler, Tokens
+from rollout.seeds import hashed
 
 
 class ModelPolicy(TextPolicy):
@@ -17,18 +19,29 @@ class ModelPolicy(TextPolicy):
         self.sampler = sampler
         self.temperature = temperature
         self.decoding = Decoding(temperature, 1 if writer.chooses else writer.settings.max_tokens, stop_ids)
+        self._draws_by_row = False
+        if writer.settings.history:
+            sampler.expect_conversations()
 
     def at_temperature(self, temperature: float) -> "ModelPolicy":
         return ModelPolicy(self.writer, self.sampler, temperature, self.decoding.stop_ids)
 
+    def drawing_by_row(self) -> "ModelPolicy":
+        """For episodes that share a seed, and would otherwise draw the same answers."""
+        policy = copy(self)
+        policy._draws_by_row = True
+        return policy
+
     def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
         views = self.writer.views(episodes, rows)
-        prompts = [self.writer.prompt(view) for view in views]
-        requests = [
-            Request(tuple(ids), self.writer.allowed_ids(view), seed)
-            for ids, view, seed in zip(self.writer.encode(prompts), views, decision_seeds(episodes, rows), strict=True)
-        ]
-        return list(map(self._read, views, prompts, requests, self.sampler.sample(requests, count, self.decoding)))
+        prompts, ids = zip(*self.writer.fitted(self.writer.prompts(episodes, rows, views)), strict=True)
+        seeds = decision_seeds(episodes, rows)
+        if self._draws_by_row:
+            seeds = list(map(hashed, seeds, rows.tolist()))
+        requests = list(map(Request, map(tuple, ids), map(self.writer.allowed_ids, views), seeds))
+        groups = list(map(self._read, views, prompts, requests, self.sampler.sample(requests, count, self.decoding)))
+        self.writer.remember(episodes, rows, [group[0] for group in groups])
+        return groups
 
     def _read(self, view: View, prompt: Prompt, request: Request, completions: list[Completion]) -> list[Answer]:
         answers = [self.writer.read(view, prompt, request, completion) for completion in completions]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 from peft import PeftConfig, PeftModel
+from transformers import AutoConfig
 from transformers.utils import cached_file
 
 from pyre_sim.errors import UsageError
@@ -19,7 +20,7 @@ from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.adapters import merge_plain_lora
 from rollout.sampling.base import Sampler
 from rollout.sampling.cpu_layers import speed_up
-from rollout.sampling.models import has_native_bf16, load_model, load_tokenizer, naming_failures, stop_ids
+from rollout.sampling.models import context_of, has_native_bf16, load_model, load_tokenizer, naming_failures, stop_ids
 from rollout.sampling.quantisation import KEY, Quantisation
 from rollout.sampling.transformers_sampler import TransformersSampler
 from rollout.sampling.vllm_limits import largest_rank, why_vllm_cannot
@@ -150,12 +151,16 @@ def load_model_policy(
     server: str | None,
 ) -> ModelPolicy:
     saved = find_saved_model(source)
-    settings = validated(PromptSettings, {**saved.prompt.model_dump(), **prompt}, "prompt")
-    if not saved.has_prompt and not {"style", "answers"} <= prompt.keys():
+    usual = saved.prompt.model_dump() if saved.has_prompt else world.prompt_defaults
+    settings = validated(PromptSettings, {**usual, **prompt}, "prompt")
+    if not (saved.has_prompt or world.prompt_defaults or {"style", "answers"} <= prompt.keys()):
         say(
             f"warning: {source} has no {SETTINGS_FILE}, so it gets the {settings.style} style, {settings.memory} "
             f"memory and {settings.answers} answers. If it was trained on others, give --style, --memory and --answers"
         )
     writer = PromptEncoder(world, settings, saved.tokenizer())
+    if settings.history:
+        with naming_failures(saved.base):
+            writer.limit_context(context_of(AutoConfig.from_pretrained(saved.base, revision=saved.revision)))
     engine = _served(saved, server) if server else _local(saved, precision, sampler)
     return ModelPolicy(writer, engine, temperature, stop_ids(saved.base, writer.tokenizer, saved.revision))

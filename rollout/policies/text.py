@@ -45,18 +45,20 @@ class NarratedPolicy(TextPolicy):
     def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
         groups = []
         actions = as_actions(self.actor.act(episodes, rows).actions).tolist()
-        for view, action in zip(self.writer.views(episodes, rows), actions, strict=True):
-            prompt = self.writer.prompt(view)
+        views = self.writer.views(episodes, rows)
+        for view, prompt, action in zip(views, self.writer.prompts(episodes, rows, views), actions, strict=True):
             others = [choice.action for choice in view.choices if choice.action != action] if count > 1 else []
             groups.append([self.writer.answer_for(view, prompt, taken) for taken in (action, *others)])
+        self.writer.remember(episodes, rows, [group[0] for group in groups])
         return groups
 
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
         """The first of `answers`, without a list for each row."""
         actions = as_actions(self.actor.act(episodes, rows).actions)
         views = self.writer.views(episodes, rows)
-        prompts = map(self.writer.prompt, views)
-        return Turn(actions.copy(), list(map(self.writer.answer_for, views, prompts, actions.tolist())))
+        answers = list(map(self.writer.answer_for, views, self.writer.prompts(episodes, rows, views), actions.tolist()))
+        self.writer.remember(episodes, rows, answers)
+        return Turn(actions.copy(), answers)
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | self.actor.describe()

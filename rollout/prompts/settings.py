@@ -4,7 +4,7 @@ import json
 import re
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -34,6 +34,18 @@ class PromptSettings(Settings):
     """In place of the world's goal: a free answer's system message, or the opening of a choice's text."""
     template: str | None = Field(default=None, max_length=LONGEST_WORDING)
     """The rest of the prompt, with `PLACEHOLDERS` in braces."""
+    history: Annotated[int, Field(ge=0)] | Literal["all"] | None = None
+    """How many earlier turns a prompt shows, as chat messages."""
+    context: int | None = Field(default=None, ge=1)
+    """The tokens that a conversation and its answer may take, if fewer than the model can read."""
+
+    @field_validator("history", mode="before")
+    @classmethod
+    def _is_a_count_or_all(cls, given: Any) -> Any:
+        spelt = str(given).strip().lower()
+        if given is not None and not (spelt == "all" or spelt.isdecimal()):
+            raise UsageError(f"it takes a number of turns or 'all', not {given!r}")
+        return given if given is None else spelt if spelt == "all" else int(spelt)
 
     @field_validator("system", "template")
     @classmethod
@@ -70,8 +82,13 @@ class PromptSettings(Settings):
             raise UsageError("reasoning needs 'answers: free'; a choice is a single token")
         return self
 
+    @property
+    def chats(self) -> bool:
+        """Whether a prompt is chat messages, and not plain text."""
+        return self.answers == "free" or bool(self.history)
+
     def stored(self) -> dict[str, Any]:
-        """Wording that was not given is left out, so the settings of older adapters and episodes compare equal."""
+        """What was not given is left out, so the settings of older adapters and episodes compare equal."""
         return self.model_dump(exclude_none=True)
 
 

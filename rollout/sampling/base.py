@@ -54,6 +54,9 @@ class Sampler(ABC):
         """Call when the weights change."""
         self._label_logits.clear()
 
+    def expect_conversations(self) -> None:  # noqa: B027 (an engine sizes its own cache)
+        """Most prompts will go on from an earlier one."""
+
     def close(self) -> None:
         """Releases whatever the sampler holds outside this process."""
         self.forget()

@@ -11,6 +11,9 @@ from transformers.utils import logging
 from pyre_sim.errors import UsageError
 from rollout.sampling.quantisation import KEY, keep_weights_trainable, requested_quantisation
 
+_STRETCHING = ("linear", "dynamic", "yarn")
+"""The kinds of RoPE scaling whose factor a config's `max_position_embeddings` may leave out."""
+
 
 def has_native_bf16() -> bool:
     """Emulated bf16 is slower than float32."""
@@ -50,6 +53,17 @@ def load_model(model: str, bf16: bool, **options: Any) -> Any:
 
 def layer_count(model: Any) -> int:
     return getattr(model.config.get_text_config(), "num_hidden_layers", 0)
+
+
+def context_of(model_config: Any) -> int | None:
+    """The tokens that the model can read. None if its config sets no limit."""
+    config = model_config.get_text_config()
+    stated = getattr(config, "max_position_embeddings", None)
+    rope = getattr(config, "rope_parameters", None) or {}
+    if stated and rope.get("rope_type") in _STRETCHING:
+        unstretched = rope.get("original_max_position_embeddings") or stated
+        return max(stated, int(unstretched * (rope.get("factor") or 1)))
+    return stated
 
 
 def stop_ids(model: str, tokenizer: Any, revision: str | None) -> tuple[int, ...]:

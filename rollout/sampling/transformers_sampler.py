@@ -18,6 +18,8 @@ NODES_PER_CALL = {"cpu": 2048, "cuda": 10_240}
 ROWS_PER_CALL = {"cpu": 128, "cuda": 256}
 KEPT_BYTES = {"cpu": 2**30, "cuda": 0}
 """Of earlier prompts' keys and values. A GPU's memory is scarcer than its time."""
+CONVERSATIONS_FACTOR = 4
+"""Unless all the live conversations fit, each turn runs its whole history again."""
 
 
 def _rows_of(logits: torch.Tensor, order: Sequence[Tokens], sequences: list[Tokens]) -> torch.Tensor:
@@ -33,10 +35,16 @@ class TransformersSampler(Sampler):
         self.model = model
         self.precision = str(model.dtype).removeprefix("torch.")
         self._kind = "cuda" if model.device.type == "cuda" else "cpu"
-        cached = model.config.model_type in TREE_MODELS
-        self._cache = PrefixCache(KEPT_BYTES[self._kind] // bytes_per_node(model.config, model.dtype) if cached else 0)
+        self._cache = PrefixCache(self._nodes_in(KEPT_BYTES[self._kind]))
         self._graph_wanted = False
         self._graph: PromptGraph | None = None
+
+    def _nodes_in(self, size: int) -> int:
+        config = self.model.config
+        return size // bytes_per_node(config, self.model.dtype) if config.model_type in TREE_MODELS else 0
+
+    def expect_conversations(self) -> None:
+        self._cache = PrefixCache(self._nodes_in(CONVERSATIONS_FACTOR * KEPT_BYTES[self._kind]))
 
     def forget(self) -> None:
         super().forget()

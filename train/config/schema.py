@@ -10,6 +10,7 @@ from pyre_sim.user_files import Settings, validated
 from reward.settings import Functions, RewardSettings
 from rollout.forks import ForkSettings
 from rollout.prompts.settings import PromptSettings
+from rollout.whole_episodes import GigpoSettings
 from train.curriculum import CurriculumSettings
 
 _COMMON_DEFAULTS = {
@@ -41,7 +42,7 @@ TRAINER_DEFAULTS = {
     },
 }
 LORA_DEFAULTS = {"r": 16, "lora_alpha": 32, "target_modules": "all-linear", "task_type": "CAUSAL_LM"}
-_GRPO_KEYS = ("score_actions", "final_entropy_share", "overlap", "fork", "guard")
+_GRPO_KEYS = ("grouping", "gigpo", "score_actions", "final_entropy_share", "overlap", "fork", "guard")
 LANGUAGE_KEYS = ("model", "adapter", "dataset", "prompt", "samples", "lora", *_GRPO_KEYS)
 """What only a language model has."""
 IGNORED_BY_SFT = ("reward", "curriculum", *_GRPO_KEYS)
@@ -105,11 +106,14 @@ class Config(Settings):
     """What `sft` imitates: a folder from `pyre-rl rollout --format sft`, or its Hub id."""
     world: str = DEFAULT_WORLD
     scenario: str | None = None
-    environment: dict[str, Any] = {}
+    environment: dict[str, Any] = Field(default_factory=dict)
     """How to talk to a text environment from elsewhere."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     prompt: PromptSettings = PromptSettings()
     reward: RewardSettings = RewardSettings()
+    grouping: Literal["decision", "episode", "gigpo"] | None = None
+    """What a group is. Unless given, `decision` in a world that forks, and else `episode`."""
+    gigpo: GigpoSettings = GigpoSettings()
     score_actions: Literal["sampled", "all"] = "sampled"
     """`all` puts every legal action in each group, weighted by its probability."""
     final_entropy_share: float = Field(default=1.0, ge=0, le=1)

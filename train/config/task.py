@@ -11,6 +11,7 @@ from pyre_sim.user_files import validated
 from pyre_sim.world import World
 from reward.settings import FROM_PYTHON, Functions
 from rollout.policies.loading import open_world
+from rollout.prompts.settings import PromptSettings
 from rollout.rewards import Rewards
 from train.config.schema import Config
 from train.curriculum import Curriculum
@@ -30,6 +31,11 @@ class Task:
     curriculum: Curriculum
     evaluated_difficulties: list[str]
     sources: "Sources | None"
+
+    @property
+    def whole_episodes(self) -> bool:
+        """Whether GRPO's groups are of episodes, and not of answers to one decision."""
+        return self.config.grouping in ("episode", "gigpo")
 
     @property
     def digests(self) -> dict[str, str]:
@@ -56,10 +62,15 @@ def make_task(config: Config, server: str | None = None, functions: Functions | 
         sources = find_sources(config)
         inherited = config.model_dump(exclude_unset=True) | inherited_settings(config, sources, world.name)
         config = validated(Config, inherited, "config")
+    if config.algorithm != "ppo" and world.prompt_defaults:
+        prompt = {**world.prompt_defaults, **config.prompt.model_dump(exclude_unset=True)}
+        config = config.model_copy(update={"prompt": validated(PromptSettings, prompt, "prompt")})
     if config.algorithm == "grpo":
         # Only now is the kind of answer known, since an adapter may have brought it.
         trainer = {"entropy_coef": ENTROPY_COEF[config.prompt.answers]} | config.trainer
-        config = config.model_copy(update={"fork": config.fork.suited_to(world), "trainer": trainer})
+        grouping = config.grouping or (None if world.can_fork else "episode")
+        fork = config.fork if grouping in ("episode", "gigpo") else config.fork.suited_to(world)
+        config = config.model_copy(update={"grouping": grouping, "fork": fork, "trainer": trainer})
     # TRL's options are checked later, so this one may be anything.
     group_size = config.trainer.get("num_generations")
     trial_size = group_size if isinstance(group_size, int) and 2 <= group_size <= 4096 else 2

@@ -13,6 +13,7 @@ from train.preflight.model_sizes import model_sizes
 from train.preflight.plan import Plan
 from train.preflight.prompts import DATASET
 from train.runs.learner import Learner
+from train.trl_bridge.episode_trainer import NODES_PER_PASS
 from train.trl_bridge.grpo_trainer import NODES_PER_CHUNK
 from train.trl_bridge.learner import TrlLearner
 from train.trl_bridge.options import engine_length
@@ -111,6 +112,11 @@ class MemoryEstimate:
         prompts = rows // plan.group_size
         # An answer's last token is not run, so the one-token answers to a prompt are one sequence.
         depth = self._prompt + self._answer - 1
+        if plan.task.whole_episodes:
+            # Episodes are cut into passes of about this size, and a conversation may grow to fill the context.
+            depth = (plan.config.prompt.history == "all" and plan.writer.context) or depth
+            tokens = max(NODES_PER_PASS[plan.device], depth)
+            return self._tree_pass(tokens, depth) if self._shares else Pass(tokens, tokens, depth)
         if self._shares and (plan.grpo or plan.device == "cpu"):
             return self._tree_pass(self._tree_tokens(prompts) + rows * (self._answer - 1), depth)
         tokens = (rows if self._answer > 1 else prompts) * depth
@@ -140,7 +146,7 @@ class MemoryEstimate:
         if plan.grpo and plan.config.prompt.answers == "choice":
             # Only the labels' columns are computed.
             return 0
-        tokens = rows * self._answer
+        tokens = self._training_pass().tokens if plan.task.whole_episodes else rows * self._answer
         if not plan.grpo and plan.device == "cuda":
             tokens, vocabulary = min(tokens, FUSED_HEAD_TOKENS), min(vocabulary, FUSED_HEAD_COLUMNS)
         # Accelerate returns them in float32. They get a gradient from the chosen tokens, and one from the normaliser,
@@ -173,7 +179,7 @@ class MemoryEstimate:
         batches = [(episodes, 1)]
         if plan.grpo:
             rows = self._args.per_device_train_batch_size * self._args.steps_per_generation
-            batches.append((rows // plan.group_size, plan.group_size))
+            batches.append((rows, 1) if plan.task.whole_episodes else (rows // plan.group_size, plan.group_size))
         if plan.config.prompt.answers == "choice":
             return max(self._choosing(prompts) for prompts, _ in batches)
         return max(self._writing(prompts, count) for prompts, count in batches)

@@ -9,16 +9,14 @@ from peft import LoraConfig
 from transformers import AutoConfig
 
 from rollout.prompts.tokens import PromptEncoder
-from rollout.sampling.models import load_tokenizer, naming_failures
+from rollout.sampling.models import context_of, load_tokenizer, naming_failures
 from train.preflight.prompts import Sample, sample_prompts
 from train.trl_bridge.launcher import uses_fsdp
 from train.trl_bridge.learner import TrlLearner
-from train.trl_bridge.options import lora_config
+from train.trl_bridge.options import engine_length, lora_config
 from train.trl_bridge.samplers import SamplerChoice, choose_sampler
 
 _ABOUT_WEIGHTS = ("dtype", "torch_dtype", "quantization_config", "attn_implementation")
-_STRETCHING = ("linear", "dynamic", "yarn")
-"""The kinds of RoPE scaling whose factor a config's `max_position_embeddings` may leave out."""
 
 
 @dataclass
@@ -52,7 +50,9 @@ class Plan:
         tokenizer = load_tokenizer(self.config.model, **source)
         # Its own warning of a long text would come before our error.
         tokenizer.model_max_length = float("inf")
-        return PromptEncoder(self.task.world, self.config.prompt, tokenizer)
+        writer = PromptEncoder(self.task.world, self.config.prompt, tokenizer)
+        writer.limit_context(self.context, engine_length(self.learner.options))
+        return writer
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -60,14 +60,7 @@ class Plan:
 
     @property
     def context(self) -> int | None:
-        """The tokens that the model can read. None if its config sets no limit."""
-        config = self.model_config.get_text_config()
-        stated = getattr(config, "max_position_embeddings", None)
-        rope = getattr(config, "rope_parameters", None) or {}
-        if stated and rope.get("rope_type") in _STRETCHING:
-            unstretched = rope.get("original_max_position_embeddings") or stated
-            return max(stated, int(unstretched * (rope.get("factor") or 1)))
-        return stated
+        return context_of(self.model_config)
 
     @property
     def sampler(self) -> SamplerChoice:

@@ -20,7 +20,7 @@ def _print_prompt(plan: Plan, samples: list[Sample]) -> None:
     print(f"A prompt as the model reads it ({shown.source}, {len(shown.ids)} tokens):")
     tokenizer = plan.writer.tokenizer
     # Without a chat template, the tokenizer adds the start token.
-    start = tokenizer.bos_token if plan.writer.chooses and shown.ids[0] == tokenizer.bos_token_id else ""
+    start = tokenizer.bos_token if not plan.writer.chats and shown.ids[0] == tokenizer.bos_token_id else ""
     print("-" * 40, start + shown.text, "-" * 40, "", sep="\n")
 
 
@@ -59,6 +59,12 @@ def _batch(plan: Plan) -> dict[str, str]:
     rows, passes = args.per_device_train_batch_size, args.gradient_accumulation_steps
     total = rows * passes * ranks
     factors = f"{_counted(passes, 'pass', 'passes')} x {_counted(ranks, 'process', 'processes')}"
+    if plan.task.whole_episodes:
+        starts = _counted(rows // plan.group_size, "start")
+        return {
+            "Batch": f"{starts} x {plan.group_size} episodes x {factors} = {total:,} whole episodes per update",
+            "Updates": f"{args.max_steps:,}, with grouping: {plan.config.grouping}",
+        }
     if plan.grpo:
         decisions = total // plan.group_size
         return {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.parquet as pq
 
-from pyre_sim.world import Episodes, Rows, View, as_actions
+from pyre_sim.world import Episodes, Rows, as_actions
 from rollout.dataset.job import DatasetFolder
 from rollout.prompts.text import Prompt
 from rollout.prompts.tokens import PromptEncoder
@@ -48,18 +48,25 @@ def _played_difficulties(task: Task) -> list[str]:
     return list(dict.fromkeys([*trained_difficulties(task), *(task.evaluated_difficulties if evaluates else ())]))
 
 
-def _wander(episodes: Episodes, writer: PromptEncoder) -> Iterator[tuple[Rows, list[View]]]:
+def _wander(episodes: Episodes, writer: PromptEncoder) -> Iterator[tuple[Rows, list[Prompt]]]:
     """The first views of an episode are the shortest, since there is nothing to remember yet."""
-    generator = np.random.default_rng(0)
+    generator, world = np.random.default_rng(0), writer.world
     for _ in range(STEPS):
         if not len(rows := episodes.running()):
             return
         views = writer.views(episodes, rows)
-        yield rows, views
+        prompts = writer.prompts(episodes, rows, views)
+        if writer.settings.history:
+            prompts = [prompt for prompt, _ in writer.fitted(prompts)]
+        yield rows, prompts
+        # A step in someone else's environment may cost time or money.
+        if not world.replays:
+            return
         actions = [
-            view.choices[generator.integers(len(view.choices))].action if view.choices else writer.world.idle_action
+            view.choices[generator.integers(len(view.choices))].action if view.choices else world.idle_action
             for view in views
         ]
+        writer.remember(episodes, rows, list(map(writer.answer_for, views, prompts, actions)))
         episodes.step(rows, as_actions(actions))
 
 
@@ -73,9 +80,9 @@ def _from_episodes(task: Task, writer: PromptEncoder) -> list[Sample]:
         return []
     seeds = episode_seeds(Stream.TRAINING, task.config.seed, range(len(difficulties)))
     sources, prompts = [], []
-    for rows, views in _wander(task.world.reset(seeds, difficulties), writer):
+    for rows, asked in _wander(task.world.reset(seeds, difficulties), writer):
         sources += [difficulties[row] for row in rows]
-        prompts += [writer.prompt(view) for view in views]
+        prompts += asked
     budget = 1 if writer.chooses else writer.settings.max_tokens
     return _encoded(writer, sources, prompts, [budget] * len(prompts)) if prompts else []
 
@@ -89,8 +96,7 @@ def _from_dataset(folder: DatasetFolder, writer: PromptEncoder) -> list[Sample]:
         if isinstance(prompt, str):
             prompts.append(Prompt(writer.world, prompt))
         else:
-            system = prompt[0]["content"] if prompt[0]["role"] == "system" else None
-            prompts.append(Prompt(writer.world, prompt[-1]["content"], system))
+            prompts.append(Prompt.of_messages(writer.world, prompt))
             answer = answer[-1]["content"]
         # TRL adds the end token.
         answers.append(len(writer.tokenizer.encode(answer, add_special_tokens=False)) + 1)

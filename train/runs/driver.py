@@ -26,13 +26,14 @@ from train.runs.tracking import Trackers
 # By name, so that PPO starts without transformers, and a language model without stable-baselines3.
 LEARNERS = {
     "grpo": "train.grpo.learner:GrpoLearner",
+    "grpo on episodes": "train.grpo.episode_learner:EpisodeLearner",
     "sft": "train.sft.learner:SftLearner",
     "ppo": "train.ppo.learner:PpoLearner",
 }
 
 
 def make_learner(task: Task) -> Learner:
-    return resolve_name(LEARNERS[task.config.algorithm])(task)
+    return resolve_name(LEARNERS["grpo on episodes" if task.whole_episodes else task.config.algorithm])(task)
 
 
 def run_training(task: Task, out: Path, *, resume: bool = False, overwrite: bool = False) -> Learner:

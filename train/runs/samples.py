@@ -27,7 +27,7 @@ def _lines(batch: Batch, update: int, groups: int) -> Iterator[dict[str, Any]]:
                 "group": row.group,
                 "episode": group.seed,
                 "difficulty": group.difficulty,
-                "step": group.step,
+                **({"member": row.place.member, "step": row.place.step} if row.place else {"step": group.step}),
                 "policy_version": row.policy_version,
                 "completion": reply.text,
                 "action": reply.action,

@@ -26,7 +26,7 @@ class SftLearner(TrlLearner):
         summaries = folder.summaries(folder.job())
         parts = [str(folder.part_file(part)) for part, summary in summaries.items() if summary["rows"]]
         rows = Dataset.from_parquet(parts, columns=["prompt", "completion"])
-        if config.prompt.answers == "free":
+        if config.prompt.chats:
             rows = rows.add_column("chat_template_kwargs", [{"enable_thinking": config.prompt.reasoning}] * len(rows))
         # SFTTrainer makes the adapter before it sets the seed.
         torch.manual_seed(config.seed)

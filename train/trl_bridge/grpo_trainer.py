@@ -1,6 +1,7 @@
 """TRL's `GRPOTrainer` on collected batches. The overrides change what a step costs; the loss stays TRL's own."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,8 @@ class SharedPromptTrainer(ShardedTrainer, GRPOTrainer):
         decisions = args.generation_batch_size // args.num_generations * args.gradient_accumulation_steps
         placeholders = Dataset.from_dict({"prompt": [""] * decisions})
         super().__init__(model, list(map(_reward_function, reward_names)), args, placeholders, **options)
+        self.next_batch = next_batch
+        self._listed = False
         self.rollout_func = lambda *_: self._columns(next_batch())
         self.prompt_graph: PromptGraph | None = None
         """The sampler's pass over the batch's prompts, which the next pass with a gradient uses up."""
@@ -132,7 +135,7 @@ class SharedPromptTrainer(ShardedTrainer, GRPOTrainer):
         # TRL logs the KL only when it is in the loss. It costs a forward pass, so otherwise it is sampled.
         base_logps = None
         if self.beta == 0 and self.state.global_step % UPDATES_BETWEEN_KL == 0:
-            base_logps = self._base_logps(inputs)
+            base_logps = self._plain_logps(inputs, self.accelerator.unwrap_model(self.model).disable_adapter())
         # TRL's penalty would weigh listed choices alike, so theirs is added here.
         own_penalty = self.beta if self._listed else 0
         self.beta -= own_penalty
@@ -164,11 +167,12 @@ class SharedPromptTrainer(ShardedTrainer, GRPOTrainer):
         mean = (values.detach() * mask).sum() / mask.sum().clamp(min=1)
         self._metrics["train"][name].append(self.accelerator.gather(mean).mean().item())
 
-    def _base_logps(self, inputs: dict[str, Any]) -> torch.Tensor:
+    def _plain_logps(self, inputs: dict[str, Any], adapter: AbstractContextManager[Any]) -> torch.Tensor:
+        """With no gradient, under the adapter that the context sets."""
         ids, mask = (
             torch.cat([inputs[f"prompt_{part}"], inputs[f"completion_{part}"]], dim=1) for part in ("ids", "mask")
         )
-        with torch.no_grad(), self.accelerator.unwrap_model(self.model).disable_adapter():
+        with torch.no_grad(), adapter:
             width, allowed = inputs["completion_ids"].size(1), inputs.get("sampling_mask")
             return self._score_rows(self.model, ids, mask.bool(), width, allowed)[0]
 

@@ -20,7 +20,7 @@ from rollout.policies.base import Policy
 from rollout.policies.model import ModelPolicy
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.lora_layers import fuse_lora
-from rollout.sampling.models import layer_count, load_model, load_tokenizer, naming_failures, stop_ids
+from rollout.sampling.models import context_of, layer_count, load_model, load_tokenizer, naming_failures, stop_ids
 from rollout.sampling.vllm_server import ServerSampler
 from rollout.seeds import hashed
 from train.config.task import Task
@@ -33,7 +33,7 @@ from train.trl_bridge.arguments import training_arguments
 from train.trl_bridge.colocated import ColocatedSampler, colocating
 from train.trl_bridge.launcher import check_launcher, uses_fsdp, with_launchers_precision
 from train.trl_bridge.muon import use_muon
-from train.trl_bridge.options import lora_config, trainer_options
+from train.trl_bridge.options import engine_length, lora_config, trainer_options
 from train.trl_bridge.samplers import (
     OwnModelSampler,
     SamplerChoice,
@@ -128,6 +128,7 @@ class TrlLearner(Learner):
                 say(f"Looking for a vLLM server at {server_address(args)}, for up to {args.vllm_server_timeout:g} s.")
                 server = ServerSampler(server_address(args), config.model, args.vllm_server_timeout)
         self.trainer = trainer = self._adapted_trainer(load_model(config.model, args.bf16, **source | loading), writer)
+        writer.limit_context(context_of(trainer.model.config), engine_length(self.options))
         fuse_lora(trainer.model)
         self.sampler: TrainingSampler
         if kind == "server":

@@ -98,6 +98,9 @@ class TrainingSampler(Sampler):
         """The first prompts sampled in this block are exactly those of the next update."""
         yield
 
+    def expect_conversations(self) -> None:
+        self._engine.expect_conversations()
+
     def label_logits(self, requests: Sequence[Request]) -> list[list[float]]:
         with self.watch.timing("sampler"):
             return self._engine.label_logits(requests)
