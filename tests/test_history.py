@@ -1,6 +1,7 @@
 """`prompt.history`: earlier turns as chat messages."""
 
 import shutil
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -66,10 +67,7 @@ def test_past_the_context_the_first_turn_stays_and_the_older_half_of_the_rest_go
     drop = next(step for step in range(1, 16) if counts[step] <= counts[step - 1])
     assert counts[drop] == 1 + (drop - 1) // 2 > 1
     assert all(answer.prompt.history[0].opening == played[0].prompt.text for answer in played[1:])
-    assert all(
-        now.prompt.history[-1].following == last.prompt.observation
-        for last, now in zip(played, played[1:], strict=False)
-    )
+    assert all(now.prompt.history[-1].following == last.prompt.observation for last, now in pairwise(played))
 
 
 @pytest.mark.parametrize("template", [None, STRIPPING])

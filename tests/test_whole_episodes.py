@@ -121,13 +121,13 @@ def test_the_gradient_is_that_of_one_stock_pass_over_all_rows(tiny_config, tmp_p
 @pytest.mark.parametrize("grouping", ["episode", "gigpo"])
 def test_it_learns_with_one_update_for_each_batch(cli, tiny_config, tmp_path, grouping):
     status, _, log = cli(
-        "train", tiny_config, "--out", tmp_path, "--set", *LEDGE, f"grouping={grouping}", "trainer.max_steps=10"
+        "train", tiny_config, "--out", tmp_path, "--set", *LEDGE, f"grouping={grouping}", "trainer.max_steps=16"
     )
     rows = metrics(tmp_path)
     assert status == 0, log
-    assert [row["episodes"] for row in rows] == list(range(16, 161, 16))
+    assert [row["episodes"] for row in rows] == list(range(16, 257, 16))
     assert len({after["decisions"] - before["decisions"] for before, after in pairwise(rows)}) > 1
-    assert [row["learning_rate"] for row in rows] == pytest.approx(np.linspace(1e-2, 1e-3, 10))
+    assert [row["learning_rate"] for row in rows] == pytest.approx(np.linspace(1e-2, 1e-2 / 16, 16))
     assert rows[0]["success/default"] < 0.6 and rows[-1]["success/default"] > 0.9
     assert max(row["sampler_gap"] for row in rows) < 1e-4
     lines = [json.loads(line) for line in (tmp_path / "samples.jsonl").read_text().splitlines()]
