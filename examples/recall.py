@@ -1,6 +1,6 @@
 """A task that cannot be solved without its history, as a plain Gymnasium-style class.
 
-pyre-rl train recall
+pyre-rl train examples/recall.yaml
 """
 
 from random import Random

@@ -155,3 +155,12 @@ def test_it_overlaps_and_takes_text_rewards(tiny_config, tiny_model, tmp_path):
     rows = metrics(tmp_path)
     assert [(row["staleness"], row["episodes"]) for row in rows] == [(0, 16), (1, 32), (1, 48), (1, 64)]
     assert rows[-1]["rewards/waiting/mean"] > rows[0]["rewards/waiting/mean"] > 0
+
+
+@pytest.mark.parametrize("grouping", ["decision", "episode"])
+def test_a_run_ends_at_its_budget_of_decisions(cli, tiny_config, tmp_path, grouping):
+    options = *LEDGE, f"grouping={grouping}", "max_decisions=50", "trainer.max_steps=100"
+    for _ in range(2):
+        assert cli("train", tiny_config, "--out", tmp_path, "--resume", "--set", *options)[0] == 0
+        *_, before, last = metrics(tmp_path)
+        assert before["decisions"] < 50 <= last["decisions"]

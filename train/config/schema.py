@@ -42,7 +42,7 @@ TRAINER_DEFAULTS = {
     },
 }
 LORA_DEFAULTS = {"r": 16, "lora_alpha": 32, "target_modules": "all-linear", "task_type": "CAUSAL_LM"}
-_GRPO_KEYS = ("grouping", "gigpo", "score_actions", "final_entropy_share", "overlap", "fork", "guard")
+_GRPO_KEYS = ("grouping", "gigpo", "max_decisions", "score_actions", "final_entropy_share", "overlap", "fork", "guard")
 LANGUAGE_KEYS = ("model", "adapter", "dataset", "prompt", "samples", "lora", *_GRPO_KEYS)
 """What only a language model has."""
 IGNORED_BY_SFT = ("reward", "curriculum", *_GRPO_KEYS)
@@ -114,6 +114,8 @@ class Config(Settings):
     grouping: Literal["decision", "episode", "gigpo"] | None = None
     """What a group is. Unless given, `decision` in a world that forks, and else `episode`."""
     gigpo: GigpoSettings = GigpoSettings()
+    max_decisions: int = Field(default=0, ge=0)
+    """Above 0, the run ends with the update that brings its decisions to this many, if `max_steps` has not ended it."""
     score_actions: Literal["sampled", "all"] = "sampled"
     """`all` puts every legal action in each group, weighted by its probability."""
     final_entropy_share: float = Field(default=1.0, ge=0, le=1)

@@ -73,6 +73,10 @@ class EpisodeLearner(GroupLearner):
         for name, mean in zip(self.scorer.weights, weighted_mean(returns, None).tolist(), strict=True):
             self.trainer.log_mean(f"rewards/{name}/mean", mean)
 
+    @property
+    def decisions(self) -> int:
+        return self._counts["decisions"]
+
     def _figures(self) -> Metrics:
         return self.progress.figures() | self._counts
 

@@ -82,9 +82,12 @@ class GrpoLearner(GroupLearner):
         own = advantages[self.rank * len(groups) :]
         return [group._replace(advantages=scaled) for group, scaled in zip(groups, own, strict=False)]
 
+    @property
+    def decisions(self) -> int:
+        return round(super().decisions / self.args.num_generations / self.args.num_iterations)
+
     def _figures(self) -> Metrics:
-        decisions = super()._figures()["decisions"] / self.args.num_generations / self.args.num_iterations
-        return self.pool.figures() | {"decisions": round(decisions)} | self._stand_in_success()
+        return self.pool.figures() | super()._figures() | self._stand_in_success()
 
     def _stand_in_success(self) -> Metrics:
         """The pool's own rate cannot show early progress: it rests on a few episodes, and the short ones end first."""

@@ -52,10 +52,11 @@ class NothingLeft(Exception):
 class RunCallback(TrainerCallback):
     on_start: Callable[[], None]
     on_update: Callable[[Metrics], None]
+    finished: Callable[[], bool]
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.on_start()
-        if state.global_step >= state.max_steps:
+        if self.finished():
             raise NothingLeft
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
@@ -67,6 +68,7 @@ class RunCallback(TrainerCallback):
         if "loss" in logs:
             # TRL's own counts of time and passes describe the placeholders.
             self.on_update({key: value for key, value in logs.items() if key not in ("epoch", "step_time")})
+            control.should_training_stop = self.finished()
 
 
 class TrlLearner(Learner):
@@ -105,8 +107,13 @@ class TrlLearner(Learner):
 
     def _figures(self) -> Metrics:
         """The algorithm's own metrics of the latest update."""
-        rows_per_update = self.args.per_device_train_batch_size * self.args.gradient_accumulation_steps * self.ranks
-        return {"decisions": self.step * rows_per_update}
+        return {"decisions": self.decisions}
+
+    @property
+    def decisions(self) -> int:
+        """Those trained on so far."""
+        args = self.args
+        return self.step * args.per_device_train_batch_size * args.gradient_accumulation_steps * self.ranks
 
     def _finish_update(self) -> None:
         """Waits for any work that ran beside the update."""
@@ -200,7 +207,9 @@ class TrlLearner(Learner):
 
     @property
     def finished(self) -> bool:
-        return self.step >= self.total_steps
+        return self.step >= self.total_steps or (
+            0 < self.task.config.max_decisions <= self.decisions and self.can_pause
+        )
 
     @property
     def can_pause(self) -> bool:
@@ -223,7 +232,7 @@ class TrlLearner(Learner):
 
         if self.rank == 0 and self.options.get("log_completions"):
             Path(self.args.output_dir, "completions").mkdir(exist_ok=True)
-        self.trainer.add_callback(RunCallback(on_start, check_and_pass_on))
+        self.trainer.add_callback(RunCallback(on_start, check_and_pass_on, lambda: self.finished))
         with suppress(NothingLeft):
             self.trainer.train(resume_from_checkpoint=self._checkpoint)
 
