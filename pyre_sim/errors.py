@@ -25,6 +25,11 @@ class Diverged(RunError):
     """A model whose numbers or answers have gone bad."""
 
 
+def plain_text(text: str) -> str:
+    """With control characters spelt out, so that another's text cannot drive a terminal."""
+    return "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)
+
+
 def suggest(given: object, valid: Iterable[str]) -> str:
     """A sentence that names the valid value nearest to `given`, and the others if they are few."""
     names = list(valid)

@@ -185,6 +185,8 @@ class World(ABC):
 
     replays: bool = True
     """Whether a seed and actions decide an episode. If not, no step is ever played twice."""
+    environment: Mapping[str, Any] = {}
+    """The `environment` settings that it was given, for a run's config."""
     prompt_defaults: Mapping[str, Any] = {}
     """The prompt settings that suit it, where neither the user nor an adapter gives any."""
 
@@ -236,6 +238,13 @@ class World(ABC):
     def with_scenario(self, path: Path) -> "World":
         """This world with a user's scenario as its only difficulty."""
         raise UsageError(f"the world {self.name!r} takes no scenario files: choose a difficulty")
+
+    def with_environment(self, environment: Mapping[str, Any]) -> "World":
+        """This world with these `environment` settings over its own."""
+        raise UsageError(
+            f"the world {self.name!r} takes no 'environment' settings: they are for gym:, gem: and openenv: worlds, "
+            "and for classes with Gymnasium's reset and step"
+        )
 
     @abstractmethod
     def parse_action(self, text: str) -> int | None:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pyre_sim.errors import UsageError
-from pyre_sim.registry import DEFAULT_WORLD, WORLDS, load_world
+from pyre_sim.outside.names import as_file_name
+from pyre_sim.registry import DEFAULT_WORLD, WORLDS, is_text_environment, world_name
 from pyre_sim.user_code import refuse_while_loading
 from reward.settings import Functions
 from rollout.output.display import print_table, say
@@ -14,7 +15,7 @@ from train.config.task import ENTROPY_COEF, Task, make_task
 from train.runs.folder import RunFolder, read_json
 from train.runs.model_card import comparison
 
-DEFAULT_CONFIG, ANY_WORLD_CONFIG = "quickstart", "any-world"
+DEFAULT_CONFIG, ANY_WORLD_CONFIG, TEXT_CONFIG = "quickstart", "any-world", "text-environment"
 
 
 def launch(
@@ -33,10 +34,10 @@ def launch(
     refuse_while_loading("train")
     if resume and overwrite:
         raise UsageError("a run can be resumed or overwritten, not both")
-    world_name = None if world is None else load_world(world).name
-    chosen = _usual_config(world_name) if source is None else source
+    name = None if world is None else world_name(world)
+    chosen = _usual_config(world, name) if source is None else source
     stem = "run" if isinstance(chosen, Mapping) else find_config(chosen).stem
-    folder = RunFolder(out or Path("runs") / "-".join(dict.fromkeys(filter(None, [stem, world_name]))))
+    folder = RunFolder(out or Path("runs") / "-".join(dict.fromkeys(filter(None, [stem, name and as_file_name(name)]))))
     if resume and source is None:
         if not folder.holds_a_run():
             raise UsageError(f"{folder.path} holds no run to resume. Name a config as well to start one there")
@@ -52,7 +53,7 @@ def launch(
     try:
         task = _checked_task(config, server, functions)
     except UsageError as error:
-        if world_name and not isinstance(chosen, Mapping) and not stem.startswith(ANY_WORLD_CONFIG):
+        if name and not isinstance(chosen, Mapping) and not stem.startswith((ANY_WORLD_CONFIG, TEXT_CONFIG)):
             _note_other_world(error, load_config(chosen, overrides).world, config.world)
         raise
 
@@ -66,10 +67,12 @@ def launch(
     return folder, run_training(task, folder.path, resume=resume, overwrite=overwrite).rank == 0
 
 
-def _usual_config(world: str | None) -> Path:
-    if world in (None, DEFAULT_WORLD):
+def _usual_config(world: str | None, name: str | None) -> Path:
+    if world is None or name == DEFAULT_WORLD:
         return find_config(DEFAULT_CONFIG)
-    return shipped_configs()[world if world in WORLDS and world in shipped_configs() else ANY_WORLD_CONFIG]
+    if is_text_environment(world):
+        return find_config(TEXT_CONFIG)
+    return shipped_configs()[name if name in WORLDS and name in shipped_configs() else ANY_WORLD_CONFIG]
 
 
 def _with_stored_entropy(config: Config, stored: Config) -> Config:

@@ -9,7 +9,7 @@ from typing import Any
 from huggingface_hub import try_to_load_from_cache
 
 from pyre_sim.errors import UsageError, one_of, suggest
-from pyre_sim.registry import load_world
+from pyre_sim.registry import is_text_environment, load_world
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
 from rollout.policies.adapter_folder import read_loading
@@ -60,15 +60,19 @@ def load_policy(
     return load_model_policy(source, world, prompt or {}, temperature, precision, sampler, vllm_server)
 
 
-def open_world(name: str, scenario: str | Path | None, server: str | None) -> World:
+def open_world(
+    name: str, scenario: str | Path | None, server: str | None, environment: Mapping[str, Any] | None = None
+) -> World:
     """With `server`, the world's episodes are played there."""
     if server is None:
-        return load_world(name, scenario)
+        return load_world(name, scenario, environment)
     if scenario is not None:
         raise UsageError("a server plays its own scenarios: give a scenario or --server, not both")
+    if is_text_environment(name):
+        raise UsageError("--server is for our own worlds: name any other server as --world openenv:URL")
     from rollout.environments.remote import RemoteWorld
 
-    return RemoteWorld(load_world(name), server)
+    return RemoteWorld(load_world(name, None, environment), server)
 
 
 def _names_an_endpoint(name: str | Path) -> bool:

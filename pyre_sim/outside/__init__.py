@@ -1,0 +1,1 @@
+"""Text environments that were written for other tools, behind the world interface."""
