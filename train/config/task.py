@@ -54,7 +54,7 @@ class Task:
 
 def make_task(config: Config, server: str | None = None, functions: Functions | None = None) -> Task:
     """The task's config also has what the given one left to its world, its adapter or its dataset."""
-    world, sources = open_world(config.world, config.scenario, server), None
+    world, sources = open_world(config.world, config.scenario, server, config.environment), None
     if config.adapter or config.dataset:
         # Imported here, so that other configs are checked without waiting for torch.
         from train.config.starting_point import find_sources, inherited_settings
