@@ -6,12 +6,12 @@ prompt:
   max_tokens: 8
 grouping: gigpo
 evaluation:
-  episodes: 300
+  episodes: 100
   validate_every: 0
 lora:
   top_layers: 12
 trainer:
-  max_steps: 60
+  max_steps: 25
   learning_rate: 1e-3
   scale_rewards: group
   entropy_coef: 0.02

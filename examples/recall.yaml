@@ -9,7 +9,7 @@ evaluation:
 lora:
   top_layers: 12
 trainer:
-  max_steps: 60
+  max_steps: 30
   learning_rate: 1e-3
   scale_rewards: group
   num_generations: 8
