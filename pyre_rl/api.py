@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from pyre_rl.run import Run
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.packages import SHARED_NAMES, claim
-from pyre_sim.registry import WorldObject, load_world, register_world
-from pyre_sim.world import View
+from pyre_sim.registry import WorldObject, is_text_environment, load_world, register_world, world_name
+from pyre_sim.world import View, World
 
 if TYPE_CHECKING:
     from rollout.policies.base import Policy
@@ -68,11 +68,18 @@ def train(
     from reward.settings import by_name
     from train.launch import launch, print_results
 
-    overrides, made = _overrides(set), None
-    if world is not None and not isinstance(world, str):
+    overrides = _overrides(set)
+    unnamed: WorldObject | None = None
+    if world is not None and not isinstance(world, str | World) and is_text_environment(world):
+        # It is not started here, since the config may hold settings that it needs.
+        unnamed, world = world, world_name(register_world(world))
+    elif world is not None and not isinstance(world, str):
         made = load_world(world)
+        unnamed = None if made.loaded_as else made
         world, scenario = made.loaded_as or (register_world(made).name, None)
         overrides += [("scenario", scenario)] if scenario else []
+        if made.environment:
+            overrides.insert(0, ("environment", made.environment))
     flags: dict[str, Any] = {"resume": resume, "overwrite": overwrite, "functions": by_name(rewards)}
     folder, main = launch(_config_source(config), _path(out), overrides, world, dry_run=dry_run, **flags)
     if dry_run:
@@ -80,7 +87,7 @@ def train(
     if main:
         print_results(folder)
     run = Run(folder.path)
-    run._world = made if made and not made.loaded_as else None
+    run._world = unnamed
     return run
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pyre_rl.run import Run
 from pyre_sim.errors import UsageError, one_of
-from pyre_sim.registry import DEFAULT_WORLD, WorldObject, load_world
+from pyre_sim.registry import DEFAULT_WORLD, WorldObject, load_world, world_name
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
 from rollout.policies.base import Policy
@@ -17,23 +17,29 @@ from rollout.policies.loading import load_policy
 from rollout.policies.text import NarratedPolicy, TextPolicy
 from rollout.prompts.settings import PromptSettings
 from rollout.prompts.text import PromptWriter
-from train.runs.folder import run_of
+from train.runs.folder import run_of, trained_environment
 
 OPTIONS = ("prompt", "temperature", "precision", "sampler", "vllm_server", "endpoint")
 
 
 def world_for(world: str | WorldObject | None, policy: Any) -> World:
-    """Unless given, the world and the scenario that a run was trained in."""
-    if world is not None:
+    """Unless given, the world, the scenario and the environment settings that a run was trained in."""
+    if isinstance(world, World):
         return load_world(world)
+    source = policy.loaded_from if isinstance(policy, Policy) else policy
+    folder = Path(source).expanduser() if isinstance(source, str | PathLike) else None
+    if world is not None:
+        if not (folder and run_of(folder)):
+            return load_world(world)
+        name = world if isinstance(world, str) else world_name(world)
+        return load_world(world, None, trained_environment(folder, name))
     if isinstance(policy, TextPolicy):
         return policy.writer.world
-    if isinstance(policy, Run) and policy._world:
-        return policy._world
-    source = policy.loaded_from if isinstance(policy, Policy) else policy
-    if isinstance(source, str | PathLike) and (run := run_of(Path(source).expanduser())):
+    if folder and (run := run_of(folder)):
         config = run.config()
-        return load_world(config.world, config.scenario)
+        if isinstance(policy, Run) and policy._world:
+            return load_world(policy._world, None, config.environment)
+        return load_world(config.world, config.scenario, config.environment)
     return load_world(DEFAULT_WORLD)
 
 
@@ -70,4 +76,5 @@ def with_prompts(policy: Policy, world: World, options: Mapping[str, Any]) -> Te
 
 
 def _writer(world: World, options: Mapping[str, Any]) -> PromptWriter:
-    return PromptWriter(world, validated(PromptSettings, options.get("prompt") or {}, "prompt"))
+    settings = {**world.prompt_defaults, **(options.get("prompt") or {})}
+    return PromptWriter(world, validated(PromptSettings, settings, "prompt"))

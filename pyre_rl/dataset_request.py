@@ -9,11 +9,12 @@ from typing import Any, get_args
 
 from pyre_rl.choosing import opened_policy, with_prompts
 from pyre_sim.errors import RunError, UsageError, one_of
+from pyre_sim.outside.settings import deciding
 from pyre_sim.user_code import name_of, refuse_while_loading, source_digest
 from pyre_sim.user_files import read_text, validated
 from pyre_sim.world import World
 from reward.settings import Functions
-from rollout.dataset.card import write_card
+from rollout.dataset.card import failed_episodes, write_card
 from rollout.dataset.job import SCORED_FORMATS, DatasetFolder, Format, Job, ScoredWith, part_size
 from rollout.dataset.writer import Player, batches, write_batch
 from rollout.output.display import progress, say
@@ -53,6 +54,8 @@ class DatasetRequest:
         """All that can be checked before the policy loads."""
         refuse_while_loading("write_dataset")
         self.folder.check_usable()
+        if self.scored and not self.world.replays:
+            self.world.require("forking", f"the format {self.settings['format']} (but not steps or sft)")
         if self._names_a_reward and not self.scored:
             raise UsageError(
                 f"the format {self.settings['format']} holds only the world's own reward: "
@@ -92,6 +95,7 @@ class DatasetRequest:
             "rows": rows,
             "new_rows": rows - old_rows,
             "episodes": sum(len(job.episodes_of(part)) for part in summaries),
+            **({} if self.world.replays else {"failed_episodes": failed_episodes(summaries.values())}),
             "complete": len(summaries) == len(job.parts),
             "rows_per_second": (rows - old_rows) / seconds,
         }
@@ -155,6 +159,7 @@ class DatasetRequest:
             **self.settings,
             "world": self.world.name,
             "world_digest": self.world.digest,
+            "environment": None if self.world.replays else deciding(self.world.environment),
             "scenario": read_text(self.scenario) if self.scenario else None,
             "episodes_a_part": part_size(self.settings["episodes"] * len(self.settings["difficulties"])),
             "prompt": prompt,

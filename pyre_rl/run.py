@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pyre_sim.errors import UsageError
 from pyre_sim.packages import claim
-from pyre_sim.world import World
+from pyre_sim.registry import WorldObject
 
 if TYPE_CHECKING:
     from train.runs.folder import RunFolder
@@ -20,7 +20,7 @@ class Run:
         self.path = Path(path).expanduser().absolute()
         if not (self.path / "run.json").is_file():
             raise UsageError(f"{path} holds no run")
-        self._world: World | None = None
+        self._world: WorldObject | None = None
         """The object that `train` was given, since a later one can take its name."""
 
     def __repr__(self) -> str:

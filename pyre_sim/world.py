@@ -120,6 +120,7 @@ class Episodes(ABC):
         return len(self.seeds)
 
     def running(self) -> Rows:
+        """The episodes to step next. Others may be waiting their turn, so ask until there are none."""
         return np.flatnonzero(self.endings == Ending.RUNNING.value)
 
     @abstractmethod
@@ -137,6 +138,10 @@ class Episodes(ABC):
     def observation(self, row: int) -> dict[str, Any]:
         """The narrative and its fields, beside the hidden state that renderers need. Not for prompts."""
         return {"narrative": self.views(np.array([row]), "narrative", "none")[0].text, "done": bool(self.endings[row])}
+
+    def observed(self, row: int) -> list[str]:
+        """The first observation, and the one after each step. Kept only where a replay cannot bring them back."""
+        return []
 
     def fork(self, rows: Rows, futures: NDArray[np.int64] | None = None) -> Self:
         """Independent copies. Those with equal `futures` share their random numbers; 0 keeps the original's."""

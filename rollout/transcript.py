@@ -39,10 +39,12 @@ def transcribe(episodes: Episodes, policy: Policy, scorer: Scorer, on_ended: Cal
     order = np.argsort(rows, kind="stable")
     answers = [answer for step in played for answer in step.turn.answers]
     weighed = [chances for step in played for chances in step.turn.probabilities]
+    # An episode may have waited for its turn, so its steps are counted from its own first.
+    steps = np.arange(len(rows)) - np.searchsorted(rows[order], rows[order])
     return Transcript(
         episodes,
         rows[order],
-        np.repeat(np.arange(len(played)), [len(step.rows) for step in played])[order],
+        steps,
         np.concatenate([step.turn.actions for step in played])[order],
         np.concatenate([step.scores for step in played])[order],
         [answers[index] for index in order.tolist()] if answers else [],
@@ -51,7 +53,7 @@ def transcribe(episodes: Episodes, policy: Policy, scorer: Scorer, on_ended: Cal
 
 
 def episode_records(transcript: Transcript, world: World, difficulties: list[str]) -> Iterator[dict[str, Any]]:
-    """Each episode as plain data. Its seed, difficulty and actions replay it exactly."""
+    """Each episode as plain data. Its seed, difficulty and actions replay it exactly, if its world `replays`."""
     names, episodes = Scorer(world).world_rubrics, transcript.episodes
     for row, indices in enumerate(transcript.by_episode(np.arange(len(transcript.rows)))):
         steps = []
@@ -67,4 +69,7 @@ def episode_records(transcript: Transcript, world: World, difficulties: list[str
                 step["probabilities"] = {world.action_text(action): round(chance, 6) for action, chance in chances}
             steps.append(step | {"rubrics": rubrics})
         ending = Ending(episodes.endings[row]).name.lower()
-        yield {"seed": int(episodes.seeds[row]), "difficulty": difficulties[row], "ending": ending, "steps": steps}
+        record = {"seed": int(episodes.seeds[row]), "difficulty": difficulties[row], "ending": ending, "steps": steps}
+        if not world.replays:
+            record |= {"failed": bool(episodes.failed[row]), "observations": episodes.observed(row)}
+        yield record

@@ -13,7 +13,7 @@ from train.config.loading import ConfigSource, Overrides, find_config, key_of, l
 from train.config.schema import Config
 from train.config.task import ENTROPY_COEF, Task, make_task
 from train.runs.folder import RunFolder, read_json
-from train.runs.model_card import comparison
+from train.runs.model_card import comparison, episodes_played
 
 DEFAULT_CONFIG, ANY_WORLD_CONFIG, TEXT_CONFIG = "quickstart", "any-world", "text-environment"
 
@@ -108,6 +108,6 @@ def _note_other_world(error: UsageError, written_for: str, world: str) -> None:
 def print_results(folder: RunFolder) -> None:
     results, last = read_json(folder.evaluation_file), folder.metrics()[-1]
     if "trained" in results:
-        episodes = results["trained"][0]["episodes"]
+        episodes = episodes_played(results["trained"][0])
         print_table(f"Success on {episodes} held-out episodes each (95% interval)", *comparison(results))
     print(f"Trained on {last['decisions']} decisions in {last['time/training'] / 60:.1f} minutes.")

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 from pyre_rl.commands import options
-from pyre_sim import load_world
 from pyre_sim.errors import RunError, UsageError
 from pyre_sim.world import World
 from rollout.output import durable
@@ -74,8 +73,9 @@ def _write_report(arguments: Namespace, beside: Path) -> dict[str, Any]:
     from pyre_rl.report.films import film_examples
     from pyre_rl.report.page import render
 
-    world = load_world(options.chosen_world(arguments), arguments.scenario)
-    world.require("pictures", "compare")
+    world = options.opened_world(arguments)
+    if world.replays:
+        world.require("pictures", "compare")
     difficulties = _difficulties(arguments, world)
     seeds = episode_seeds(Stream.EVALUATION, arguments.seed, range(arguments.episodes)).tolist()
     entrants = check_entrants(arguments, world)

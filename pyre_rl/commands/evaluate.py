@@ -11,7 +11,6 @@ from rollout.evaluation.episodes import play_out, summarise
 from rollout.evaluation.saved_episodes import Source, saving
 from rollout.output.display import print_table, progress, rate_and_score, results_title
 from rollout.policies.base import Policy
-from rollout.policies.loading import open_world
 from rollout.seeds import Stream, episode_seeds
 
 
@@ -29,7 +28,7 @@ def _saving(arguments: Namespace, world: World, policy: Policy) -> AbstractConte
 
 
 def _results(arguments: Namespace) -> list[dict[str, Any]]:
-    world = open_world(options.chosen_world(arguments), arguments.scenario, arguments.server)
+    world = options.opened_world(arguments, arguments.server)
     difficulties = options.chosen_difficulties(arguments, world)
     stream = Stream.VALIDATION if arguments.validation else Stream.EVALUATION
     seeds = episode_seeds(stream, arguments.seed, range(arguments.episodes))
@@ -65,5 +64,7 @@ def run(arguments: Namespace) -> None:
             for result in results
         ],
     )
+    if any(result.get("failed_episodes") for result in results):
+        print("The figures leave out the episodes whose environment failed.")
     if any(result["unreadable_share"] for result in results):
         print("Unreadable answers:", ", ".join(f"{r['difficulty']} {r['unreadable_share']:.1%}" for r in results))

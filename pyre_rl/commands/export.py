@@ -10,7 +10,7 @@ from pyre_sim.registry import DEFAULT_WORLD, load_world
 from rollout.output.display import say
 from rollout.policies.loading import model_folder
 from rollout.prompts.settings import SETTINGS_FILE
-from train.runs.folder import trained_world
+from train.runs.folder import trained_environment, trained_world
 
 if TYPE_CHECKING:
     from rollout.export.difference import Difference
@@ -89,7 +89,8 @@ def run(arguments: Namespace) -> None:
     saved = _find_adapter(arguments.source)
     world_name = arguments.world or trained_world(Path(arguments.source).expanduser()) or DEFAULT_WORLD
     try:
-        world = load_world(world_name) if arguments.check else None
+        environment = trained_environment(Path(arguments.source).expanduser(), world_name)
+        world = load_world(world_name, None, environment) if arguments.check else None
     except UsageError as error:
         error.add_note("Only the comparison needs a world: name one with --world, or skip it with --check 0.")
         raise

@@ -11,19 +11,22 @@ from typing import Any
 
 from pyre_rl.choosing import with_prompts
 from pyre_sim.errors import UsageError, one_of
-from pyre_sim.registry import DEFAULT_WORLD, WORLDS, load_world
+from pyre_sim.outside.settings import deciding
+from pyre_sim.registry import DEFAULT_WORLD, WORLDS, is_text_environment, load_world
+from pyre_sim.user_files import differences
 from pyre_sim.world import World
 from rollout import Endpoint, load_policy
 from rollout.policies.base import Policy
-from rollout.policies.loading import PRECISIONS, SAMPLERS
+from rollout.policies.loading import PRECISIONS, SAMPLERS, open_world
 from rollout.policies.text import TextPolicy
-from train.runs.folder import trained_world
+from train.config.loading import load_environment
+from train.runs.folder import trained_environment, trained_world
 
 POLICY_HELP = (
     "wait, random, explorer or another of the world's scripts; a run's folder; a model or adapter (folder or Hub id); "
     "or an OpenAI-compatible endpoint (its URL, openai, or openai:MODEL)"
 )
-PROMPT_OPTIONS = ("style", "memory", "answers", "reasoning", "max_tokens", "system", "template")
+PROMPT_OPTIONS = ("style", "memory", "answers", "reasoning", "max_tokens", "system", "template", "history")
 
 
 def positive(text: str) -> int:
@@ -35,13 +38,26 @@ def positive(text: str) -> int:
 def add_world_options(parser: ArgumentParser, difficulty_help: str) -> None:
     parser.add_argument(
         "--world",
-        help=f"{', '.join(WORLDS)} or file.py:Class (default: that of a run given as policy, or {DEFAULT_WORLD})",
+        help=f"{', '.join(WORLDS)}, file.py:Class, gym:ID, gem:ID or openenv:URL "
+        f"(default: that of a run given as policy, or {DEFAULT_WORLD})",
     )
+    add_environment_option(parser)
     level = parser.add_mutually_exclusive_group()
     level.add_argument("--difficulty", help=difficulty_help)
     level.add_argument("--scenario", type=Path, metavar="FILE", help="a level of your own")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--json", action="store_true", help="print JSON lines, and nothing else")
+
+
+def add_environment_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--environment",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a text environment's settings, or a config that holds them (default: those of a run given as policy)",
+    )
 
 
 def add_episode_options(parser: ArgumentParser) -> None:
@@ -53,6 +69,8 @@ def add_episode_options(parser: ArgumentParser) -> None:
 def add_held_out_options(parser: ArgumentParser, usual_difficulties: str) -> None:
     add_world_options(parser, f"one or more, with commas (default: {usual_difficulties})")
     parser.add_argument("--episodes", type=positive, default=100, help="for each difficulty (default: 100)")
+    # An abbreviation that --environment would make ambiguous.
+    parser.add_argument("--e", dest="episodes", type=positive, default=SUPPRESS, help=SUPPRESS)
 
 
 def new_file(text: str) -> Path:
@@ -72,6 +90,7 @@ def add_model_options(parser: ArgumentParser) -> None:
     group.add_argument("--max-tokens", type=positive, metavar="N", help="the budget of a free answer")
     group.add_argument("--system", metavar="TEXT", help="a system prompt, in place of the world's goal")
     group.add_argument("--template", metavar="TEXT", help="the rest of the prompt, with {observation} in it")
+    group.add_argument("--history", metavar="N|all", help="earlier turns to show, as chat messages")
     group.add_argument("--temperature", type=float, default=1.0, help="0 takes the likeliest token (default: 1)")
     # An abbreviation that --template would make ambiguous.
     group.add_argument("--temp", dest="temperature", type=float, default=SUPPRESS, help=SUPPRESS)
@@ -87,16 +106,39 @@ def add_model_options(parser: ArgumentParser) -> None:
     group.add_argument("--timeout", type=float, default=usual.timeout, help="seconds for a request (%(default)g)")
 
 
+def _policy_names(arguments: Namespace) -> list[str]:
+    return list(filter(None, getattr(arguments, "policies", None) or [arguments.policy]))
+
+
+def _scripts(world: str) -> tuple[str, ...]:
+    """A text environment is not started for this: it may need settings."""
+    return ("random",) if is_text_environment(world) else load_world(world).scripted_policies
+
+
 def chosen_world(arguments: Namespace) -> str:
     if arguments.world is not None:
         return arguments.world
-    names = getattr(arguments, "policies", None) or [arguments.policy]
     # A scripted policy's name wins over a folder's, and only the world knows those names.
-    worlds = {name: world for name in filter(None, names) if (world := trained_world(Path(name).expanduser()))}
-    found = {world for name, world in worlds.items() if name.lower() not in load_world(world).scripted_policies}
+    worlds = {name: world for name in _policy_names(arguments) if (world := trained_world(Path(name).expanduser()))}
+    found = {world for name, world in worlds.items() if name.lower() not in _scripts(world)}
     if len(found) > 1:
         raise UsageError(f"these runs were trained in {' and '.join(sorted(found))}: choose one with --world")
     return found.pop() if found else DEFAULT_WORLD
+
+
+def chosen_environment(arguments: Namespace, world: str) -> dict[str, Any]:
+    """Those of the runs that were trained in `world`, under those on the command line."""
+    trained = [trained_environment(Path(name).expanduser(), world) for name in _policy_names(arguments)]
+    bases = [base for base in trained if base is not None] or [{}]
+    first, *others = (load_environment(base, arguments.environment) for base in bases)
+    if keys := {key for other in others for key, *_ in differences(deciding(first), deciding(other))}:
+        raise UsageError(f"these runs were trained with different {', '.join(sorted(keys))}: choose with --environment")
+    return first
+
+
+def opened_world(arguments: Namespace, server: str | None = None) -> World:
+    name = chosen_world(arguments)
+    return open_world(name, arguments.scenario, server, chosen_environment(arguments, name))
 
 
 def chosen_difficulties(arguments: Namespace, world: World) -> list[str]:

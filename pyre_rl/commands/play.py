@@ -14,7 +14,8 @@ from rich.table import Table
 from rich.text import Text
 
 from pyre_rl.commands import options
-from pyre_sim import Ending, UsageError, load_world
+from pyre_sim import Ending, UsageError
+from pyre_sim.errors import RunError, plain_text
 from pyre_sim.user_files import read_text
 from pyre_sim.world import Episodes, Rows, World, as_actions
 from reward import Scorer
@@ -25,6 +26,7 @@ from rollout.output.display import say
 from rollout.policies.base import Policy, Replay, Turn
 
 SECONDS_PER_FRAME = 0.25
+QUIT = "/quit"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,7 +41,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _read_actions(world: World, path: Path) -> list[int]:
     actions = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        if text := line.partition("#")[0].strip():
+        # A text environment's answers have no comments.
+        if text := line.partition("#")[0].strip() if world.replays else line:
             if (action := world.parse_action(text)) is None:
                 raise UsageError(f"{path}, line {number}: {text[:80]!r} is not an action. {world.call_guide}")
             actions.append(action)
@@ -67,6 +70,24 @@ class Keyboard(Policy):
             say(f"That is not an action that can be read. {self._world.call_guide}")
 
 
+class Typist(Policy):
+    """For a text environment, which gets each line as it is."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def act(self, episodes: Episodes, rows: Rows) -> Turn:
+        [view] = episodes.views(rows, "brief", "none")
+        typed = ""
+        if not episodes.failed[0]:
+            if view.choices:
+                say(plain_text("Legal actions: " + " | ".join(choice.label for choice in view.choices)))
+            print(f"Your answer, or {QUIT} > ", end="", file=sys.stderr, flush=True)
+            if (typed := input()).strip() == QUIT:
+                raise EOFError
+        return Turn(as_actions([self._world.parse_action(typed) or self._world.idle_action]))
+
+
 def _steps(world: World, episodes: Episodes, policy: Policy) -> Iterator[dict[str, Any]]:
     scorer = Scorer(world)
     given = policy.length if isinstance(policy, Replay) else None
@@ -81,6 +102,7 @@ def _steps(world: World, episodes: Episodes, policy: Policy) -> Iterator[dict[st
                 "done": bool(episodes.endings[0]),
                 "ending": Ending(episodes.endings[0]).name.lower(),
                 "narrative": episodes.observation(0)["narrative"],
+                **({} if world.replays else {"failed": bool(episodes.failed[0])}),
             } | _score(episodes)
     except EOFError:
         return
@@ -100,13 +122,16 @@ def _draw(console: Console, episodes: Episodes, heading: str) -> None:
     )
     frame = Table.grid(padding=(0, 2))
     frame.add_column(no_wrap=True)
-    frame.add_row(picture, Text.assemble((heading, "bold"), "\n\n", episodes.observation(0)["narrative"]))
-    console.clear()
+    narrative = plain_text(episodes.observation(0)["narrative"])
+    frame.add_row(picture, Text.assemble((plain_text(heading), "bold"), "\n\n", narrative))
+    # A conversation's earlier turns stay on the screen.
+    if not episodes.observed(0):
+        console.clear()
     console.print(frame, "")
 
 
 def run(arguments: Namespace) -> None:
-    world = load_world(options.chosen_world(arguments), arguments.scenario)
+    world = options.opened_world(arguments)
     if arguments.gif:
         world.require("pictures", "--gif")
     episodes = world.reset(
@@ -115,8 +140,10 @@ def run(arguments: Namespace) -> None:
     with options.json_lines() as emit:
         if arguments.policy:
             policy = options.chosen_policy(arguments, world)
+        elif arguments.actions:
+            policy = Replay(world, [_read_actions(world, arguments.actions)])
         else:
-            policy = Replay(world, [_read_actions(world, arguments.actions)]) if arguments.actions else Keyboard(world)
+            policy = Keyboard(world) if world.replays else Typist(world)
     frames = [frame(episodes, 0, "Step 0")]
 
     def filmed() -> Iterator[dict[str, Any]]:
@@ -130,10 +157,12 @@ def run(arguments: Namespace) -> None:
             for step in filmed():
                 emit(step)
         else:
-            _show(episodes, filmed(), paced=not isinstance(policy, Keyboard))
+            _show(episodes, filmed(), paced=not isinstance(policy, Keyboard | Typist))
     if arguments.gif:
         with durable.replacing(arguments.gif) as staged:
             write_gif(frames, staged)
+    if episodes.failed[0]:
+        raise RunError(f"the environment {world.name} failed: see the warning above")
 
 
 def _heading(step: dict[str, Any]) -> str:
@@ -148,6 +177,6 @@ def _show(episodes: Episodes, steps: Iterator[dict[str, Any]], paced: bool) -> N
             time.sleep(SECONDS_PER_FRAME)
         total += step["reward"]
         _draw(console, episodes, _heading(step))
-    ending = Ending(episodes.endings[0])
+    ending = Ending.RUNNING if episodes.failed[0] else Ending(episodes.endings[0])
     figures = "; ".join(f"{name} {value:.2f}" for name, value in {"return": total, **_score(episodes)}.items())
     print(f"{ending.name.capitalize() if ending else 'Stopped'} after {episodes.steps[0]} steps; {figures}.")

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pyre_rl.commands import options
-from pyre_sim import UsageError, load_world
+from pyre_sim import UsageError
 from rollout.output.display import print_table, progress
-from rollout.policies.loading import identify, open_world
+from rollout.policies.loading import identify
 from rollout.policies.text import NarratedPolicy, TextPolicy
 
 if TYPE_CHECKING:
@@ -52,9 +52,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _policy(arguments: Namespace) -> TextPolicy:
-    return options.chosen_text_policy(
-        arguments, open_world(options.chosen_world(arguments), arguments.scenario, arguments.server)
-    )
+    return options.chosen_text_policy(arguments, options.opened_world(arguments, arguments.server))
 
 
 def _request(arguments: Namespace) -> "DatasetRequest":
@@ -62,7 +60,7 @@ def _request(arguments: Namespace) -> "DatasetRequest":
     from pyre_rl.dataset_request import DatasetRequest
     from rollout.dataset.job import DatasetFolder
 
-    world = load_world(options.chosen_world(arguments), arguments.scenario)
+    world = options.opened_world(arguments)
     settings = {key: getattr(arguments, key) for key in JOB_OPTIONS}
     return DatasetRequest(
         DatasetFolder(arguments.out),

@@ -1,6 +1,7 @@
 """Each policy's episodes: those that were kept, and the rest played now.
 
-Every episode passes through a file and is replayed from it, so kept and fresh ones give the same figures.
+Every episode passes through a file, so kept and fresh ones give the same figures. It is replayed from there, if its
+world can do that.
 """
 
 import json
@@ -38,6 +39,9 @@ class Held(NamedTuple):
     actions: list[int]
     unreadable: int | None
     """None where the file does not say."""
+    failed: bool
+    rubrics: dict[str, float]
+    """Their saved sums. Empty where a replay gives them."""
 
 
 class Collection:
@@ -48,6 +52,7 @@ class Collection:
         self._world = world
         self._wanted = dict.fromkeys(wanted)
         self._parse = cache(world.parse_action)
+        self._saved_rubrics = () if world.replays else Scorer(world).world_rubrics
         self.held: dict[Key, Held] = {}
         self.reused = 0
 
@@ -63,9 +68,9 @@ class Collection:
             raise UsageError(f"{place} has an action that the world {self._world.name} cannot read")
         readable = [step.readable for step in episode.steps]
         unknown = None in readable and episode.policy.get("prompt", {}).get("answers") == "free"
-        self.held[key] = Held(
-            place, Ending[episode.ending.upper()], actions, None if unknown else readable.count(False)
-        )
+        unreadable = None if unknown else readable.count(False)
+        rubrics = {name: sum(step.rubrics.get(name, 0.0) for step in episode.steps) for name in self._saved_rubrics}
+        self.held[key] = Held(place, Ending[episode.ending.upper()], actions, unreadable, episode.failed, rubrics)
 
     def play_missing(self, arguments: Namespace, folder: Path) -> None:
         entrant, missing = self.entrant, self.missing()
@@ -84,11 +89,25 @@ class Collection:
         for place, episode in read_episodes(target):
             self.offer(place, episode)
 
-    def replayed(self) -> Played:
+    def played(self) -> Played:
         """What is held, in the order wanted. Replaying also exposes episodes that were played under other rules."""
         keys = [key for key in self._wanted if key in self.held]
+        if not self._world.replays:
+            return self._as_saved(keys)
         return Played.joined(
             [self._replay(keys[at : at + BATCH_EPISODES]) for at in range(0, len(keys), BATCH_EPISODES)]
+        )
+
+    def _as_saved(self, keys: Sequence[Key]) -> Played:
+        held, names = [self.held[key] for key in keys], Scorer(self._world).names
+        return Played(
+            np.array([key.difficulty for key in keys]),
+            np.array([episode.ending for episode in held], np.uint8),
+            np.array([len(episode.actions) for episode in held], np.int32),
+            np.array([[episode.rubrics.get(name, 0.0) for name in names] for episode in held]),
+            np.array([episode.unreadable or 0 for episode in held]),
+            np.full(len(held), np.nan),
+            np.array([episode.failed for episode in held]),
         )
 
     def _replay(self, keys: Sequence[Key]) -> Played:
@@ -109,7 +128,8 @@ def _take_kept(folder: Path, collections: Sequence[Collection]) -> None:
     for path in sorted(folder.glob("*.jsonl")):
         before = sum(len(collection.held) for collection in collections)
         for place, episode in read_episodes(path):
-            for collection in collections:
+            # An episode that its environment lost gets another chance.
+            for collection in () if episode.failed else collections:
                 collection.offer(place, episode)
         if sum(len(collection.held) for collection in collections) == before:
             say(f"{path} adds nothing: it holds other episodes, policies or settings, or repeats another file.")
@@ -117,7 +137,7 @@ def _take_kept(folder: Path, collections: Sequence[Collection]) -> None:
         collection.reused = len(collection.held)
         if collection.held and any(other.missing() for other in collections):
             # A stale file must stop the command before the long work, not after.
-            collection.replayed()
+            collection.played()
 
 
 def collect(

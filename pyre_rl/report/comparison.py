@@ -6,9 +6,10 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pyre_rl.report.collecting import Collection
+from pyre_sim.errors import RunError
+from pyre_sim.outside.settings import deciding
 from pyre_sim.world import Ending, World
 from rollout.evaluation.episodes import Played, figures
 from rollout.evaluation.statistics import paired_difference, paired_mean_difference
@@ -23,8 +24,10 @@ def _policy(world: World, collection: Collection, played: Played, difficulties: 
         result = figures(world, played, difficulty)
         if any(held.unreadable is None for key, held in collection.held.items() if key.difficulty == difficulty):
             result["unreadable_share"] = None
+        here = played.at(difficulty)
+        endings = zip(here.endings, here.failed, strict=True)
         results[difficulty] = result | {
-            "endings": [Ending(code).name.lower() for code in played.at(difficulty).endings]
+            "endings": ["failed" if failed else Ending(code).name.lower() for code, failed in endings]
         }
     return {
         "label": entrant.label,
@@ -37,39 +40,41 @@ def _policy(world: World, collection: Collection, played: Played, difficulties: 
     }
 
 
-def _pairs(
-    labels: Sequence[str], difficulty: str, won: NDArray[np.bool_], grades: NDArray[np.float64]
-) -> list[dict[str, Any]]:
-    graded = not np.isnan(grades).any()
-    return [
-        {
-            "difficulty": difficulty,
-            "first": labels[first],
-            "second": labels[second],
-            **paired_difference(won[first], won[second]),
-            "only_first": int((won[first] & ~won[second]).sum()),
-            "only_second": int((won[second] & ~won[first]).sum()),
-            **({"score": paired_mean_difference(grades[first], grades[second])} if graded else {}),
-        }
-        for first, second in combinations(range(len(labels)), 2)
-    ]
+def _pair(first: Played, second: Played) -> dict[str, Any]:
+    """On the episodes that neither lost to its environment."""
+    both = ~(first.failed | second.failed)
+    if not both.any():
+        raise RunError("the environment failed so often that two policies have no episode in common")
+    one, other = (played.endings[both] == Ending.SUCCESS for played in (first, second))
+    graded = not np.isnan([first.grades, second.grades]).any()
+    return {
+        **paired_difference(one, other),
+        "only_first": int((one & ~other).sum()),
+        "only_second": int((other & ~one).sum()),
+        **({"score": paired_mean_difference(first.grades[both], second.grades[both])} if graded else {}),
+        **({} if both.all() else {"failed_episodes": int((~both).sum())}),
+    }
 
 
 def compare(
     world: World, collections: Sequence[Collection], difficulties: Sequence[str], seed: int, seeds: Sequence[int]
 ) -> dict[str, Any]:
-    played = [collection.replayed() for collection in collections]
+    played = [collection.played() for collection in collections]
     labels = [collection.entrant.label for collection in collections]
     pairs, examples = [], {}
     for difficulty in difficulties:
-        won = np.array([episodes.at(difficulty).endings == Ending.SUCCESS for episodes in played])
-        pairs += _pairs(labels, difficulty, won, np.array([episodes.at(difficulty).grades for episodes in played]))
-        examples[difficulty] = seeds[np.abs(2 * won.sum(axis=0) - len(won)).argmin()]
+        here = [episodes.at(difficulty) for episodes in played]
+        for (first, one), (second, other) in combinations(zip(labels, here, strict=True), 2):
+            pairs.append({"difficulty": difficulty, "first": first, "second": second, **_pair(one, other)})
+        won = np.array([episodes.endings == Ending.SUCCESS for episodes in here])
+        failed = np.any([episodes.failed for episodes in here], axis=0)
+        examples[difficulty] = seeds[int(np.where(failed, np.inf, np.abs(2 * won.sum(axis=0) - len(won))).argmin())]
     return {
         "format_version": FORMAT_VERSION,
         "version": version("pyre-rl"),
         "world": world.name,
         "scenario": collections[0].entrant.source.scenario,
+        **({} if world.replays else {"environment": deciding(world.environment)}),
         "stream": "evaluation",
         "seed": seed,
         "episodes": len(seeds),

@@ -1,4 +1,4 @@
-"""One episode under each policy, as pictures small enough to put in a page."""
+"""One episode under each policy, as pictures small enough to put in a page, or as its saved text."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -43,8 +43,20 @@ def _film(world: World, collection: Collection, key: Key, palette: dict[Tile, in
     }
 
 
+def _conversation(collection: Collection, key: Key) -> dict[str, Any]:
+    episode = read_episode(collection.held[key].place)
+    opening, *replies = episode.observations or [""]
+    return {
+        "ending": "failed" if episode.failed else episode.ending,
+        "opening": opening,
+        "turns": [[step.action, step.reward, reply] for step, reply in zip(episode.steps, replies, strict=False)],
+    }
+
+
 def film_examples(world: World, collections: Sequence[Collection], seeds: dict[str, int]) -> dict[str, Any]:
     """`films` has a list for each difficulty, of a film for each policy, whose tiles are places in `palette`."""
+    if not world.replays:
+        return {"conversations": [[_conversation(each, Key(*key)) for each in collections] for key in seeds.items()]}
     palette: dict[Tile, int] = {}
     films = [[_film(world, collection, Key(*key), palette) for collection in collections] for key in seeds.items()]
     return {"films": films, "palette": list(palette)}

@@ -46,9 +46,10 @@ def _method(config: Mapping[str, Any]) -> dict[str, Any]:
     """A resolved config may hold defaults that its algorithm never reads, and those are left out."""
     algorithm, fork = config.get("algorithm"), config.get("fork")
     model = config.get("model") if algorithm in ("grpo", "sft") else None
+    forks = algorithm == "grpo" and config.get("grouping") not in ("episode", "gigpo")
     return {
         "algorithm": algorithm,
-        "continuation": fork.get("continuation") if algorithm == "grpo" and isinstance(fork, dict) else None,
+        "continuation": fork.get("continuation") if forks and isinstance(fork, dict) else None,
         "model": model,
         "adapter": config.get("adapter"),
         "dataset": config.get("dataset"),

@@ -10,7 +10,7 @@ from openenv.core.env_server import Action, Observation, State
 
 from pyre_rl.server import generic
 from pyre_sim.errors import UsageError
-from pyre_sim.registry import load_world, member_names, spelt_one_way
+from pyre_sim.registry import is_text_environment, load_world, member_names, spelt_one_way
 from pyre_sim.world import Episodes, World
 
 DIALECTS = {
@@ -48,4 +48,6 @@ def load_dialect(world_name: str) -> Dialect:
     [name, *others] = member_names(spelt_one_way(world_name))
     if others:
         raise UsageError(f"{world_name!r} is a mix, and a server plays one world: choose one with --world")
+    if name not in DIALECTS and is_text_environment(name):
+        raise UsageError(f"serve and its viewer replay episodes, which the text environment {name!r} cannot do")
     return resolve_name(DIALECTS[name]) if name in DIALECTS else Dialect(partial(load_world, name))

@@ -11,7 +11,8 @@ from pyre_rl.viewer.limits import MOST_STEPS
 from pyre_rl.viewer.live import Episode, Json, read_action
 from pyre_rl.viewer.rescoring import forks_differ, steps_to_rescore
 from pyre_sim.errors import UsageError
-from pyre_sim.registry import load_world, member_names
+from pyre_sim.outside.names import is_outside
+from pyre_sim.registry import is_text_environment, load_world, member_names
 from pyre_sim.user_code import file_of
 from pyre_sim.world import World
 
@@ -39,11 +40,18 @@ class Entry(NamedTuple):
     load: Callable[[], Recording]
 
 
+def not_replayable(world: str) -> str:
+    return f"the viewer replays episodes, which the text environment {world!r:.80} cannot do: use 'pyre-rl compare'"
+
+
 @lru_cache(maxsize=16)
 def world_of(name: str, scenario: str | None) -> World:
     """The world that episodes were saved in, which is not always the one being served."""
     if any(map(file_of, member_names(name))):
         raise UsageError(f"saved episodes name their world, and cannot have a file run: {name!r:.80}")
+    # By its name first, so that a file can have no module imported and no server called.
+    if any(map(is_outside, member_names(name))) or is_text_environment(name):
+        raise UsageError(not_replayable(name))
     if scenario is None:
         return load_world(name)
     with TemporaryDirectory() as folder:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pyre_rl.viewer.live import Json, read_action
-from pyre_rl.viewer.recording import Entry, Recording, world_of
+from pyre_rl.viewer.recording import Entry, Recording, not_replayable, world_of
 from pyre_sim.errors import UsageError
 from pyre_sim.world import Ending
 from reward import Scorer
@@ -33,6 +33,8 @@ _FORK_COLUMNS = {
 
 def dataset_entries(folder: Path, parts: Sequence[Path]) -> list[Entry]:
     job = DatasetFolder(folder).job()
+    if job.environment is not None:
+        raise UsageError(not_replayable(job.world))
     if job.format not in ("steps", "groups"):
         raise UsageError(
             f"{folder} has the format {job.format}, which keeps no actions to replay: "

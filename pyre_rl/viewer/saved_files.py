@@ -3,7 +3,8 @@
 from functools import partial
 from pathlib import Path
 
-from pyre_rl.viewer.recording import Entry, Recording, world_of
+from pyre_rl.viewer.recording import Entry, Recording, not_replayable, world_of
+from pyre_sim.errors import UsageError
 from rollout.evaluation.saved_episodes import Place, read_episode, read_episodes
 
 _MOVE_KEYS = {"action", "reward", "rubrics"}
@@ -17,6 +18,9 @@ def holds_episodes(path: Path) -> bool:
 
 
 def file_entries(path: Path) -> list[Entry]:
+    _, first = next(read_episodes(path), (None, None))
+    if first and first.environment is not None:
+        raise UsageError(not_replayable(first.world))
     return [
         Entry(
             saved.seed,

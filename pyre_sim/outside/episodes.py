@@ -38,6 +38,7 @@ class OutsideEpisodes(RecordEpisodes):
         self._workers: dict[int, Worker] = {}
         self._seen: dict[int, Seen] = {}
         """Of each episode that has begun."""
+        self._texts: dict[int, list[str]] = {}
         self._failures_at_start: dict[int, int] = {}
         self._room = world.settings.concurrency
         weakref.finalize(self, _close_left, self._workers, world.settings.timeout)
@@ -84,6 +85,9 @@ class OutsideEpisodes(RecordEpisodes):
         self._begin(listed)
         return [self._world.view(self._seen[row], labelled) for row in listed]
 
+    def observed(self, row: int) -> list[str]:
+        return list(self._texts.get(row, ()))
+
     def scripted(self, policy: str, rows: Rows) -> Actions:
         one_of(policy, self._world.scripted_policies, "policy")
         listed = self._checked(rows).tolist()
@@ -105,6 +109,7 @@ class OutsideEpisodes(RecordEpisodes):
         self._close(listed)
         for source, row in enumerate(listed):
             self._seen.pop(row, None)
+            self._texts[row] = others.observed(source)
             if source in others._seen:
                 self._seen[row] = others._seen[source]
                 self._failures_at_start[row] = others._failures_at_start[source]
@@ -146,6 +151,7 @@ class OutsideEpisodes(RecordEpisodes):
             self._world.failures.record(result, self._failures_at_start[row])
             self.failed[row], result = True, _BROKEN
         self._seen[row] = result
+        self._texts.setdefault(row, []).append(result.text)
         return result
 
     def _close(self, rows: list[int]) -> None:

@@ -77,7 +77,7 @@ class Game:
             self._seen = Seen(self._text(observation, info), self._legal(observation, info), float(reward))
             return self._seen
         lost = Ending.TIMEOUT if truncated else Ending.DEATH
-        ending = Ending.SUCCESS if self._succeeded(observation, info, float(reward)) else lost
+        ending = Ending.SUCCESS if self._succeeded(observation, info, float(reward), truncated) else lost
         # No prompt holds the last observation, and some environments give none.
         with suppress(Nonsense):
             return Seen(self._text(observation, {}), (), float(reward), ending)
@@ -135,14 +135,18 @@ class Game:
             _required(named, "legal_actions_field", info, observation)
         return fixed_actions(self.environment)
 
-    def _succeeded(self, observation: Any, info: Mapping[str, Any], reward: float) -> bool:
+    def _succeeded(self, observation: Any, info: Mapping[str, Any], reward: float, truncated: bool) -> bool:
         if named := self._settings.success_field:
             return bool(_required(named, "success_field", info, observation))
+        if self._settings.success_reward is not None:
+            return reward >= self._settings.success_reward
         for name in SUCCESS_FIELDS:
             told = _find(name, info, observation)
             if isinstance(told, Real | np.bool_) and told in (0, 1):
                 return bool(told)
-        return reward >= self._settings.success_reward
+        # Several of GEM's games pay part of a win on the way. A loss that pays anything is always truncated.
+        of_gem = any(kind.__module__ == "gem.core" for kind in type(self.environment).__mro__)
+        return reward >= 1 or (of_gem and not truncated and reward > 0)
 
 
 def fixed_actions(environment: Any) -> tuple[str, ...] | None:

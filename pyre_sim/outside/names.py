@@ -41,6 +41,11 @@ def _checked_url(url: str) -> str:
     return url.rstrip("/")
 
 
+def same_environment(one: str, other: str) -> bool:
+    """Of names spelt one way. A server's address says nothing of what it serves, so any two may be the same."""
+    return one == other or (one.startswith("openenv:") and other.startswith("openenv:"))
+
+
 def as_file_name(name: str) -> str:
     """A world's name, fit to be part of a folder's."""
     if not is_outside(name):

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import requests
 from tenacity import Retrying, retry_if_exception_type, stop_before_delay, wait_exponential
@@ -26,13 +26,24 @@ class ServerError(Exception):
     """What a server said had gone wrong."""
 
 
+class Dialect(NamedTuple):
+    field: str | None
+    """Of an action, for the answer. None where the answers, or the settings, give whole actions."""
+    form: str
+    reads_state: bool
+    """Whether to ask for the state once an episode is done, to learn how it ended."""
+
+
 def from_openenv(url: str) -> Source:
     def prepare(settings: EnvironmentSettings) -> Maker:
         if settings.kwargs:
             raise UsageError("environment.kwargs are for a constructor: a server takes environment.reset")
         base = url.removesuffix("/ws")
-        field = _action_field(_action_schema(base, settings.timeout), settings)
-        return lambda: Session(base, field, settings)
+        schemas = _schemas(base, settings.timeout)
+        field, form = _action_form(schemas.get("action", {}), settings)
+        told = "ending" in schemas.get("state", {}).get("properties", ())
+        reads_state = told or str(settings.success_field).startswith("state.")
+        return lambda: Session(base, Dialect(field, form, reads_state), settings)
 
     return Source(f"openenv:{url}", prepare, remote=True)
 
@@ -44,23 +55,24 @@ def _headers() -> dict[str, str]:
     return {"Authorization": value} if value else {}
 
 
-def _action_schema(base: str, timeout: float) -> dict[str, Any]:
-    """Empty if the server publishes none."""
+def _schemas(base: str, timeout: float) -> dict[str, Any]:
+    """Those of the action and the state, if the server publishes them."""
     try:
         reply = requests.get(re.sub("(?i)^ws", "http", base) + "/schema", headers=_headers(), timeout=timeout)
     except requests.RequestException as error:
         raise UsageError(f"cannot reach an OpenEnv server at {base}: {type(error).__name__}") from error
     if reply.status_code in (401, 403):
         raise UsageError(f"{base} answers {reply.status_code}: set {AUTHORIZATION_VARIABLE}, as in 'Bearer TOKEN'")
-    with suppress(ValueError, LookupError, TypeError):
-        schema = reply.json()["action"]
-        if all(isinstance(field, dict) for field in dict(schema["properties"]).values()):
-            return schema
-    return {}
+    schemas = {}
+    for part in ("action", "state"):
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            schema = reply.json()[part]
+            if all(isinstance(field, dict) for field in schema["properties"].values()):
+                schemas[part] = schema
+    return schemas
 
 
-def _action_field(schema: dict[str, Any], settings: EnvironmentSettings) -> str | None:
-    """None where the answers, or the settings, give whole actions."""
+def _action_form(schema: dict[str, Any], settings: EnvironmentSettings) -> tuple[str | None, str]:
     fields = [name for name in schema.get("properties", ()) if name != "metadata"]
     required = [name for name in schema.get("required", ()) if name in fields]
     listing = f"The fields of its actions are: {', '.join(fields)}" if fields else "It does not publish its fields"
@@ -70,22 +82,25 @@ def _action_field(schema: dict[str, Any], settings: EnvironmentSettings) -> str 
     for name in named:
         if schema and name not in schema["properties"] and schema.get("additionalProperties") is not True:
             raise UsageError(f"environment: the server's actions have no field {name!r}. {listing}")
-    field = settings.action_field or next(iter(required or fields) if len(required or fields) == 1 else iter(()), None)
-    if settings.action_format == "json" or len(whole) == len(sent):
-        return field
+    likely = required or fields
+    field = settings.action_field or (likely[0] if len(likely) == 1 else None)
+    takes_verbs = len(fields) > 1 and "enum" in schema["properties"].get(field, ())
+    form = settings.action_format or ("call" if takes_verbs else "text")
+    if form == "json" or len(whole) == len(sent):
+        return field, form
     if field is None:
         raise UsageError(f"set environment.action_field to the field that takes the answer. {listing}")
-    if settings.action_format == "text" and (others := [name for name in required if name != field]):
+    if form == "text" and (others := [name for name in required if name != field]):
         raise UsageError(
             f"the server's actions also need {', '.join(others)}: set environment.action_format to json or call, "
             "or give whole actions in environment.actions"
         )
-    return field
+    return field, form
 
 
 class Session:
-    def __init__(self, base: str, field: str | None, settings: EnvironmentSettings) -> None:
-        self._field = field
+    def __init__(self, base: str, dialect: Dialect, settings: EnvironmentSettings) -> None:
+        self._dialect = dialect
         self._settings = settings
         # A server that restarts is back in moments. Only connecting is ever tried twice.
         patiently = Retrying(
@@ -110,7 +125,14 @@ class Session:
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        return _as_step(self._ask("step", action if isinstance(action, dict) else self._fields(action)))
+        fields = action if isinstance(action, dict) else self._fields(action)
+        observation, reward, done, truncated, info = _as_step(self._ask("step", fields))
+        if done and self._dialect.reads_state:
+            state = self._ask("state")
+            info = {"state": state, **info}
+            if state.get("ending") in ("success", "death", "timeout"):
+                info, truncated = {"success": state["ending"] == "success", **info}, state["ending"] == "timeout"
+        return observation, reward, done, truncated, info
 
     def close(self) -> None:
         """The server frees the session before it hangs up, so waiting for that makes room for the next."""
@@ -119,9 +141,11 @@ class Session:
             self._socket.recv(CLOSE_SECONDS)
 
     def _fields(self, answer: Any) -> dict[str, Any]:
-        form = self._settings.action_format
+        field, form = str(self._dialect.field), self._dialect.form
         if form == "text" or not isinstance(answer, str):
-            return {str(self._field): answer}
+            return {field: answer}
+        if form == "call" and answer.strip().isidentifier():
+            return {field: answer.strip()}
         with suppress(ValueError, SyntaxError, IndexError, TypeError, RecursionError):
             if form == "json":
                 fields = json.loads(answer[answer.index("{") : answer.rindex("}") + 1])
@@ -130,14 +154,14 @@ class Session:
                 if not isinstance(call, ast.Call) or call.args:
                     raise ValueError
                 fields = {given.arg: ast.literal_eval(given.value) for given in call.keywords}
-                fields[self._field] = ast.unparse(call.func)
+                fields[field] = ast.unparse(call.func)
             return json.loads(json.dumps(fields, allow_nan=False))
         raise Refused("write one JSON object" if form == "json" else "write one call, like name(key='value')")
 
-    def _ask(self, kind: str, data: dict[str, Any]) -> dict[str, Any]:
+    def _ask(self, kind: str, data: dict[str, Any] | None = None) -> dict[str, Any]:
         # A full server says so and hangs up at once. What it said can still be read.
         with suppress(ConnectionClosed):
-            self._socket.send(json.dumps({"type": kind, "data": data}))
+            self._socket.send(json.dumps({"type": kind} if data is None else {"type": kind, "data": data}))
         reply = json.loads(self._socket.recv(self._settings.timeout))
         if not (isinstance(reply, dict) and isinstance(reply.get("data"), dict)):
             raise ServerError(f"{reply!r:.80} is no OpenEnv message")
@@ -152,6 +176,8 @@ class Session:
 
 
 def _as_step(data: dict[str, Any]) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-    """OpenEnv has one flag for any ending, and a reward may be null."""
-    reward, metadata = data.get("reward"), data.get("metadata") or data["observation"].get("metadata")
-    return data["observation"], 0.0 if reward is None else reward, data.get("done", False), False, metadata or {}
+    """OpenEnv has one flag for any ending, so a timeout shows only in a field of the server's own."""
+    observation, reward, done = data["observation"], data.get("reward"), data.get("done", False)
+    metadata = data.get("metadata") or observation.get("metadata") or {}
+    truncated = done is True and True in (metadata.get("truncated"), observation.get("truncated"))
+    return observation, 0.0 if reward is None else reward, done, truncated, metadata

@@ -1,6 +1,7 @@
 """A config's `environment:` section."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, JsonValue, field_validator
@@ -8,6 +9,14 @@ from pydantic import Field, JsonValue, field_validator
 from pyre_sim.user_files import Settings
 
 Name = Annotated[str, Field(min_length=1)]
+
+PACING = ("concurrency", "timeout", "session_wait", "max_failures")
+"""The settings that leave an episode as it is."""
+
+
+def deciding(environment: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that make it the task that it is."""
+    return {key: value for key, value in environment.items() if key not in PACING}
 
 
 class EnvironmentSettings(Settings):
@@ -22,8 +31,11 @@ class EnvironmentSettings(Settings):
     """The text to read, where an observation has fields. Several are joined as lines."""
     action_field: Name | None = None
     """The field of an OpenEnv action that takes the answer."""
-    action_format: Literal["text", "json", "call"] = "text"
-    """For OpenEnv actions of several fields: the answer is a JSON object, or a call with keywords."""
+    action_format: Literal["text", "json", "call"] | None = None
+    """For OpenEnv actions of several fields: the answer is a JSON object, or a call with keywords.
+
+    The default is `call` if the field takes one of a few verbs, beside other fields, and else `text`.
+    """
     actions: list[Name] | dict[Name, JsonValue] | None = None
     """A fixed list of legal actions. A mapping also says what to send for each."""
     legal_actions_field: Name | None = None
@@ -32,8 +44,8 @@ class EnvironmentSettings(Settings):
     """`letters` is for fixed words that are not single tokens."""
 
     success_field: Name | None = None
-    success_reward: float = 1.0
-    """Where no field tells, an episode succeeds if its last reward is at least this."""
+    success_reward: float | None = None
+    """An episode succeeds if its last reward is at least this. Without it a field may tell, or else it is 1."""
     max_steps: int = Field(default=50, ge=1, le=1_000_000)
     refusal_pattern: str = r"(?i)not an action|(invalid|illegal|unknown) (action|move)"
     """An error in a step that matches this is the answer's fault: it wastes the step, and the episode goes on."""

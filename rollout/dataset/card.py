@@ -35,8 +35,14 @@ def figures(job: Job, summaries: Iterable[Mapping[str, Any]]) -> list[list[str]]
         means = [f"{sum(total[key] for total in totals) / count:.1f}" for key in ("steps", "reward")]
         scores = [total["score"] for total in totals if "score" in total]
         score = f", score {sum(scores) / count:.3f}" if scores else ""
-        rows.append([name, str(count), rate_with_interval(success) + score, *failures, *means])
+        failed = sum(total.get("failed", 0) for total in totals)
+        played = f"{count} (and {failed} failed)" if failed else str(count)
+        rows.append([name, played, rate_with_interval(success) + score, *failures, *means])
     return rows
+
+
+def failed_episodes(summaries: Iterable[Mapping[str, Any]]) -> int:
+    return sum(total.get("failed", 0) for summary in summaries for total in summary["totals"].values())
 
 
 def _settings(job: Job, summaries: Mapping[int, Mapping[str, Any]]) -> dict[str, object]:
@@ -53,6 +59,11 @@ def _settings(job: Job, summaries: Mapping[int, Mapping[str, Any]]) -> dict[str,
         "Rows": sum(summary["rows"] for summary in summaries.values()),
         "Parts": f"{len(summaries)} of {len(job.parts)}" + (" (incomplete)" if len(summaries) < len(job.parts) else ""),
     }
+    if job.prompt.history:
+        settings["History"] = f"{job.prompt.history} earlier turns"
+    if job.environment is not None:
+        settings["Environment"] = json.dumps(job.environment, ensure_ascii=False)
+        settings["Failed episodes, which have no rows"] = failed_episodes(summaries.values())
     if job.format in SCORED_FORMATS:
         settings["Forks"] = ", ".join(f"{key} {value}" for key, value in job.fork.stored().items())
     if job.reward:
@@ -69,22 +80,23 @@ def dataset_card(job: Job, summaries: Mapping[int, Mapping[str, Any]], stored_co
     data = DatasetCardData(configs=files, tags=["pyre-rl", "synthetic"], task_categories=["reinforcement-learning"])
     columns = columns_of(job, [name for name in stored_columns if name not in columns_of(job, ())])
     level = "--scenario FILE" if job.scenario else "--difficulty DIFFICULTY"
+    use = ["Open this folder, or its Hub id, with `datasets.load_dataset`. `job.json` holds every setting."]
+    if job.environment is None:
+        use[0] += " An episode's seed, difficulty and actions (one a line) replay it exactly:"
+        use.append(code("sh", f"pyre-rl play --world {job.world} {level} --seed SEED --actions FILE"))
     sections = [
         f"---\n{data.to_yaml()}\n---",
         "# Rollouts from pyre-rl",
-        "Simulated episodes, played by the policy below and scored by the simulator's rubrics.",
+        "Simulated episodes, played by the policy below and scored by the simulator's rubrics."
+        if job.environment is None
+        else "Episodes of a text environment, played by the policy below, with the environment's own rewards.",
         table(["Setting", "Value"], list(_settings(job, summaries).items())),
         "## Episodes played",
         table(FIGURES, figures(job, summaries.values())),
         "## Schema",
         table(["Column", "Type", "Meaning"], [[name, *column] for name, column in columns.items()]),
         "## Use",
-        "Open this folder, or its Hub id, with `datasets.load_dataset`. `job.json` holds every setting. "
-        "An episode's seed, difficulty and actions (one a line) replay it exactly:",
-        code(
-            "sh",
-            f"pyre-rl play --world {job.world} {level} --seed SEED --actions FILE",
-        ),
+        *use,
         *wording(job.prompt),
         *(["The scenario:", code("yaml", job.scenario)] if job.scenario else []),
     ]

@@ -35,7 +35,9 @@ class ScoredWith(Settings):
 
 
 class Job(Settings):
-    """Everything that decides the rows, and nothing else: no path, address, key, shard or worker count."""
+    """Everything that decides the rows, and nothing else: no path, key, shard or worker count, and no address but
+    that of an `openenv:` world.
+    """
 
     format: Format
     world: str
@@ -53,6 +55,8 @@ class Job(Settings):
     min_margin: float = Field(ge=0)
     fork: ForkSettings
     world_digest: str | None = None
+    environment: dict[str, Any] | None = None
+    """A text environment's settings. None for any other world."""
     reward: ScoredWith | None = None
     """Version 1 has none: it scored groups with the default weights, and no format penalty."""
 
@@ -62,7 +66,8 @@ class Job(Settings):
 
     def stored(self) -> dict[str, Any]:
         """As `job.json` has it. A job of version 1 keeps its fingerprint, so its parts still count."""
-        content = self.model_dump(exclude={key for key in ("reward", "world_digest") if getattr(self, key) is None})
+        optional = ("reward", "world_digest", "environment")
+        content = self.model_dump(exclude={key for key in optional if getattr(self, key) is None})
         content |= {"prompt": self.prompt.stored(), "fork": self.fork.stored()}
         return {"format_version": self.format_version, **content}
 

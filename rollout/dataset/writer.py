@@ -51,12 +51,14 @@ def _summary(job: Job, part: int, played: Played, rubrics: int, rows: int) -> di
     """Kept in the part's own metadata, so that the card can be written from any collection of parts."""
     totals = {}
     for name in job.difficulties:
-        some = played.at(name)
+        some = played.at(name).intact()
         totals[name] = {
             "endings": np.bincount(some.endings, minlength=len(Ending)).tolist(),
             "steps": int(some.steps.sum()),
             "reward": float(some.scores[:, :rubrics].sum()),
         } | ({} if np.isnan(some.grades).all() else {"score": float(some.grades.sum())})
+        if failed := int(played.at(name).failed.sum()):
+            totals[name]["failed"] = failed
     return {"format_version": job.format_version, "job": job.fingerprint, "part": part, "rows": rows, "totals": totals}
 
 
@@ -92,7 +94,7 @@ def _write_file(path: Path, table: pa.Table, summary: dict[str, Any]) -> None:
 def _play(job: Job, player: Player, episodes: Episodes, on_ended: Progress) -> tuple[Transcript, Texts, list[Group]]:
     policy, scorer = player.policy, Scorer(player.policy.writer.world)
     policy.forget()
-    if isinstance(policy, NarratedPolicy) and job.prompt.template is None and not player.scorer:
+    if isinstance(policy, NarratedPolicy) and job.prompt.template is None and not (player.scorer or job.prompt.history):
         narrating = Narrating(policy)
         return transcribe(episodes, narrating, scorer, on_ended), narrating.texts(), []
     scoring = Collecting(policy, player.scorer, job.group_size) if player.scorer else None
@@ -108,6 +110,9 @@ def _play_and_write(job: Job, player: Player, folder: DatasetFolder, parts: list
     episodes = world.reset(episode_seeds(Stream.DATASET, job.seed, numbers), difficulties)
     transcript, texts, groups = _play(job, player, episodes, on_ended)
     table, positions = BatchTable(job, world, transcript, texts, groups).build(np.array(numbers), difficulties)
+    if episodes.failed.any():
+        intact = ~episodes.failed[positions]
+        table, positions = table.filter(intact), positions[intact]
     played, rubrics = Played.of(transcript, difficulties), len(Scorer(world).world_rubrics)
     first = 0
     for part in parts:

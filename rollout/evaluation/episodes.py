@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyre_sim.errors import UsageError
+from pyre_sim.errors import RunError, UsageError
 from pyre_sim.world import Ending, World
 from reward import Scorer
 from rollout.evaluation.statistics import margin, wilson_interval
@@ -26,6 +26,7 @@ class Played(NamedTuple):
     scores: NDArray[np.float64]
     unreadable: NDArray[np.int64]
     grades: NDArray[np.float64]
+    failed: NDArray[np.bool_]
 
     @staticmethod
     def of(transcript: Transcript, difficulties: Sequence[str]) -> "Played":
@@ -34,7 +35,8 @@ class Played(NamedTuple):
         unreadable = transcript.rows[[step for step, answer in enumerate(transcript.answers) if not answer.readable]]
         counts = np.bincount(unreadable, minlength=len(episodes))
         grades = episodes.grades(np.arange(len(episodes)))
-        return Played(np.array(difficulties), episodes.endings.copy(), episodes.steps.copy(), scores, counts, grades)
+        endings, steps = episodes.endings.copy(), episodes.steps.copy()
+        return Played(np.array(difficulties), endings, steps, scores, counts, grades, episodes.failed.copy())
 
     @staticmethod
     def joined(parts: Sequence["Played"]) -> "Played":
@@ -42,6 +44,10 @@ class Played(NamedTuple):
 
     def at(self, difficulty: str) -> "Played":
         return Played(*(column[self.difficulties == difficulty] for column in self))
+
+    def intact(self) -> "Played":
+        """Without those whose environment failed."""
+        return Played._make(column[~self.failed] for column in self)
 
 
 def play_out(
@@ -77,14 +83,19 @@ def play_each(
 
 
 def figures(world: World, played: Played, difficulty: str) -> dict[str, Any]:
-    played, scorer = played.at(difficulty), Scorer(world)
+    """Failed episodes are counted apart, and are in no other figure."""
+    failed = int(played.at(difficulty).failed.sum())
+    played, scorer = played.at(difficulty).intact(), Scorer(world)
     episodes = len(played.endings)
+    if failed and not episodes:
+        raise RunError(f"all {failed} episodes of {world.name} failed, so there are no figures: see the warning above")
     ended = np.bincount(played.endings, minlength=len(Ending)).tolist()
     means = dict(zip(scorer.names, played.scores.mean(axis=0).tolist(), strict=True))
     rubrics = {name: means[name] for name in scorer.world_rubrics}
     return {
         "difficulty": difficulty,
         "episodes": episodes,
+        **({"failed_episodes": failed} if failed or not world.replays else {}),
         "success_rate": ended[Ending.SUCCESS] / episodes,
         "success_ci95": wilson_interval(ended[Ending.SUCCESS], episodes),
         "death_rate": ended[Ending.DEATH] / episodes,

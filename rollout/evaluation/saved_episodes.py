@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from pyre_sim.errors import UsageError
+from pyre_sim.outside.settings import deciding
 from pyre_sim.user_files import check_format, read_text
 from pyre_sim.world import SEED_LIMIT, World
 from rollout.output import durable
@@ -29,12 +30,15 @@ class Source(NamedTuple):
     """The scenario file's text."""
     policy: dict[str, Any]
     """Its identity, and what it says of itself."""
+    environment: dict[str, Any] | None = None
+    """Of a world that cannot be replayed: its settings and the digest of its code."""
 
     @staticmethod
     def of(world: World, scenario: Path | None, name: str, policy: Policy) -> "Source":
         # Through JSON, so that it equals what is read back.
         described = json.loads(json.dumps(identify(name, world) | policy.describe()))
-        return Source(world.name, read_text(scenario) if scenario else None, described)
+        environment = None if world.replays else {"settings": deciding(world.environment), "digest": world.digest}
+        return Source(world.name, read_text(scenario) if scenario else None, described, environment)
 
 
 class SavedStep(BaseModel):
@@ -62,10 +66,14 @@ class SavedEpisode(BaseModel):
     difficulty: str
     ending: Literal["success", "death", "timeout"]
     steps: list[SavedStep] = Field(min_length=1)
+    environment: dict[str, Any] | None = None
+    failed: bool = False
+    observations: list[str] = Field(default_factory=list)
+    """These three are stored only for a world that cannot be replayed."""
 
     @property
     def source(self) -> Source:
-        return Source(self.world, self.scenario, self.policy)
+        return Source(self.world, self.scenario, self.policy, self.environment)
 
 
 class Place(NamedTuple):
@@ -83,6 +91,8 @@ class Place(NamedTuple):
 def saving(target: Path, world: World, source: Source) -> Iterator[Callable[[Transcript, list[str]], None]]:
     """Yields an `on_batch` for `play_out`. The file appears whole when the block ends, or not at all."""
     header = {"format_version": FORMAT_VERSION, **source._asdict()}
+    if source.environment is None:
+        del header["environment"]
     with TemporaryFile("w+", encoding="utf-8") as file:
 
         def add(transcript: Transcript, difficulties: list[str]) -> None:

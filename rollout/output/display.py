@@ -57,8 +57,10 @@ def score_with_interval(result: Mapping[str, Any]) -> str:
 
 
 def rate_and_score(result: Mapping[str, Any]) -> str:
-    """The success rate and, where the world has a grader, the mean score."""
-    return rate_with_interval(result) + (f", score {score_with_interval(result)}" if "mean_score" in result else "")
+    """The success rate and, where there are any, the mean score and the count of failed episodes."""
+    score = f", score {score_with_interval(result)}" if "mean_score" in result else ""
+    failed = f", {result['failed_episodes']} failed" if result.get("failed_episodes") else ""
+    return rate_with_interval(result) + score + failed
 
 
 def results_title(played: str, result: Mapping[str, Any]) -> str:

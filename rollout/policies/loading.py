@@ -42,7 +42,7 @@ def load_policy(
     if not (isfinite(temperature) and temperature >= 0):
         raise UsageError(f"the temperature must be 0 or more, not {temperature}")
     if _names_an_endpoint(name):
-        settings = validated(PromptSettings, {**ENDPOINT_PROMPT, **(prompt or {})}, "prompt")
+        settings = validated(PromptSettings, {**ENDPOINT_PROMPT, **world.prompt_defaults, **(prompt or {})}, "prompt")
         endpoint = endpoint or Endpoint()
         if "://" in str(name):
             endpoint = endpoint._replace(base_url=str(name))

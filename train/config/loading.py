@@ -55,6 +55,20 @@ def load_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
     return validated(Config, content, title)
 
 
+def load_environment(base: Mapping[str, Any], given: Sequence[str]) -> dict[str, Any]:
+    """`environment` settings over `base`. Each of `given` is `key=value`, or a config that has such a section."""
+    content = {"environment": _as_plain_data(base, "environment")}
+    for item in given:
+        key, equals, text = item.partition("=")
+        if equals and key.strip():
+            _apply(content, f"environment.{key.strip()}", parse_yaml(text, f"--environment {key}"))
+        elif Path(item).is_file():
+            _apply(content, "environment", load_config(item).environment)
+        else:
+            raise UsageError(f"--environment takes key=value, as in max_steps=20, or a config file, not {item!r}")
+    return content["environment"]
+
+
 def key_of(override: Override) -> str:
     return (override.partition("=")[0] if isinstance(override, str) else override[0]).strip().lower()
 

@@ -13,6 +13,8 @@ from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
 
 from pyre_sim.errors import UsageError
+from pyre_sim.outside.names import same_environment
+from pyre_sim.outside.settings import PACING
 from pyre_sim.registry import DEFAULT_WORLD, spelt_one_way
 from pyre_sim.user_files import check_format, differences, parse_mapping, read_text
 from reward.settings import FROM_PYTHON
@@ -179,6 +181,9 @@ class RunFolder:
 def _may_change(key: str, old: object, new: object) -> bool:
     if key in LIMITS:
         return isinstance(new, int | float) and isinstance(old, int | float) and new > old > 0
+    # A server may come back at another address.
+    if (key == "world" and same_environment(str(old), str(new))) or key in (f"environment.{name}" for name in PACING):
+        return True
     # A function that was given in Python can be named by its file, and the other way round.
     return key.startswith(FREE_ON_RESUME) or (FROM_PYTHON in (old, new) and None not in (old, new))
 
@@ -195,6 +200,14 @@ def trained_world(policy: Path) -> str | None:
     # Read as plain data, so that a policy plays whichever release wrote the rest of its config.
     config = parse_mapping(read_text(run.config_file), str(run.config_file))
     return spelt_one_way(str(config.get("world", DEFAULT_WORLD)))
+
+
+def trained_environment(policy: Path, world: str) -> dict[str, Any] | None:
+    """The `environment` settings of the run that `policy` belongs to, if it was trained in `world`."""
+    run, trained = run_of(policy), trained_world(policy)
+    if run is None or trained is None or not same_environment(trained, spelt_one_way(world, Path.cwd())):
+        return None
+    return dict(parse_mapping(read_text(run.config_file), str(run.config_file)).get("environment") or {})
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from huggingface_hub import ModelCardData
 
 from pyre_sim.mix import JOINER
-from pyre_sim.registry import member_names
+from pyre_sim.outside.names import is_outside
+from pyre_sim.registry import WORLDS, member_names
 from rollout.output.cards import code, plain, table, wording
 from rollout.output.display import rate_and_score
 from rollout.policies.adapter_folder import Loading, read_loading
@@ -20,7 +21,7 @@ COMPARED = ("untrained", "starting adapter", "trained", "random", "explorer")
 PYRE_SNIPPET = """
 from pyre_rl import evaluate, load_policy, load_world
 
-world = load_world({world!r})
+world = load_world({world})
 policy = load_policy({repo_id!r}, world)
 print(evaluate(world, policy, world.difficulties[0], episodes=10)["success_rate"])
 """
@@ -41,13 +42,17 @@ model = PeftModel.from_pretrained(base, {repo_id!r})
 """
 
 
+def episodes_played(result: dict[str, Any]) -> int:
+    return result["episodes"] + result.get("failed_episodes", 0)
+
+
 def comparison(results: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     """The header and rows of a run's before-and-after table."""
     header = ["policy", *(result["difficulty"] for result in results["trained"])]
     rows = []
     for name in [name for name in COMPARED if name in results]:
-        episodes = results[name][0]["episodes"]
-        label = name if episodes == results["trained"][0]["episodes"] else f"{name}, {episodes} episodes"
+        episodes = episodes_played(results[name][0])
+        label = name if episodes == episodes_played(results["trained"][0]) else f"{name}, {episodes} episodes"
         rows.append([label, *map(rate_and_score, results[name])])
     return header, rows
 
@@ -56,7 +61,7 @@ def _results(folder: RunFolder) -> str:
     results = read_json(folder.evaluation_file) if folder.evaluation_file.exists() else {}
     if "trained" not in results:
         return "This run made no evaluation on held-out episodes."
-    episodes = results["trained"][0]["episodes"]
+    episodes = episodes_played(results["trained"][0])
     return (
         f"Success on {episodes} held-out episodes for each difficulty, sampled at temperature 1, with 95% intervals. "
         f"The first row is the model before this run, given the same inputs.\n\n{table(*comparison(results))}"
@@ -74,7 +79,12 @@ class _Particulars(NamedTuple):
 
 def _world_name(config: Config) -> str:
     """Without the folders of a world's file, which mean nothing on another machine."""
-    return JOINER.join(Path(name).name for name in member_names(config.world))
+    return JOINER.join(name if is_outside(name) else Path(name).name for name in member_names(config.world))
+
+
+def _snippet(config: Config, repo_id: str) -> str:
+    settings = f", environment={config.environment!r}" if config.environment else ""
+    return code("python", PYRE_SNIPPET.format(world=repr(_world_name(config)) + settings, repo_id=repo_id))
 
 
 def _world(config: Config) -> str:
@@ -96,7 +106,7 @@ def _of_network(config: Config, record: dict[str, Any], repo_id: str) -> _Partic
     }
     use = [
         "With pyre-rl installed:",
-        code("python", PYRE_SNIPPET.format(world=_world_name(config), repo_id=repo_id)),
+        _snippet(config, repo_id),
         f"`{LAYOUT_FILE}` lists the layers and `{WEIGHTS_FILE}` holds their weights. Nothing is pickled.",
     ]
     return _Particulars(
@@ -110,6 +120,8 @@ def _of_network(config: Config, record: dict[str, Any], repo_id: str) -> _Partic
 def _method(config: Config, teacher: str | None) -> str:
     if config.algorithm != "grpo":
         return "imitation (SFT)"
+    if config.grouping in ("episode", "gigpo"):
+        return f"GRPO on whole episodes, grouping: {config.grouping}" + (f"; teacher: {teacher}" if teacher else "")
     if config.fork.teacher:
         return f"GRPO, continuation: {teacher}, which is a teacher"
     return f"GRPO, continuation: {config.fork.continuation}" + (f"; teacher: {teacher}" if teacher else "")
@@ -144,12 +156,14 @@ def _of_adapter(config: Config, teacher: str | None, loading: Loading, repo_id: 
         settings["Added rewards"] = ", ".join(own_rewards)
     use = [
         "With pyre-rl installed, which prompts the adapter as `prompt_settings.json` says:",
-        code("python", PYRE_SNIPPET.format(world=_world_name(config), repo_id=repo_id)),
+        _snippet(config, repo_id),
         *wording(config.prompt),
         "The weights alone:",
         code("python", _weights_snippet(config.model, loading, repo_id)),
     ]
     summary = "A LoRA adapter trained with pyre-rl to act in a simulated emergency from first-person text."
+    if not all(name in WORLDS for name in member_names(config.world)):
+        summary = "A LoRA adapter trained with pyre-rl to act in a text environment."
     return _Particulars(data, summary, settings, use)
 
 

@@ -66,6 +66,8 @@ function choose(index) {
   difficulty = index;
   for (const button of all("[data-choose]")) button.ariaPressed = Number(button.dataset.choose) === index;
   for (const part of all("[data-difficulty]")) part.hidden = Number(part.dataset.difficulty) !== index;
+  // A text environment's episodes are in the page already.
+  if (!films) return;
   pause();
   slider.max = Math.max(...films[index].map((film) => film.steps.length));
   slider.value = slider.max;
@@ -89,14 +91,16 @@ for (const button of all("[data-run]")) {
     highlight(null);
   };
 }
-playButton.onclick = () => (timer ? pause() : play());
-slider.oninput = () => {
-  pause();
-  draw();
-};
-// The final state has no prompt, so asking for prompts there goes back to the first.
-prompts.onchange = () => {
-  if (prompts.checked && slider.value === slider.max) slider.value = 0;
-  draw();
-};
+if (films) {
+  playButton.onclick = () => (timer ? pause() : play());
+  slider.oninput = () => {
+    pause();
+    draw();
+  };
+  // The final state has no prompt, so asking for prompts there goes back to the first.
+  prompts.onchange = () => {
+    if (prompts.checked && slider.value === slider.max) slider.value = 0;
+    draw();
+  };
+}
 choose(Number(document.body.dataset.first));
