@@ -10,7 +10,6 @@ from rollout.evaluation.statistics import wilson_interval
 from train.runs.folder import RunFolder
 
 GROUPINGS = {"decision": "tab:blue", "gigpo": "tab:orange", "episode": "tab:green"}
-DIFFICULTIES = ("medium", "hard")
 SEEDS = range(3)
 
 
@@ -24,21 +23,18 @@ def cell(results: list[dict]) -> str:
 
 
 folder = Path(sys.argv[1])
-figure = Figure(figsize=(9, 3.4), layout="constrained")
-plots = dict(zip(DIFFICULTIES, figure.subplots(1, 2, sharey=True), strict=True))
-print(f"| Grouping | Decisions | Updates | Episodes played | {' | '.join(DIFFICULTIES)} |", "|---" * 6 + "|", sep="\n")
+figure = Figure(figsize=(7, 3.4), layout="constrained")
+plot = figure.subplots()
+print("| Grouping | Decisions | Updates | Episodes played | Success on `medium` |", "|---" * 5 + "|", sep="\n")
 for grouping, colour in GROUPINGS.items():
     runs = [RunFolder(folder / f"{grouping}-{seed}").metrics() for seed in SEEDS]
-    lines = (line for seed in SEEDS for line in (folder / f"{grouping}-{seed}.figures.json").read_text().splitlines())
-    results = list(map(json.loads, lines))
+    results = [json.loads((folder / f"{grouping}-{seed}.figures.json").read_text()) for seed in SEEDS]
     counts = [", ".join(str(rows[-1][key]) for rows in runs) for key in ("decisions", "step", "episodes")]
-    cells = [cell([result for result in results if result["difficulty"] == name]) for name in DIFFICULTIES]
-    print("|", " | ".join([f"`{grouping}`", *counts, *cells]), "|")
-    for name, plot in plots.items():
-        for seed, rows in enumerate(runs):
-            points = [(row["decisions"], 100 * row[f"success/{name}"]) for row in rows if f"success/{name}" in row]
-            plot.plot(*zip(*points, strict=True), color=colour, marker=".", ms=3, label=None if seed else grouping)
-        plot.set(title=name, xlabel="decisions trained on", ylim=(-3, 103))
-plots["medium"].set_ylabel("success of the last 30 training episodes, %")
-plots["hard"].legend()
+    print("|", " | ".join([f"`{grouping}`", *counts, cell(results)]), "|")
+    for seed, rows in enumerate(runs):
+        known = [row for row in rows if "success/medium" in row]
+        decisions, rates = [row["decisions"] for row in known], [100 * row["success/medium"] for row in known]
+        plot.plot(decisions, rates, color=colour, marker=".", markersize=3, label=None if seed else grouping)
+plot.set(xlabel="decisions trained on", ylabel="success in training on medium, %", ylim=(-3, 103))
+figure.legend(loc="outside right upper")
 figure.savefig(folder / "groupings.png", dpi=100)
