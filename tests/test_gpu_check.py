@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from pyre_rl.gpu_check.__main__ import main
 from pyre_rl.gpu_check.checks import Checks, Failed
+from pyre_sim.errors import UsageError
 from rollout.sampling import tree_attention
 
 SCRIPT = Path(__file__).parents[1] / "scripts" / "check-gpu"
@@ -27,16 +29,17 @@ def test_every_check_passes_on_a_cpu():
     assert "estimated" in lines[0]
 
 
-def test_without_a_gpu_it_says_so():
-    done = check_gpu()
-    assert (done.returncode, "no working GPU" in done.stderr, done.stdout) == (2, True, "")
+def test_without_a_gpu_it_says_so(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["check-gpu"])
+    with pytest.raises(UsageError, match="no working GPU"):
+        main()
 
 
 def test_a_wrong_gradient_fails(tiny_model, tmp_path, monkeypatch):
     (tmp_path / "model").symlink_to(tiny_model)
     real = tree_attention._fused
     monkeypatch.setattr(
-        tree_attention, "_fused", lambda query, key, *rest, **more: real(query, key.detach(), *rest, **more)
+        tree_attention, "_fused", lambda query, key, *rest, **more: real(query, (key + key.detach()) / 2, *rest, **more)
     )
     with pytest.raises(Failed, match="differs from stock TRL's"):
         Checks(tmp_path, on_cpu=True).gradients()

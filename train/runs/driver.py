@@ -41,7 +41,6 @@ def run_training(task: Task, out: Path, *, resume: bool = False, overwrite: bool
     config, main = task.config, learner.rank == 0
     with raise_on_all_ranks():
         resume = folder.check_start(config, resume, overwrite)
-    check_run(learner)
     if resume and main:
         _warn_of_changed_code(folder, task)
     checkpoint = checkpoints.latest_checkpoint(folder) if resume else None
@@ -50,6 +49,7 @@ def run_training(task: Task, out: Path, *, resume: bool = False, overwrite: bool
     state = checkpoints.rank_states(checkpoint, learner.ranks)[learner.rank] if checkpoint else {}
     with raise_on_all_ranks():
         repo_id = hub.open_run_repo(learner.options) if main else None
+    check_run(learner)
     with ExitStack() as cleanup:
         facts, summary = learner.load(folder, cleanup)
         if checkpoint:
