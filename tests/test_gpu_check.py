@@ -43,3 +43,25 @@ def test_a_wrong_gradient_fails(tiny_model, tmp_path, monkeypatch):
     )
     with pytest.raises(Failed, match="differs from stock TRL's"):
         Checks(tmp_path, on_cpu=True).gradients()
+
+
+@pytest.mark.parametrize(
+    ("loader", "lost"), [("_load_from_checkpoint", "adapter"), ("_load_optimizer_and_scheduler", "optimizer")]
+)
+def test_a_resume_that_restores_nothing_fails(cli, tiny_model, tmp_path, monkeypatch, loader, lost):
+    (tmp_path / "model").symlink_to(tiny_model)
+    monkeypatch.setattr(Checks, "_command", lambda _, *arguments, launcher: cli(*arguments))
+    checks, settings = (
+        Checks(tmp_path, on_cpu=True),
+        ("evaluation.validate_every=0", "trainer.vllm_max_model_length=null"),
+    )
+    checks.train("gpu-1", "run", 5, *settings)
+    monkeypatch.setattr(f"transformers.Trainer.{loader}", lambda *_: None)
+    with pytest.raises(Failed, match=f"of the {lost}'s state"):
+        checks.train("gpu-1", "run", 6, *settings)
+
+
+def test_a_command_that_hangs_fails(tmp_path, monkeypatch):
+    monkeypatch.setattr("pyre_rl.gpu_check.checks.SECONDS_PER_COMMAND", 0.5)
+    with pytest.raises(Failed, match="no end after"):
+        Checks(tmp_path, on_cpu=True)._command(launcher=["-c", "import os; os.system('sleep 600')"])

@@ -100,6 +100,7 @@ def test_saving_gathers_no_frozen_weight(runs):
         (("--fsdp_activation_checkpointing", "true"), [SERVER], "fsdp_activation_checkpointing"),
         ({"PARALLELISM_CONFIG_TP_SIZE": "2"}, [], "tensor parallelism"),
         ((), [SERVER, "trainer.optim=adafactor"], "adafactor"),
+        ((), ["trainer.model_init_kwargs={quantization_config: {load_in_4bit: true}}"], "FSDP cannot shard QLoRA"),
         ((), [], "FSDP needs GRPO with vLLM"),
     ],
 )

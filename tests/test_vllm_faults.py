@@ -116,3 +116,12 @@ def test_stochastic_rounding_keeps_a_small_change_on_average(dtype, share_of_a_s
     rounded = round_stochastically(base.float() + change, dtype, seed=1)
     assert (rounded.double() - base.double()).mean().item() == pytest.approx(change, rel=0.05)
     assert rounded.dtype == dtype and torch.equal(rounded, round_stochastically(base.float() + change, dtype, seed=1))
+
+
+def test_a_model_that_was_saved_quantised_is_not_given_to_a_colocated_engine(tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("rollout.sampling.vllm_sampler.find_spec", lambda name: True)
+    (tmp_path / "config.json").write_text('{"model_type": "llama", "quantization_config": {"quant_method": "awq"}}')
+    assert choose_sampler({}, LoraConfig(), str(tmp_path)).kind == "transformers"
+    with pytest.raises(UsageError, match="saved quantised"):
+        choose_sampler({"use_vllm": True}, LoraConfig(), str(tmp_path))

@@ -28,13 +28,13 @@ def _plan(checks: Checks) -> dict[str, Callable[[], str]]:
     # A random model never escapes and never stops writing, so one validation of it would take an hour.
     unvalidated = "evaluation.validate_every=0"
     gpus = 0 if checks.on_cpu else torch.cuda.device_count()
-    launches = {"gpu-8": _launcher("ddp", gpus) if gpus > 1 else []}
-    if gpus > 1 and find_spec("vllm"):
-        launches["gpu-8, FSDP2"] = _launcher("fsdp", gpus)
+    # With several GPUs, the resume is tried under FSDP2, whose restoring is our own.
+    sharded = _launcher("fsdp", gpus) if gpus > 1 and find_spec("vllm") else []
+    replicated = _launcher("ddp", gpus) if gpus > 1 else []
     return {
-        "gpu-1": partial(checks.train, "gpu-1", "gpu-1", 3, *validated),
-        "gpu-1, resumed": partial(checks.train, "gpu-1", "gpu-1", 6, *validated),
-        **{name: partial(checks.train, "gpu-8", name, 2, unvalidated, launcher=how) for name, how in launches.items()},
+        "gpu-1": partial(checks.train, "gpu-1", "gpu-1", 5, *validated, launcher=sharded),
+        "gpu-1, resumed": partial(checks.train, "gpu-1", "gpu-1", 6, *validated, launcher=sharded),
+        "gpu-8": partial(checks.train, "gpu-8", "gpu-8", 2, unvalidated, launcher=replicated),
         "gradients": checks.gradients,
         "bench train": checks.bench,
     }

@@ -14,7 +14,7 @@ With `overlap`, step 2 of the next batch runs during step 4.
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from copy import copy
 from functools import partial
 from itertools import starmap
@@ -64,7 +64,7 @@ class GrpoLearner(TrlLearner):
                 _warn("only sampled actions are scored, since a written call would teach the model not to reason")
         if free and self.options["entropy_coef"] > LARGE_ENTROPY_BONUS:
             _warn("so large a trainer.entropy_coef pays a free answer for unreadable text: see the config free-cpu")
-        self.sampler_choice = choose_sampler(self.options, self._lora)
+        self.sampler_choice = choose_sampler(self.options, self._lora, config.model)
         if config.overlap:
             self._check_overlap()
         return {
@@ -93,7 +93,7 @@ class GrpoLearner(TrlLearner):
         facts, summary = super().load(folder, cleanup)
         self.stand_in = make_stand_in(self.policy, self.scorer)
         self._reward_metrics: list[tuple[str, float]] = []
-        self._ahead = cleanup.enter_context(closing(NextBatch()))
+        self._ahead = cleanup.enter_context(NextBatch(self.args.device))
         return facts | {"teacher": name or inherited_teacher(self.task.config)}, summary
 
     def _make_trainer(self, model: Any, **options: Any) -> Any:

@@ -72,7 +72,7 @@ class Plan:
     @property
     def sampler(self) -> SamplerChoice:
         if self.gpu_elsewhere and self.grpo:
-            return choose_sampler(self.learner.options, self.lora(), gpu_elsewhere=True)
+            return choose_sampler(self.learner.options, self.lora(), self.config.model, gpu_elsewhere=True)
         return self.learner.sampler_choice
 
     def lora(self, layers: int = 0) -> LoraConfig:

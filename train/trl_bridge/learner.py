@@ -85,6 +85,8 @@ class TrlLearner(Learner):
         if not (self.args.bf16 or self.args.fp16):
             # The launcher's bf16 would still turn autocast on, in a run that says it is in float32.
             self.args.mixed_precision = "no"
+        if uses_fsdp() and (options.get("model_init_kwargs") or {}).get("quantization_config"):
+            raise UsageError("FSDP cannot shard QLoRA's quantised weights: use configs/accelerate/ddp.yaml")
         if uses_fsdp() and self.sampler_choice.kind == "transformers":
             raise UsageError(
                 "FSDP needs GRPO with vLLM as the sampler, since no rank could sample from its shard alone. "

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import torch
 from accelerate.utils import gather_object
+from transformers import PreTrainedConfig
 
 from pyre_sim.errors import UsageError
 from rollout.output import durable
 from rollout.sampling.base import Completion, Decoding, Request, Sampler
 from rollout.sampling.cpu_layers import speed_up
+from rollout.sampling.models import naming_failures
 from rollout.sampling.transformers_sampler import TransformersSampler
 from rollout.sampling.vllm_limits import why_vllm_cannot
 from rollout.sampling.vllm_sampler import wants_vllm
@@ -30,7 +32,9 @@ class SamplerChoice(NamedTuple):
     reason: str
 
 
-def choose_sampler(options: Mapping[str, Any], adapter: Any = None, gpu_elsewhere: bool = False) -> SamplerChoice:
+def choose_sampler(
+    options: Mapping[str, Any], adapter: Any = None, model: str | None = None, gpu_elsewhere: bool = False
+) -> SamplerChoice:
     """`adapter` is PEFT's config. What vLLM cannot sample goes to transformers, unless vLLM was asked for."""
     asked = options.get("use_vllm")
     if asked is None and "vllm_mode" in options:
@@ -49,11 +53,19 @@ def choose_sampler(options: Mapping[str, Any], adapter: Any = None, gpu_elsewher
         obstacle = why_vllm_cannot(adapter, quantised=quantised)
     else:
         obstacle = next((f"lora.{key} cannot be merged for vLLM" for key in UNMERGEABLE if getattr(adapter, key)), None)
+        if model and _was_saved_quantised(model, options):
+            obstacle = "a model that was saved quantised cannot be merged for vLLM"
     if obstacle and asked:
         raise UsageError(f"{obstacle}: set trainer.use_vllm=false")
     if quantised and not asked:
         obstacle = "vLLM would hold the whole model unquantised"
     return SamplerChoice("transformers", obstacle) if obstacle else choice
+
+
+def _was_saved_quantised(model: str, options: Mapping[str, Any]) -> bool:
+    with naming_failures(model):
+        revision = (options.get("model_init_kwargs") or {}).get("revision")
+        return "quantization_config" in PreTrainedConfig.get_config_dict(model, revision=revision)[0]
 
 
 class TrainingSampler(Sampler):
