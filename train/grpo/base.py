@@ -7,7 +7,7 @@ With `overlap`, the next batch is collected during the update.
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from copy import copy
 from statistics import fmean
 from typing import Any
@@ -59,7 +59,7 @@ class GroupLearner(TrlLearner):
         free = config.prompt.answers == "free"
         if free and self.options["entropy_coef"] > LARGE_ENTROPY_BONUS:
             warn("so large a trainer.entropy_coef pays a free answer for unreadable text: see the config free-cpu")
-        self.sampler_choice = choose_sampler(self.options, self._lora)
+        self.sampler_choice = choose_sampler(self.options, self._lora, config.model)
         if config.overlap:
             self._check_overlap()
         return {
@@ -83,7 +83,7 @@ class GroupLearner(TrlLearner):
     def load(self, folder: RunFolder, cleanup: ExitStack) -> tuple[dict[str, Any], str]:
         facts, summary = super().load(folder, cleanup)
         self._reward_metrics: list[tuple[str, float]] = []
-        self._ahead = cleanup.enter_context(closing(NextBatch()))
+        self._ahead = cleanup.enter_context(NextBatch(self.args.device))
         return facts | {"teacher": inherited_teacher(self.task.config)}, summary
 
     @property
