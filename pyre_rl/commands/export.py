@@ -1,9 +1,10 @@
 """`pyre-rl export`."""
 
+import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from shlex import join
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.registry import DEFAULT_WORLD, load_world
@@ -68,9 +69,11 @@ def _report(difference: "Difference", decisions: int, dtype: str, saved: "SavedM
     say(" ".join([f"warning: that is over {NOTABLE_SHARE:.0%} of what training changed.", *causes]))
 
 
-def _show_commands(out: Path, dtype: str, world: str) -> None:
+def _show_commands(out: Path, dtype: str, world: str, environment: dict[str, Any] | None) -> None:
     folder = str(out.resolve())
     evaluate = ["pyre-rl", "eval", "--policy", folder, "--world", world]
+    if environment:
+        evaluate += ["--environment", *(f"{key}={json.dumps(value)}" for key, value in environment.items())]
     # Left to itself, vLLM rounds float32 to 16 bits, and samples with the base model's top-k and top-p.
     serve = ["vllm", "serve", folder, "--dtype", dtype, "--generation-config", "vllm"]
     print(f"Evaluate it:  {join(evaluate)}")
@@ -88,8 +91,8 @@ def run(arguments: Namespace) -> None:
     check_free(out)
     saved = _find_adapter(arguments.source)
     world_name = arguments.world or trained_world(Path(arguments.source).expanduser()) or DEFAULT_WORLD
+    environment = trained_environment(Path(arguments.source).expanduser(), world_name)
     try:
-        environment = trained_environment(Path(arguments.source).expanduser(), world_name)
         world = load_world(world_name, None, environment) if arguments.check else None
     except UsageError as error:
         error.add_note("Only the comparison needs a world: name one with --world, or skip it with --check 0.")
@@ -104,4 +107,4 @@ def run(arguments: Namespace) -> None:
             _report(measure_difference(saved, out, world, arguments.check), arguments.check, dtype, saved)
         except UsageError as error:
             say(f"warning: it could not be compared with the adapter in the world {world_name}: {error}")
-    _show_commands(out, dtype, world_name)
+    _show_commands(out, dtype, world_name, environment)
