@@ -58,7 +58,7 @@ figures = {
     "turns": TURNS,
     "distinct_tokens": len(Tree(prompts)),
     "tokens_if_each_turn_ran_alone": sum(map(len, prompts)),
-    "seconds": sum(last[f"time/{part}"] for part in ("simulator", "sampler", "update")),
+    **{f"seconds_{part}": last[f"time/{part}"] for part in ("simulator", "sampler", "update")},
     "peak_gib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
 }
 print(json.dumps(figures))

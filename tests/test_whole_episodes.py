@@ -93,6 +93,20 @@ def test_passes_hold_every_turn_once_and_are_even(lengths, slots, room):
     assert max(map(len, passes)) - min(map(len, passes)) <= 2 + max(map(len, passes)) // 10
 
 
+def test_no_pass_runs_a_conversation_again_for_a_turn_or_two():
+    turns = [
+        Turn((episode,) * 30 * step, (episode,), [0.0], (), 0.0)
+        for episode in range(4)
+        for step in range(1, 49 + episode)
+    ]
+    assert [{turn.answer for turn in part} for part in cut_into_passes(turns, 1, 1600)] == [
+        {(0,)},
+        {(1,)},
+        {(2,)},
+        {(3,)},
+    ]
+
+
 @pytest.mark.parametrize("loss", ["dapo", "grpo", "bnpo"])
 def test_the_gradient_is_that_of_one_stock_pass_over_all_rows(tiny_config, tmp_path, monkeypatch, loss):
     monkeypatch.setitem(episode_trainer.NODES_PER_PASS, "cpu", 1)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
+from itertools import pairwise
 from math import ceil
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -48,15 +49,13 @@ def cut_into_passes(turns: Sequence[Turn], slots: int, nodes_per_pass: int) -> l
     """A multiple of `slots` passes, with about as many distinct tokens each. Turns that start alike stay together."""
     turns = sorted(turns, key=lambda turn: turn.prompt + turn.answer)
     sequences = [turn.prompt + turn.answer for turn in turns]
-    costs = np.array(
-        [len(one) - common_start(one, last) for last, one in zip([(), *sequences], sequences, strict=False)]
-    )
-    # A cut pays again for the start that its two sides share, so a long conversation gets few.
-    room, total = max([nodes_per_pass, *map(len, sequences)]), max(1, costs.sum())
-    passes: list[list[Turn]] = [[] for _ in range(slots * ceil(total / (room * slots)))]
-    for turn, middle in zip(turns, costs.cumsum() - costs / 2, strict=True):
-        passes[min(len(passes) - 1, int(middle / total * len(passes)))].append(turn)
-    return passes
+    shared = np.array([*map(common_start, [(), *sequences], sequences), 0])
+    # The distinct tokens before each place where a cut could go.
+    before = np.cumsum([0, *map(len, sequences)]) - np.cumsum([0, *shared[:-1]])
+    count = slots * max(1, ceil(before[-1] / (max([nodes_per_pass, *map(len, sequences)]) * slots)))
+    # A cut pays again for the start that its two sides share, so it goes between conversations if that is near.
+    cuts = sorted(int((abs(before - before[-1] * part / count) + shared).argmin()) for part in range(1, count))
+    return [turns[start:end] for start, end in pairwise([0, *cuts, len(turns)])]
 
 
 class EpisodeTrainer(SharedPromptTrainer):
