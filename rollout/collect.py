@@ -90,7 +90,7 @@ class Batch(NamedTuple):
         for number, group in enumerate(self.groups):
             weights = np.ones(len(group.answers)) if group.weights is None else group.weights
             figures = group.rewards.tolist(), group.totals.tolist(), group.advantages.tolist(), weights.tolist()
-            places = group.places or [None] * len(group.answers)
+            places: Sequence[Place | None] = group.places or [None] * len(group.answers)
             for answer, place, rewards, total, advantage, weight in zip(group.answers, places, *figures, strict=True):
                 named = dict(zip(self.reward_names, rewards, strict=True))
                 yield Row(number, answer, named, total, advantage, self.policy_version, weight, place)

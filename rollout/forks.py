@@ -74,7 +74,9 @@ def fork_returns(
     forked_rows, opening = np.repeat(distinct, settings.futures, axis=0).T
     forks = episodes.fork(forked_rows, futures=np.tile(np.arange(settings.futures), len(distinct)))
     if answers and isinstance(policy, TextPolicy):
-        policy.writer.remember(forks, np.arange(len(forks)), [answers[at] for at in firsts.repeat(settings.futures)])
+        policy.writer.remember(
+            forks, np.arange(len(forks)), [answers[at] for at in firsts.repeat(settings.futures).tolist()]
+        )
     horizon = 1 if settings.continuation == "none" else settings.horizon
     returns, steps = np.zeros((len(forks), len(scorer.names))), 0
     for delay, step in enumerate(play(forks, policy, scorer, horizon, codes[opening])):

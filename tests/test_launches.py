@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,6 @@ from tiny import build_learner, free_port, metrics, python
 
 TESTS = Path(__file__).parent
 FSDP_FILE = TESTS.parent / "configs" / "accelerate" / "fsdp.yaml"
-SCENARIO = TESTS / "scenarios" / "corridor_calm.yaml"
 SERVER = "trainer.vllm_mode=server"
 # What `accelerate config` writes unless told otherwise.
 WIZARD = "--fsdp_state_dict_type", "SHARDED_STATE_DICT", "--fsdp_cpu_ram_efficient_loading", "true"
@@ -40,9 +40,26 @@ def runs(tiny_config, tiny_model, trained_run, tmp_path_factory):
         rich = ["trainer.beta=0.1", "trainer.optim=muon", "trainer.gradient_checkpointing=true", "overlap=true"]
         rich += [f"adapter={trained_run}", "prompt.answers=free", "trainer.gradient_accumulation_steps=2"]
         rich += ["trainer.entropy_coef=0.1", "trainer.max_steps=3"]
-        whole = ["grouping=gigpo", f"scenario={SCENARIO}", "curriculum.mix=null", "evaluation.difficulties=null"]
-        whole += ["trainer.max_steps=2", "trainer.per_device_train_batch_size=4", "prompt.history=2"]
+        whole = [
+            "grouping=gigpo",
+            f"world={TESTS / 'own' / 'flaky.py'}:Flaky",
+            "prompt.answers=choice",
+            "curriculum.mix=null",
+            "evaluation.difficulties=null",
+        ]
+        whole += ["trainer.max_steps=5", "trainer.per_device_train_batch_size=4"]
         plan = {
+            "conversations": (
+                {},
+                train(
+                    "conversations",
+                    *whole,
+                    "prompt.answers=free",
+                    "trainer.max_steps=2",
+                    "trainer.beta=0.1",
+                    "trainer.entropy_coef=0.1",
+                ),
+            ),
             "episodes ddp": ({}, train("episodes ddp", *whole)),
             "episodes": (full, train("episodes", *whole)),
             "ddp": ({}, train("ddp")),
@@ -76,6 +93,14 @@ def test_fsdp_trains_saves_and_resumes_like_ddp(runs, name, twin):
     for key in ("step", "reward", "grad_norm", "kl"):
         ours, theirs = ([row.get(key, 0) for row in metrics(folder / run)] for run in (name, twin))
         assert ours == pytest.approx(theirs, rel=1e-3, abs=1e-6)
+
+
+def test_a_rank_whose_environments_all_fail_still_takes_its_share(runs):
+    """Each rank has one start in an update, and the two have neighbouring seeds."""
+    rows = metrics(runs[0] / "episodes")
+    assert rows[-1]["episodes"] + rows[-1]["failed_episodes"] == 40
+    assert 4 in {after["failed_episodes"] - before["failed_episodes"] for before, after in pairwise(rows)}
+    assert all(row["grad_norm"] > 0 for row in rows + metrics(runs[0] / "conversations"))
 
 
 def test_in_bfloat16_the_adapter_stays_in_float32(runs):

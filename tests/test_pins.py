@@ -18,7 +18,7 @@ from packaging.version import Version
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = {
-    "constraints.txt": ("bench", "dev", "qlora", "serve", "tensorboard", "wandb"),
+    "constraints.txt": ("bench", "dev", "gem", "qlora", "serve", "tensorboard", "wandb"),
     "constraints-vllm.txt": (),
     "constraints-gpu.txt": ("qlora", "tensorboard", "vllm", "wandb"),
 }

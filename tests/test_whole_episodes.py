@@ -2,6 +2,7 @@
 
 import json
 from itertools import pairwise
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -19,6 +20,8 @@ from pyre_sim.simple_world import SimpleWorld
 from rollout.collect import Group, Place
 from rollout.scoring import AnswerScorer, Scaling
 from rollout.whole_episodes import GigpoSettings, episode_advantages
+from train.grpo.episode_learner import EpisodeLearner
+from train.runs.folder import RunFolder
 from train.trl_bridge import episode_trainer
 from train.trl_bridge.episode_trainer import Turn, cut_into_passes
 
@@ -178,3 +181,21 @@ def test_a_run_ends_at_its_budget_of_decisions(cli, tiny_config, tmp_path, group
         assert cli("train", tiny_config, "--out", tmp_path, "--resume", "--set", *options)[0] == 0
         *_, before, last = metrics(tmp_path)
         assert before["decisions"] < 50 <= last["decisions"]
+
+
+def test_failures_cost_their_episodes_and_stop_the_run_only_if_they_go_on(cli, tiny_config, tmp_path, monkeypatch):
+    world = f"world={Path(__file__).with_name('own') / 'flaky.py'}:Flaky"
+    command = "train", tiny_config, "--out", tmp_path, "--resume", "--set", *LEDGE, world, "trainer.max_steps=8"
+    command += "prompt.answers=choice", "environment.max_failures=3", "trainer.entropy_coef=0.05"
+    real = EpisodeLearner._finish_update
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            EpisodeLearner, "_finish_update", lambda it: (real(it), it.step == 2 and patch.setenv("FLAKY_IS_DOWN", "1"))
+        )
+        status, _, log = cli(*command)
+    assert (status, "the line went dead" in log, "is saved" in log) == (1, True, True), log
+    assert cli(*command)[0] == 0
+    rows, config = metrics(tmp_path), RunFolder(tmp_path).config()
+    assert [row["episodes"] + row["failed_episodes"] for row in rows] == list(range(16, 129, 16))
+    assert rows[0]["failed_episodes"] in (4, 8)
+    assert (config.grouping, config.prompt.history) == ("episode", "all")

@@ -127,6 +127,20 @@ def test_training_against_the_server(cli, server, tiny_config, tmp_path, answers
     assert (server.adapters(), (tmp_path / "served").exists()) == ([], False)
 
 
+def test_whole_conversations_train_against_the_server(cli, server, tiny_config, tmp_path):
+    world = f"world={Path(__file__).parents[1] / 'own' / 'flaky.py'}:Flaky"
+    settings = [
+        server.options(),
+        world,
+        "curriculum.mix=null",
+        "evaluation.difficulties=null",
+        "trainer.entropy_coef=0.1",
+    ]
+    status, _, log = cli("train", tiny_config, "--out", tmp_path, "--set", *settings, "trainer.max_steps=2")
+    assert status == 0, log
+    assert all(row["sampler_gap"] < 1e-3 < row["grad_norm"] and row["episode_steps"] == 4 for row in metrics(tmp_path))
+
+
 def test_the_server_as_an_openai_endpoint(cli, server, tiny_model, tmp_path):
     """At temperature 0 the endpoint says what the same model says in this process."""
     scenario = Path(__file__).parents[1] / "scenarios" / "shut_the_fire_in.yaml"

@@ -40,9 +40,9 @@ class EpisodeLearner(GroupLearner):
         return EpisodeTrainer(model, lambda: self.next_batch(), list(self.scorer.weights), **options)
 
     def _collector(self) -> Callable[[], Batch]:
-        starts = self.progress.next_starts(self.groups_per_rank)
+        seeds, difficulties = self.progress.next_starts(self.groups_per_rank)
         sampling = self.policy, self.scorer, self.args.num_generations, self.step
-        return partial(collect_episodes, self.task.world, *starts, *sampling)
+        return partial(collect_episodes, self.task.world, seeds, difficulties, *sampling)
 
     def _advance(self, batch: Batch) -> Batch:
         self.progress.count_steps(sum(len(group.answers) for group in batch.groups))

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import pairwise
-from math import ceil
+from math import ceil, nan
 from statistics import fmean
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import torch
-from accelerate.utils import gather_object
+from accelerate.utils import gather, gather_object, pad_across_processes
 from trl import GRPOTrainer
 from trl.trainer.utils import pad, use_adapter
 
@@ -58,6 +59,12 @@ def cut_into_passes(turns: Sequence[Turn], slots: int, nodes_per_pass: int) -> l
     return [turns[start:end] for start, end in pairwise([0, *cuts, len(turns)])]
 
 
+def _gather_uneven(values: torch.Tensor) -> torch.Tensor:
+    """TRL gathers a figure for each row to log its extremes, which skip NaN."""
+    by_row = values.dim() == 1 and values.is_floating_point()
+    return gather(pad_across_processes(values, pad_index=nan) if by_row else values)
+
+
 class EpisodeTrainer(SharedPromptTrainer):
     """A batch is one update however long its episodes are. Its loss is that of a single pass over all ranks' rows."""
 
@@ -82,7 +89,7 @@ class EpisodeTrainer(SharedPromptTrainer):
 
     def _log_added_metrics(self) -> None:
         """TRL does this as it scores its own batches. A rank may have none of a metric."""
-        values = defaultdict(list)
+        values: dict[str, list[float]] = defaultdict(list)
         for name, added in gather_object(list(self._pending_metrics.items())):
             values[name] += added
         self._pending_metrics.clear()
@@ -93,7 +100,8 @@ class EpisodeTrainer(SharedPromptTrainer):
         return rows
 
     def _compute_loss(self, model: Any, inputs: dict[str, Any]) -> torch.Tensor:
-        return inputs["share"] * super()._compute_loss(model, inputs)
+        with patch.object(self.accelerator, "gather", _gather_uneven):
+            return inputs["share"] * super()._compute_loss(model, inputs)
 
     def _own_passes(self, turns: list[Turn]) -> list[dict[str, Any]]:
         ranks = self.accelerator.num_processes
