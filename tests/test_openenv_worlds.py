@@ -7,6 +7,7 @@ from threading import BoundedSemaphore, Thread
 import numpy as np
 import pytest
 from served import served_here
+from tiny import metrics
 from websockets.sync.server import serve
 
 import pyre_rl
@@ -107,3 +108,27 @@ def test_our_own_server_gives_the_endings_and_rewards_of_the_local_world(name, s
         del episodes
     assert there.episodes.endings.tolist() == here.episodes.endings.tolist()
     assert there.scores[:, 0] == pytest.approx(here.scores[:, :-1].sum(axis=1))
+
+
+def test_a_model_trains_against_our_own_server_as_against_a_strangers(cli, tiny_model, tmp_path):
+    small = (
+        f"model={tiny_model}",
+        "trainer={max_steps: 2, per_device_train_batch_size: 8, bf16: false}",
+        "evaluation.episodes=2",
+    )
+    with served_here("--max-sessions", 3) as url:
+        status, _, log = cli(
+            "train",
+            "openenv-pyre",
+            "--world",
+            f"openenv:{url}",
+            "--out",
+            tmp_path,
+            "--set",
+            *small,
+            "environment.max_steps=6",
+        )
+    assert status == 0, log
+    rows = metrics(tmp_path)
+    assert [(row["episodes"], row["failed_episodes"]) for row in rows] == [(8, 0), (16, 0)]
+    assert all(row["sampler_gap"] < 1e-4 < row["grad_norm"] and row["reward_std"] > 0 for row in rows)
