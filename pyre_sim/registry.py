@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from importlib.metadata import entry_points
+from inspect import getfullargspec, isfunction
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Protocol, TypeVar
@@ -169,6 +170,9 @@ def _checked(given: Any, source: str) -> World | Source:
     """`given` is a world or a text environment, or what makes one."""
     if _is_text_environment(given):
         return from_factory(given) if isinstance(given, type) else from_object(given)
+    # Only a text environment is given arguments, in `environment.kwargs`.
+    if isfunction(given) and getfullargspec(given).args[: -len(given.__defaults__ or ()) or None]:
+        return from_factory(given)
     try:
         world = given() if callable(given) else given
     except Exception as error:

@@ -57,7 +57,8 @@ class Rewards:
         self.digests = {name: source_digest(function) for name, function in (custom | text).items()}
         if custom:
             trial = world.reset([0, 1], world.stages[0])
-            self.rubrics(trial.step(trial.running(), as_actions([world.idle_action] * 2)))
+            rows = trial.running()
+            self.rubrics(trial.step(rows, as_actions([world.idle_action] * len(rows))))
 
 
 def _find(name: str, kind: str, target: str, given: Functions) -> RewardFunction:

@@ -2,12 +2,14 @@
 
 import shutil
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from datasets import load_dataset
 from tiny import build_learner, metrics, plain_logprobs, same_weights, untimed
 
+from pyre_rl.viewer.live import decided
 from pyre_sim import load_world
 from pyre_sim.errors import UsageError
 from reward import Scorer
@@ -102,6 +104,26 @@ def test_forks_go_on_from_their_episodes_history(tiny_config, tmp_path):
     assert [{len(prompt.history) for prompt in prompts} for prompts in asked] == [{0}, {1}, {1}, {2}]
     replies = {answer.prompt.cue + answer.text for group in groups for answer in group.answers}
     assert {prompt.history[-1].reply for prompt in asked[-1]} == replies
+
+
+def test_the_viewer_rebuilds_the_history_from_the_actions(tiny_model):
+    policy = load_policy(tiny_model, WORLD, prompt={"history": "all"})
+    *earlier, last = answers(policy, 4)
+    shown = SimpleNamespace(seed=3, difficulty="medium", actions=[WORLD.action_text(each.action) for each in earlier])
+    assert decided(WORLD, policy, shown)["move"]["decision"]["prompt"] == policy.writer.model_text(last.prompt)
+
+
+def test_an_adapter_keeps_the_context_that_it_trained_with(cli, tiny_config, tmp_path):
+    cli(
+        "train",
+        tiny_config,
+        "--out",
+        tmp_path,
+        "--set",
+        "prompt.history=all",
+        "trainer={vllm_max_model_length: 400, max_steps: 1}",
+    )
+    assert load_policy(tmp_path, WORLD).writer.context == 400
 
 
 def test_live_episodes_keep_their_history_through_a_resume(cli, tiny_config, tmp_path):

@@ -21,7 +21,10 @@ from pyre_sim.outside.names import as_file_name
 from pyre_sim.registry import member_names, spelt_one_way
 from pyre_sim.world import as_actions
 from reward import Scorer
+from reward.settings import RewardSettings
 from rollout.policies.base import ScriptedPolicy
+from rollout.prompts.settings import PromptSettings
+from rollout.rewards import Rewards
 from rollout.seeds import Stream, episode_seeds
 from rollout.transcript import transcribe
 
@@ -291,3 +294,31 @@ def test_gem():
     assert (logging.root.handlers, random.getstate()) == (handlers, before)
     with pytest.raises(UsageError, match="Did you mean 'game:GuessTheNumber-v0-easy'"):
         load_world("gem:GuessTheNumber-v0-easy")
+
+
+class Counting:
+    def __init__(self, goal):
+        self.goal = goal
+
+    def reset(self, seed=None):
+        self.count = 0
+        return "0", {}
+
+    def step(self, action):
+        self.count += 1
+        return str(self.count), 0.0, False, False, {"solved": self.count >= self.goal}
+
+
+@pytest.mark.parametrize(("goal", "ending"), [(2, Ending.SUCCESS), (3, Ending.TIMEOUT)])
+def test_a_function_takes_its_arguments_and_a_success_field_counts_at_the_step_limit(goal, ending):
+    def make(goal):
+        return Counting(goal)
+
+    settings = {"kwargs": {"goal": goal}, "success_field": "solved", "max_steps": 2, "concurrency": 1}
+    world = load_world(make, environment=settings)
+    # A rubric is tried on fewer episodes than it asks for.
+    Rewards(world, RewardSettings(custom={"own": "reward.rubric:outcome"}), PromptSettings(answers="free"))
+    episodes = world.reset([0], "default")
+    while len(rows := episodes.running()):
+        episodes.step(rows, as_actions([world.idle_action]))
+    assert (episodes.endings[0], episodes.steps[0]) == (ending, 2)

@@ -181,6 +181,16 @@ def test_a_run_ends_at_its_budget_of_decisions(cli, tiny_config, tmp_path, group
         assert cli("train", tiny_config, "--out", tmp_path, "--resume", "--set", *options)[0] == 0
         *_, before, last = metrics(tmp_path)
         assert before["decisions"] < 50 <= last["decisions"]
+    assert cli("train", "--out", tmp_path, "--resume", "--set", "max_decisions=120")[0] == 0
+    assert metrics(tmp_path)[-1]["decisions"] >= 120
+
+
+def test_a_model_that_takes_no_trees_gets_passes_as_small(tiny_config, tmp_path, monkeypatch):
+    monkeypatch.setattr("rollout.sampling.tree_pass.TREE_MODELS", ())
+    monkeypatch.setitem(episode_trainer.NODES_PER_PASS, "cpu", 300)
+    trainer = build_learner(tiny_config, tmp_path, *LEDGE, "grouping=episode").trainer
+    turns = [Turn((5,) * 10 * step, (1,), [0.0], (1, 2), 0.0) for step in range(1, 26)]
+    assert max(rows["prompt_ids"].numel() for rows in trainer._own_passes(turns)) <= 600
 
 
 def test_failures_cost_their_episodes_and_stop_the_run_only_if_they_go_on(cli, tiny_config, tmp_path, monkeypatch):
@@ -193,7 +203,7 @@ def test_failures_cost_their_episodes_and_stop_the_run_only_if_they_go_on(cli, t
             EpisodeLearner, "_finish_update", lambda it: (real(it), it.step == 2 and patch.setenv("FLAKY_IS_DOWN", "1"))
         )
         status, _, log = cli(*command)
-    assert (status, "the line went dead" in log, "is saved" in log) == (1, True, True), log
+    assert (status, "the line went dead" in log, "Update 2 is saved" in log) == (1, True, True), log
     assert cli(*command)[0] == 0
     rows, config = metrics(tmp_path), RunFolder(tmp_path).config()
     assert [row["episodes"] + row["failed_episodes"] for row in rows] == list(range(16, 129, 16))

@@ -52,9 +52,11 @@ class Episode:
 
     def catch_up(self, actions: Sequence[str], observer: Policy | None = None) -> None:
         for text in actions:
+            action = as_actions([read_action(self._world, text)])
             if observer:
                 observer.observe(self.batch, ROW)
-            self.batch.step(ROW, as_actions([read_action(self._world, text)]))
+                observer.follow(self.batch, ROW, action)
+            self.batch.step(ROW, action)
 
     def move(self, action: int) -> Json:
         [scores] = self._scorer(self.batch.step(ROW, as_actions([action]))).tolist()

@@ -61,7 +61,8 @@ class OutsideEpisodes(RecordEpisodes):
         texts = dict(zip(rows.tolist(), map(world.action_text, actions.tolist()), strict=True))
         self._begin(list(texts))
         live = {row: self._workers[row] for row in texts if row in self._workers}
-        jobs = [(worker, partial(worker.game.step, texts[row])) for row, worker in live.items()]
+        last = self.steps + 1 >= world.settings.max_steps
+        jobs = [(worker, partial(worker.game.step, texts[row], bool(last[row]))) for row, worker in live.items()]
         results = dict(zip(live, world.call("step", jobs), strict=True))
         self.steps[rows] += 1
         facts = np.zeros(len(rows), _FACTS)

@@ -55,7 +55,8 @@ class Game:
         self._seen = Seen(self._text(observation, info), self._legal(observation, info))
         return self._seen
 
-    def step(self, answer: str) -> Seen:
+    def step(self, answer: str, last: bool = False) -> Seen:
+        """`last` is for the step at our own limit."""
         settings = self._settings
         try:
             result = self.environment.step(self._sent_for(answer))
@@ -73,6 +74,8 @@ class Game:
             raise Nonsense(f"a reward must be a finite number, not {reward!r:.80}")
         if not all(isinstance(flag, int | np.bool_ | np.integer) for flag in (terminated, truncated)):
             raise Nonsense(f"terminated and truncated must be booleans, not {terminated!r:.40} and {truncated!r:.40}")
+        if last and settings.success_field and _find(settings.success_field, info, observation):
+            truncated = True
         if not (terminated or truncated):
             self._seen = Seen(self._text(observation, info), self._legal(observation, info), float(reward))
             return self._seen

@@ -104,7 +104,7 @@ class Caller:
         with _GLOBAL_GENERATORS:
             ours = _Luck.now()
             try:
-                return [self._alone(job) for job in jobs] if kind in self._drawing else self._together(jobs)
+                return self._in_turn(jobs) if kind in self._drawing else self._together(jobs)
             finally:
                 if not ours.same(_Luck.now()):
                     self._drawing.add(kind)
@@ -117,6 +117,15 @@ class Caller:
             worker.hung |= future in late
         hung = Hung(f"no answer within {self._timeout:g} seconds (environment.timeout)")
         return [hung if future in late else future.result() for future in futures]
+
+    def _in_turn(self, jobs: Sequence[Job]) -> list[Any]:
+        """After a hang the rest go together, or an outage would cost a timeout for each."""
+        results = []
+        for number, job in enumerate(jobs):
+            results.append(self._alone(job))
+            if job[0].hung:
+                return results + self._together(jobs[number + 1 :])
+        return results
 
     def _alone(self, job: Job) -> Any:
         worker = job[0]

@@ -49,7 +49,9 @@ class _Retracing(Policy):
         counted = probed.counted_actions(rows[wanted], taken[wanted], _reading(self._policy))
         if any(counted):
             self._ask(rows[wanted][[bool(actions) for actions in counted]], list(filter(None, counted)))
-        return Turn(probed.shown_actions(rows, taken))
+        shown = probed.shown_actions(rows, taken)
+        self._policy.follow(probed, rows, shown)
+        return Turn(shown)
 
     def _ask(self, rows: Rows, counted: list[list[int]]) -> None:
         probed, twins = self._episodes, rows % len(self._taken)

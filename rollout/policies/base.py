@@ -27,6 +27,9 @@ class Policy(ABC):
     def observe(self, episodes: Episodes, rows: Rows) -> None:  # noqa: B027 (most remember nothing)
         """Shows it a step on which it does not act, so that it can take over later as if it had."""
 
+    def follow(self, episodes: Episodes, rows: Rows, actions: Actions) -> None:  # noqa: B027 (most remember nothing)
+        """Tells it of actions that are about to be played for it, which it then remembers as its own."""
+
     def describe(self) -> dict[str, Any]:
         """What it may see and how it decodes, to record beside its results."""
         return {"privileged": False}

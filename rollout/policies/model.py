@@ -21,6 +21,7 @@ class ModelPolicy(TextPolicy):
         self.decoding = Decoding(temperature, 1 if writer.chooses else writer.settings.max_tokens, stop_ids)
         self._draws_by_row = False
         if writer.settings.history:
+            writer.limit_context(sampler.context)
             sampler.expect_conversations()
 
     def at_temperature(self, temperature: float) -> "ModelPolicy":

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import Any
 
-from pyre_sim.world import Episodes, Rows, as_actions
+from pyre_sim.world import Actions, Episodes, Rows, as_actions
 from rollout.policies.base import Policy, Turn
 from rollout.prompts.text import Answer, PromptWriter
 from rollout.seeds import hashed
@@ -28,6 +28,17 @@ class TextPolicy(Policy):
         answers = [group[0] for group in self.answers(episodes, rows, 1)]
         weighed = [answer.probabilities for answer in answers if answer.probabilities]
         return Turn(as_actions([answer.action for answer in answers]), answers, weighed)
+
+    def follow(self, episodes: Episodes, rows: Rows, actions: Actions) -> None:
+        if self.writer.settings.history:
+            self._answers_for(episodes, rows, actions)
+
+    def _answers_for(self, episodes: Episodes, rows: Rows, actions: Actions) -> list[Answer]:
+        """How a model would have asked for each. They are remembered."""
+        views = self.writer.views(episodes, rows)
+        answers = list(map(self.writer.answer_for, views, self.writer.prompts(episodes, rows, views), actions.tolist()))
+        self.writer.remember(episodes, rows, answers)
+        return answers
 
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), "prompt": self.writer.settings.stored()}
@@ -55,10 +66,7 @@ class NarratedPolicy(TextPolicy):
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
         """The first of `answers`, without a list for each row."""
         actions = as_actions(self.actor.act(episodes, rows).actions)
-        views = self.writer.views(episodes, rows)
-        answers = list(map(self.writer.answer_for, views, self.writer.prompts(episodes, rows, views), actions.tolist()))
-        self.writer.remember(episodes, rows, answers)
-        return Turn(actions.copy(), answers)
+        return Turn(actions.copy(), self._answers_for(episodes, rows, actions))
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | self.actor.describe()

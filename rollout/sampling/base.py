@@ -38,6 +38,8 @@ class Sampler(ABC):
     name: str
     precision: str | None = None
     """Unknown for a server."""
+    context: int | None = None
+    """The tokens that an engine takes in one sequence."""
 
     def __init__(self) -> None:
         self._label_logits: dict[tuple[Tokens, Tokens], NDArray[np.float64]] = {}

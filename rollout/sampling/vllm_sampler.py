@@ -76,6 +76,7 @@ class EngineSampler(VllmSampler):
         super().__init__()
         self.engine = engine
         self._adapter = adapter
+        self.context = engine.llm_engine.model_config.max_model_len
         self.precision = str(engine.llm_engine.model_config.dtype).removeprefix("torch.")
 
     def complete(self, requests: Sequence[Request], options: Sequence[Mapping[str, Any]]) -> list[list[Output]]:

@@ -93,10 +93,11 @@ class ServerSampler(VllmSampler):
 
     def _find(self, model: str) -> str:
         """By `root`, the weights that were loaded, since a served name can be anything."""
-        bases = {entry.get("root") or entry["id"]: entry["id"] for entry in self._models() if not entry.get("parent")}
-        for root, name in bases.items():
+        bases = {entry.get("root") or entry["id"]: entry for entry in self._models() if not entry.get("parent")}
+        for root, entry in bases.items():
             if Path(root).resolve() == Path(model).resolve():
-                return name
+                self.context = entry.get("max_model_len")
+                return entry["id"]
         raise RunError(f"the vLLM server at {self._url} serves {', '.join(bases)}, not {model}. {self._how_to_start}")
 
     def _check_logprobs(self) -> None:

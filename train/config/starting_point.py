@@ -92,7 +92,7 @@ def _from_dataset(config: Config, folder: DatasetFolder, world: str) -> dict[str
     written, given = job.prompt.model_dump(), config.prompt.model_dump(exclude_unset=True)
     wanted = written | given | {"world": world.lower()}
     for key, stored, asked in differences(written | {"world": job.world.lower()}, wanted):
-        if key != "max_tokens":
+        if key not in ("max_tokens", "context"):
             raise UsageError(f"the config's {key} is {asked!r}, but the dataset {name} was written with {stored!r}")
     return {"prompt": written | given}
 

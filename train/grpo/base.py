@@ -95,7 +95,7 @@ class GroupLearner(TrlLearner):
             self.trainer.entropy_coef = self.args.entropy_coef * (1 - (1 - share) * self.step / self.total_steps)
         batch = self._overlapped() if self.task.config.overlap else self._in_rounds()
         groups = batch.groups
-        # There are none if every environment has failed.
+        # There are none if all of this rank's environments have failed.
         if groups:
             drawn = (answer for group in groups for answer in group.answers if not answer.written)
             self.trainer.add_metric("flat_group_share", fmean(group.flat for group in groups))
@@ -140,12 +140,17 @@ class GroupLearner(TrlLearner):
         return self._collector()
 
     def _received(self, get_batch: Callable[[], Batch]) -> Batch:
-        with raise_on_all_ranks():
-            batch = get_batch()
-        for name, value in self._reward_metrics:
-            self.trainer.add_metric(name, value)
-        self._reward_metrics.clear()
-        return self._advance(batch)
+        """If every rank's environments have failed, it collects again, until the world gives up."""
+        while True:
+            with raise_on_all_ranks():
+                batch = get_batch()
+            for name, value in self._reward_metrics:
+                self.trainer.add_metric(name, value)
+            self._reward_metrics.clear()
+            batch = self._advance(batch)
+            if any(gather_object([bool(batch.groups)])):
+                return batch
+            get_batch = self._next_collection()
 
     def _gap_cause(self) -> str:
         stale = " With 'overlap' its weights are older too, so a lower learning rate narrows the gap."

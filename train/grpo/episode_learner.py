@@ -60,8 +60,7 @@ class EpisodeLearner(GroupLearner):
         by_rank = gather_object([[group._replace(answers=[]) for group in groups]])
         everyones = [group for some in by_rank for group in some]
         self._counts["decisions"] += sum(len(group.places) for group in everyones)
-        if everyones:
-            self._log_returns(everyones)
+        self._log_returns(everyones)
         return self._with_advantages(groups, everyones, sum(map(len, by_rank[: self.rank])))
 
     def _log_returns(self, groups: list[Group]) -> None:

@@ -14,7 +14,7 @@ def _too_long(sample: Sample, limit: int, whose: str) -> str:
     if room > 0 and sample.source != DATASET:
         advice = f"lower prompt.max_tokens to {room} or less"
     else:
-        advice = "shorten the prompt (prompt.style, .memory, .system, .template)"
+        advice = "shorten the prompt (prompt.style, .memory, .history, .system, .template)"
     return (
         f"a prompt of {prompt} tokens ({sample.source}) and an answer of {sample.answer_tokens} make "
         f"{_length(sample)}, but {whose} is {limit}: {advice}"

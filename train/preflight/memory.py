@@ -116,7 +116,8 @@ class MemoryEstimate:
             # Episodes are cut into passes of about this size, and a conversation may grow to fill the context.
             depth = (plan.config.prompt.history == "all" and plan.writer.context) or depth
             tokens = max(NODES_PER_PASS[plan.device], depth)
-            return self._tree_pass(tokens, depth) if self._shares else Pass(tokens, tokens, depth)
+            shares = self._shares and can_share(self.sizes.config, depth)
+            return self._tree_pass(tokens, depth) if shares else Pass(tokens, tokens, depth)
         if self._shares and (plan.grpo or plan.device == "cpu"):
             return self._tree_pass(self._tree_tokens(prompts) + rows * (self._answer - 1), depth)
         tokens = (rows if self._answer > 1 else prompts) * depth

@@ -109,5 +109,7 @@ def print_preview(plan: Plan) -> None:
         "Sampler": _sampler(plan),
         **_batch(plan),
     }
+    if config.max_decisions:
+        lines["Updates"] += f"; max_decisions ends it at {config.max_decisions:,} decisions"
     print("", *(f"{name + ':':9} {text}" for name, text in lines.items()), "", sep="\n")
     _print_memory(plan, estimate.parts())

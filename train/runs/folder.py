@@ -41,7 +41,7 @@ FREE_ON_RESUME = (
     "trainer.hub_",
 )
 """Settings that change nothing about what is learnt."""
-LIMITS = ("trainer.max_steps", "ppo.max_episodes")
+LIMITS = ("trainer.max_steps", "max_decisions", "ppo.max_episodes")
 """A resume may raise these."""
 
 

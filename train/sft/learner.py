@@ -37,11 +37,11 @@ class SftLearner(TrlLearner):
         difficulties = list(islice(cycle(self.task.evaluated_difficulties), count))
         episodes = self.task.world.reset(episode_seeds(Stream.VALIDATION, COMMON_SEED, range(count)), difficulties)
         with self.sampler.current():
-            answers = self.policy.answers(episodes, episodes.running(), SAMPLE_GROUP_SIZE)
+            answers = self.policy.answers(episodes, rows := episodes.running(), SAMPLE_GROUP_SIZE)
         no_rewards, unscored = np.empty((SAMPLE_GROUP_SIZE, 0)), np.full(SAMPLE_GROUP_SIZE, np.nan)
         groups = [
-            Group(seed, 0, group, no_rewards, unscored, unscored, difficulty=difficulty)
-            for seed, group, difficulty in zip(episodes.seeds.tolist(), answers, difficulties, strict=True)
+            Group(int(episodes.seeds[row]), 0, group, no_rewards, unscored, unscored, difficulty=difficulties[row])
+            for row, group in zip(rows.tolist(), answers, strict=True)
         ]
         return Batch(groups, (), self.step, 0)
 

@@ -18,6 +18,7 @@ from trl.trainer.utils import pad, use_adapter
 from rollout.collect import Row
 from rollout.sampling.base import Tokens
 from rollout.sampling.prefix_tree import common_start
+from rollout.sampling.tree_pass import can_share
 from train.trl_bridge.grpo_trainer import SharedPromptTrainer
 
 NODES_PER_PASS = {"cpu": 2048, "cuda": 8192}
@@ -46,11 +47,13 @@ NO_TURN = Turn((0,), (0,), [0.0], (0,), 0.0)
 """Every rank makes the same number of passes. This fills one that is left empty, and counts for nothing."""
 
 
-def cut_into_passes(turns: Sequence[Turn], slots: int, nodes_per_pass: int) -> list[list[Turn]]:
+def cut_into_passes(turns: Sequence[Turn], slots: int, nodes_per_pass: int, share: bool = True) -> list[list[Turn]]:
     """A multiple of `slots` passes, with about as many distinct tokens each. Turns that start alike stay together."""
     turns = sorted(turns, key=lambda turn: turn.prompt + turn.answer)
     sequences = [turn.prompt + turn.answer for turn in turns]
     shared = np.array([*map(common_start, [(), *sequences], sequences), 0])
+    if not share:
+        shared[:] = 0
     # The distinct tokens before each place where a cut could go.
     before = np.cumsum([0, *map(len, sequences)]) - np.cumsum([0, *shared[:-1]])
     count = slots * max(1, ceil(before[-1] / (max([nodes_per_pass, *map(len, sequences)]) * slots)))
@@ -108,7 +111,9 @@ class EpisodeTrainer(SharedPromptTrainer):
         slots = ranks * self.args.steps_per_generation
         if self.args.mask_truncated_completions:
             turns = [turn for turn in turns if turn.answer[-1] in self.eos_token_ids]
-        passes = cut_into_passes(turns, slots, NODES_PER_PASS["cuda" if self.args.device.type == "cuda" else "cpu"])
+        longest = max((len(turn.prompt + turn.answer) for turn in turns), default=0)
+        nodes = NODES_PER_PASS["cuda" if self.args.device.type == "cuda" else "cpu"]
+        passes = cut_into_passes(turns, slots, nodes, can_share(self.model.config, longest))
         by_token = self.loss_type in MEANS_OVER_TOKENS
         sizes = [sum(len(turn.answer) for turn in part) if by_token else len(part) for part in passes]
         # TRL takes a mean in each pass, and then over the slots. The shares make that the mean over the whole batch.

@@ -269,4 +269,8 @@ class TrlLearner(Learner):
 
     def _complete_adapter(self, folder: Path) -> None:
         if self.rank == 0:
-            complete_adapter(folder, self.trainer.model, self.policy.writer.tokenizer, self.task.config.prompt)
+            prompt, writer = self.task.config.prompt, self.policy.writer
+            if prompt.history:
+                # It then drops turns where it did in training, whatever runs it.
+                prompt = prompt.model_copy(update={"context": writer.context})
+            complete_adapter(folder, self.trainer.model, writer.tokenizer, prompt)

@@ -81,6 +81,7 @@ class TrainingSampler(Sampler):
         super().__init__()
         self.name = engine.name
         self.precision = engine.precision
+        self.context = engine.context
         self.watch = Stopwatch("simulator", "sampler")
         self._engine = engine
         self._trainer = trainer
