@@ -74,8 +74,8 @@ class Game:
             raise Nonsense(f"a reward must be a finite number, not {reward!r:.80}")
         if not all(isinstance(flag, int | np.bool_ | np.integer) for flag in (terminated, truncated)):
             raise Nonsense(f"terminated and truncated must be booleans, not {terminated!r:.40} and {truncated!r:.40}")
-        if last and settings.success_field and _find(settings.success_field, info, observation):
-            truncated = True
+        if last and settings.success_field and _find(settings.success_field, info, observation) is not _MISSING:
+            truncated = truncated or not terminated
         if not (terminated or truncated):
             self._seen = Seen(self._text(observation, info), self._legal(observation, info), float(reward))
             return self._seen
