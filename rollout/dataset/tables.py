@@ -147,16 +147,17 @@ class BatchTable:
         return asked | ({"messages": self._trl_prompts(kept)} if self._job.prompt.history else {})
 
     def _trl_prompts(self, kept: Rows) -> list[Any]:
-        if self._job.prompt.history and self._texts.asked is not None:
-            return [prompt.messages for prompt in self._texts.asked[kept]]
+        if self._job.prompt.history:
+            return [self._transcript.answers[step].prompt.messages for step in kept.tolist()]
         texts = self._texts.prompt[kept].tolist()
         if self._job.prompt.answers != "free":
             return texts
         return [Prompt(self._world, *said).messages for said in zip(texts, self._texts.system[kept], strict=True)]
 
     def _trl_answers(self, texts: list[str], kept: Rows) -> list[Any]:
-        if self._job.prompt.history and self._texts.asked is not None:
-            texts = [prompt.cue + text for prompt, text in zip(self._texts.asked[kept], texts, strict=True)]
+        if self._job.prompt.history:
+            cues = (self._transcript.answers[step].prompt.cue for step in kept.tolist())
+            texts = [cue + text for cue, text in zip(cues, texts, strict=True)]
         return [[{"role": "assistant", "content": text}] for text in texts] if self._job.prompt.chats else texts
 
     def _as_steps(self) -> tuple[Rows, dict[str, Any]]:

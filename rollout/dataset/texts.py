@@ -25,12 +25,10 @@ class Texts(NamedTuple):
     completion: NDArray[Any]
     readable: NDArray[Any]
     logprob: NDArray[Any]
-    asked: NDArray[Any] | None = None
-    """The prompts whole, with any history. `Narrating` makes none."""
 
     @staticmethod
     def of(answers: Sequence[Answer]) -> "Texts":
-        fields = "prompt.system", "prompt.text", "text", "readable", "logprob", "prompt"
+        fields = "prompt.system", "prompt.text", "text", "readable", "logprob"
         return Texts._make(np.fromiter(map(attrgetter(field), answers), object) for field in fields)
 
 
