@@ -46,6 +46,11 @@ class Prompt(NamedTuple):
         return [*messages, {"role": "user", "content": self.following if self.history else self.text}]
 
 
+class Usage(NamedTuple):
+    prompt_tokens: int
+    completion_tokens: int
+
+
 class Answer(NamedTuple):
     prompt: Prompt
     text: str
@@ -59,6 +64,10 @@ class Answer(NamedTuple):
     """From a model that chooses among labels."""
     written: bool = False
     """A call that was put into a model's group, and not drawn."""
+    truncated: bool = False
+    """A free answer that the token budget cut off."""
+    usage: Usage | None = None
+    """From an endpoint that reports it."""
 
     @property
     def logprob(self) -> float | None:
