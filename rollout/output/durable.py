@@ -1,16 +1,25 @@
-"""Writes that leave the old content or the new, whenever the process dies."""
+"""Writes that leave the old content or the new, whenever the process dies, and that have one writer."""
 
+import errno
 import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from pyre_sim.errors import RunError, UsageError
 
 PARTIAL = ".partial"
+_NO_ROOM = (
+    *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)),
+    # Torch's words for a write that was cut short.
+    "file write failed",
+    "unexpected pos",
+)
 
 
 def flush(path: Path) -> None:
@@ -31,14 +40,52 @@ def remove(path: Path) -> None:
 
 
 @contextmanager
+def claimed(target: Path, lock_file: Path | None = None) -> Iterator[None]:
+    """Holds a file's or folder's path against other writers. Check what is at the path inside the block.
+
+    The lock is a hidden file beside the target, unless `lock_file` is given. The system frees it if the process dies.
+    The file goes when the block ends, and so do any folders that were made for it and are still empty.
+    """
+    real = Path(os.path.realpath(target))
+    lock_file = lock_file or real.parent / f".{real.name}.lock"
+    with ExitStack() as cleanup:
+        try:
+            for folder in reversed(lock_file.absolute().parents):
+                if not folder.exists():
+                    folder.mkdir(exist_ok=True)
+                    cleanup.callback(_remove_if_empty, folder)
+                elif not folder.is_dir():
+                    raise UsageError(f"cannot write to {target}: {folder} is a file")
+            cleanup.enter_context(FileLock(lock_file, timeout=0))
+        except Timeout:
+            raise UsageError(f"another process is writing to {target}") from None
+        except OSError as error:
+            raise UsageError(f"cannot write to {target}: {error.strerror}") from error
+        # While it is still held, so that nobody else has it. Windows removes no open file, but filelock does later.
+        if os.name != "nt":
+            cleanup.callback(lock_file.unlink, missing_ok=True)
+        yield
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _is_out_of_room(error: BaseException | None) -> bool:
+    """By its words, since safetensors, Arrow and torch each report a full disk with an error of their own."""
+    return error is not None and (any(words in str(error) for words in _NO_ROOM) or _is_out_of_room(error.__context__))
+
+
+@contextmanager
 def writing(target: Path) -> Iterator[None]:
-    # Safetensors and torch report a full disk with errors of their own.
     try:
         yield
     except Exception as error:
         if isinstance(error, RunError | UsageError):
             raise
-        raise RunError(f"cannot write {target}: {error}. Is the disk full? What was saved before is whole.") from error
+        hint = " Is the disk full?" if _is_out_of_room(error) else ""
+        raise RunError(f"cannot write {target}: {error}.{hint} What was saved before is whole.") from error
 
 
 @contextmanager
