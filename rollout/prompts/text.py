@@ -1,6 +1,5 @@
 """Prompts and answers as text, whatever model or tokenizer they are for."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,13 +7,12 @@ from pyre_sim.probing import ReframedView
 from pyre_sim.world import Episodes, Rows, View, World
 from rollout.prompts.history import Exchange, Histories, History
 from rollout.prompts.settings import PLACEHOLDER, PromptSettings
+from rollout.prompts.thinking import final_answer, has_channels
 from rollout.sampling.base import Completion, Request
 
 Messages = list[dict[str, str]]
 Probabilities = dict[int, float]
 """The chance that each legal action had of being drawn."""
-
-_THINKING_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
 
 
 class Prompt(NamedTuple):
@@ -74,14 +72,6 @@ class Answer(NamedTuple):
         return sum(self.completion.logprobs) if self.completion and not self.written else None
 
 
-def final_answer(text: str) -> str:
-    """What follows the thinking. A thought that never closes holds no answer."""
-    tags = list(_THINKING_TAG.finditer(text))
-    if not tags:
-        return text
-    return text[tags[-1].end() :] if tags[-1][1] else ""
-
-
 def read_free(prompt: Prompt, text: str, opening: str = "") -> Answer:
     """`opening` is the part of the answer that a chat template wrote."""
     action = prompt.world.parse_action(final_answer(opening + text))
@@ -115,7 +105,9 @@ class PromptWriter:
         kept = self.settings.history
         for row, answer in zip(rows.tolist(), answers, strict=True) if kept else ():
             prompt = answer.prompt
-            after = (*prompt.history, Exchange(prompt.text, prompt.following, prompt.cue + answer.text))
+            # A template writes a reply's channels itself, and gpt-oss's refuses a reply that holds them.
+            reply = final_answer(answer.text) if has_channels(answer.text) else answer.text
+            after = (*prompt.history, Exchange(prompt.text, prompt.following, prompt.cue + reply))
             self.histories.record(episodes, row, prompt.history, after[-kept:] if isinstance(kept, int) else after)
 
     def prompt(self, view: View) -> Prompt:
