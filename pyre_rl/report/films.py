@@ -1,43 +1,64 @@
 """One episode under each policy, as pictures small enough to put in a page, or as its saved text."""
 
 from collections.abc import Sequence
+from itertools import compress, count, zip_longest
+from operator import ne
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pyre_rl.report.collecting import Collection, Key
-from pyre_sim.world import Tile, World
-from reward import Scorer
+from pyre_sim.world import Tile, World, as_actions
 from rollout.evaluation.saved_episodes import read_episode
-from rollout.loop import play
-from rollout.policies.base import Replay
+
+Picture = list[list[Tile]]
+Changes = tuple[list[int], list[int]]
+"""The cells that differ from the frame before, and their new tiles."""
 
 
-def _path(frames: NDArray[np.int64], width: int) -> list[list[int]]:
+def _changes(before: Picture, after: Picture, palette: dict[Tile, int]) -> Changes:
+    cells, tiles = [], []
+    for y, (old, new) in enumerate(zip_longest(before, after, fillvalue=())):
+        if old != new:
+            for x in compress(count(), map(ne, old, new)) if old else range(len(new)):
+                cells.append(y * len(new) + x)
+                tiles.append(palette.setdefault(new[x], len(palette)))
+    return cells, tiles
+
+
+def _trail(changes: Sequence[Changes], tile: int) -> list[int]:
+    """Where `tile` is in each frame. Empty unless every frame has exactly one."""
+    trail, places = [], set[int]()
+    for cells, tiles in changes:
+        places = places.difference(cells) | {cell for cell, new in zip(cells, tiles, strict=True) if new == tile}
+        if len(places) != 1:
+            return []
+        trail += places
+    return trail
+
+
+def _path(changes: Sequence[Changes], width: int) -> list[list[int]]:
     """A world does not say which tile is the agent: it is the one that is always alone, and moves a cell at a time."""
-    paths = []
-    for tile in np.unique(frames[0]):
-        if ((frames == tile).sum(axis=1) == 1).all():
-            path = np.column_stack(np.divmod((frames == tile).argmax(axis=1), width)[::-1])
-            if np.abs(np.diff(path, axis=0)).max() == 1:
-                paths.append(path.tolist())
-    return paths[0] if len(paths) == 1 else []
+    trails = filter(None, (_trail(changes, tile) for tile in set(changes[0][1])))
+    paths = [np.column_stack(np.divmod(trail, width)[::-1]) for trail in trails]
+    walks = [path for path in paths if np.abs(np.diff(path, axis=0)).max() == 1]
+    return walks[0].tolist() if len(walks) == 1 else []
 
 
 def _film(world: World, collection: Collection, key: Key, palette: dict[Tile, int]) -> dict[str, Any]:
     held, episodes = collection.held[key], world.reset([key.seed], key.difficulty)
-    pictures = [episodes.picture(0)]
-    pictures += [episodes.picture(0) for _ in play(episodes, Replay(world, [held.actions]), Scorer(world))]
-    frames = np.array([[palette.setdefault(tile, len(palette)) for row in rows for tile in row] for rows in pictures])
-    changed = np.diff(frames, axis=0, prepend=-1) != 0
-    width = len(pictures[0][0])
+    picture = episodes.picture(0)
+    changes = [_changes([], picture, palette)]
+    for action in as_actions(held.actions)[:, None]:
+        episodes.step(np.array([0]), action)
+        before, picture = picture, episodes.picture(0)
+        changes.append(_changes(before, picture, palette))
+    width = len(picture[0])
     return {
         "width": width,
-        "height": len(pictures[0]),
-        # For each frame, the cells that differ from the one before, and their new tiles.
-        "changes": [[np.flatnonzero(new).tolist(), at[new].tolist()] for at, new in zip(frames, changed, strict=True)],
-        "path": _path(frames, width),
+        "height": len(picture),
+        "changes": changes,
+        "path": _path(changes, width),
         "ending": held.ending.name.lower(),
         "steps": [[step.action, step.prompt, step.completion] for step in read_episode(held.place).steps],
     }

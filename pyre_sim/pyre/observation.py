@@ -19,8 +19,12 @@ FIRST_MOVE_NONE = -1
 
 
 def grid(state: s.State, name: str) -> NDArray[Any]:
-    """A layer as `[y, x]`, without its border."""
-    return state[name][: state["stride"] * (state["height"] + 2)].reshape(-1, state["stride"])[1:-1, 1:-1]
+    return without_border(state, state[name])
+
+
+def without_border(state: s.State, layer: NDArray[Any]) -> NDArray[Any]:
+    """A flat layer as `[y, x]`."""
+    return layer[: state["stride"] * (state["height"] + 2)].reshape(-1, state["stride"])[1:-1, 1:-1]
 
 
 def coordinates(state: s.State, places: Any) -> list[list[int]]:

@@ -1,7 +1,9 @@
 """The building as coloured tiles for a terminal."""
 
+import numpy as np
+
 from pyre_sim.pyre import state as s
-from pyre_sim.pyre.observation import coordinates, grid
+from pyre_sim.pyre.observation import without_border
 from pyre_sim.world import Tile
 
 _CELLS = {
@@ -18,19 +20,19 @@ _EMBER = Tile(" *", "#ffaf00", "#5f0000")
 _FLAME = Tile("**", "#ffff5f", "#d73a00")
 _AGENT = Tile(" @", "#000000", "#5fd7ff")
 
+_BARE = [_CELLS[cell] for cell in range(len(_CELLS))]
+_LIT = [floor._replace(background=_IN_SIGHT) for floor in (_CELLS[s.FLOOR], _SMOKE)]
+_TILES = np.fromiter([*_BARE, _SMOKE, *_LIT, _EMBER, _FLAME, _AGENT], object)
+_SMOKY, _LIT_FLOOR, _LIT_SMOKE, _KINDLED, _BURNING, _OCCUPIED = range(len(_BARE), len(_TILES))
+
 
 def picture(state: s.State) -> list[list[Tile]]:
-    cell, fire, smoke = (grid(state, name) for name in ("cell", "fire", "smoke"))
-    in_sight = coordinates(state, state["in_sight"][: state["sight_count"]])
-
-    def tile(x: int, y: int) -> Tile:
-        if [x, y] == in_sight[0]:
-            return _AGENT
-        if fire[y, x]:
-            return _FLAME if fire[y, x] >= s.BURNING else _EMBER
-        if cell[y, x] != s.FLOOR:
-            return _CELLS[cell[y, x]]
-        floor = _SMOKE if smoke[y, x] >= s.SMOKE_THRESHOLDS[0] else _CELLS[s.FLOOR]
-        return floor._replace(background=_IN_SIGHT) if [x, y] in in_sight else floor
-
-    return [[tile(x, y) for x in range(state["width"])] for y in range(state["height"])]
+    """In whole arrays, since a report draws every step of a large map."""
+    cell, fire, in_sight = state["cell"], state["fire"], state["in_sight"][: state["sight_count"]]
+    codes = np.where((cell == s.FLOOR) & (state["smoke"] >= s.SMOKE_THRESHOLDS[0]), _SMOKY, cell)
+    lit = in_sight[cell[in_sight] == s.FLOOR]
+    codes[lit] = np.where(codes[lit] == _SMOKY, _LIT_SMOKE, _LIT_FLOOR)
+    codes[fire > 0] = _KINDLED
+    codes[fire >= s.BURNING] = _BURNING
+    codes[in_sight[0]] = _OCCUPIED
+    return _TILES[without_border(state, codes)].tolist()
