@@ -12,6 +12,7 @@ from typing import Any
 
 from pyre_sim.errors import UsageError
 from pyre_sim.packages import SHARED_NAMES
+from pyre_sim.paths import expanded
 
 _loading: list[Path] = []
 
@@ -25,7 +26,7 @@ def file_of(target: str) -> str | None:
 def anchored_target(target: str, folder: Path | None) -> str:
     """With its file made absolute, if that is in `folder`, so that it can be loaded from anywhere."""
     file = file_of(target)
-    if folder and file and (path := folder / Path(file).expanduser()).exists():
+    if folder and file and (path := folder / expanded(file)).exists():
         return f"{path.resolve()}:{target.rpartition(':')[2].strip()}"
     return target
 
@@ -36,7 +37,7 @@ def load_named(target: str, what: str) -> Any:
     try:
         if file is None:
             return resolve_name(target)
-        path = Path(file).expanduser().resolve()
+        path = expanded(file).resolve()
         names = _run_file(path, path.read_bytes())
     except (Exception, SystemExit) as error:
         package = target.partition(":")[0]

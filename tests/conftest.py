@@ -1,5 +1,6 @@
 import os
 import tempfile
+from uuid import uuid4
 
 # Before any library reads them: no test reaches the Hub or wandb, or finds the user's own logins.
 for name in [name for name in os.environ if name.startswith(("HF_", "WANDB_", "OPENAI_", "VLLM_API"))]:
@@ -7,6 +8,7 @@ for name in [name for name in os.environ if name.startswith(("HF_", "WANDB_", "O
 _home = tempfile.TemporaryDirectory(prefix="pyre-rl-tests-")
 os.environ.update(
     HF_HOME=_home.name,
+    XDG_STATE_HOME=_home.name,
     HF_HUB_OFFLINE="1",
     HF_ENDPOINT="http://127.0.0.1:9",
     HF_HUB_DISABLE_TELEMETRY="1",
@@ -22,6 +24,12 @@ os.environ.update(
 import pytest  # noqa: E402
 
 from pyre_rl.cli import main  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def own_state_folder(monkeypatch):
+    """No test goes on from another's interrupted evaluation."""
+    monkeypatch.setenv("XDG_STATE_HOME", f"{_home.name}/{uuid4().hex}")
 
 
 @pytest.fixture(scope="session")
