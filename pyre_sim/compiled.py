@@ -1,6 +1,8 @@
 """Numba decorators, and the counter-based random numbers that every kernel draws."""
 
+import sys
 from collections.abc import Callable
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -27,8 +29,21 @@ def shared(function: Function) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """A compiled function that Python calls. It is cached on disk."""
-    return cast(Function, njit(error_model="numpy", cache=True)(function))
+    """A compiled function that Python calls. It is cached on disk, if Numba finds a folder to write in."""
+    try:
+        return cast(Function, njit(error_model="numpy", cache=True)(function))
+    except RuntimeError:
+        _warn_of_no_cache()
+        return cast(Function, njit(error_model="numpy")(function))
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    print(
+        "warning: neither the install nor the home folder is writable, so the simulator is compiled at every start. "
+        "Set NUMBA_CACHE_DIR to a writable folder to keep it.",
+        file=sys.stderr,
+    )
 
 
 def source_stamp(package: Path) -> str:

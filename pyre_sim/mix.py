@@ -125,6 +125,10 @@ class MixedEpisodes(RecordEpisodes):
         self.states = states
         self._parts = parts
 
+    @property
+    def bytes_each(self) -> int:
+        return sum(part.bytes_each for part in self._parts)
+
     def _split(self, rows: Rows) -> Iterator[tuple[int, Rows]]:
         """Each member that has any of `rows`, with their places among them."""
         owners = self.states["member"][rows]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyre_sim.errors import UsageError, one_of
+from pyre_sim.limits import check_batch
 from pyre_sim.world import SEED_LIMIT, Actions, Episodes, Rows
 
 
@@ -32,6 +33,7 @@ def _whole_numbers_below(limit: int, numbers: NDArray[Any]) -> bool:
 
 def seeded(seeds: Sequence[int] | NDArray[np.int64], record: np.dtype[Any]) -> NDArray[Any]:
     """Records that are zero but for their seeds."""
+    check_batch(len(seeds), record.itemsize)
     if not _whole_numbers_below(SEED_LIMIT, np.asarray(seeds)):
         raise UsageError(f"a seed must be a whole number from 0 to {SEED_LIMIT - 1}")
     states = np.zeros(len(seeds), record)
@@ -60,6 +62,10 @@ class RecordEpisodes(Episodes):
     @property
     def endings(self) -> NDArray[np.uint8]:
         return self.states["ending"]
+
+    @property
+    def bytes_each(self) -> int:
+        return self.states.itemsize
 
     def _checked(self, rows: Rows) -> Rows:
         """Kernels check no bounds."""

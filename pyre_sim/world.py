@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pyre_sim.errors import UsageError, one_of
+from pyre_sim.limits import MAX_FUTURES
 
 Rows = NDArray[np.int64]
 """Positions in a batch of episodes."""
@@ -116,6 +117,11 @@ class Episodes(ABC):
         """The episodes that ended because their environment broke, which say nothing of the policy."""
         return np.zeros(len(self), np.bool_)
 
+    @property
+    def bytes_each(self) -> int:
+        """The memory that a copy of one episode takes, as far as it is known."""
+        return 0
+
     def __len__(self) -> int:
         return len(self.seeds)
 
@@ -197,6 +203,7 @@ class World(ABC):
 
     # The optional capabilities.
     can_fork: bool = False
+    max_futures: int = MAX_FUTURES
     has_pictures: bool = False
     graded: bool = False
     scripted_policies: tuple[str, ...] = ()

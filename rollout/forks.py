@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, field_validator
 
+from pyre_sim.limits import MAX_FUTURES
 from pyre_sim.user_files import Settings
-from pyre_sim.world import Actions, Episodes, Rows, World
+from pyre_sim.world import Actions, Episodes, Rows, World, as_actions
 from reward import Scorer
 from rollout.loop import play
 from rollout.policies.base import Policy
@@ -17,6 +18,8 @@ from rollout.policies.text import TextPolicy
 from rollout.prompts.text import Answer
 
 OWN_CONTINUATIONS = ("stand-in", "policy", "none")
+FORKS_AT_ONCE, FORK_BYTES_AT_ONCE = 65_536, 256 * 2**20
+"""More are played in turns, with the same result, so memory does not grow with the batch."""
 
 
 class ForkSettings(Settings):
@@ -27,7 +30,7 @@ class ForkSettings(Settings):
     """The steps in a fork, the action's own included."""
     discount: float = Field(default=0.9, ge=0, lt=1)
     """Undiscounted, the rubrics pay more for pacing beside an exit than for leaving."""
-    futures: int = Field(default=1, ge=1, le=256)
+    futures: int = Field(default=1, ge=1, le=MAX_FUTURES)
     """Forks per action, each with its own luck. More give steadier rewards."""
     stand_in_fit: Literal["quick", "close"] = "quick"
     """A `close` fit takes longer, and keeps what the policy does in rare states."""
@@ -68,18 +71,37 @@ def fork_returns(
     `policy` plays on. A row may be named many times, and equal actions in it share their forks.
     `answers` are those that hold the actions, for a policy that reads its history.
     """
-    codes, numbers = np.unique(actions, return_inverse=True)
-    pairs = np.stack([rows, numbers], axis=1)
+    rows, actions = np.asarray(rows), as_actions(actions)
+    pairs = np.stack([rows, np.unique(actions, return_inverse=True)[1]], axis=1)
     distinct, firsts, pair_of_action = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
-    forked_rows, opening = np.repeat(distinct, settings.futures, axis=0).T
-    forks = episodes.fork(forked_rows, futures=np.tile(np.arange(settings.futures), len(distinct)))
-    if answers and isinstance(policy, TextPolicy):
-        policy.writer.remember(
-            forks, np.arange(len(forks)), [answers[at] for at in firsts.repeat(settings.futures).tolist()]
+    at_once = max(1, min(FORKS_AT_ONCE, FORK_BYTES_AT_ONCE // max(1, episodes.bytes_each)) // settings.futures)
+    returns, steps = np.zeros((len(distinct), len(scorer.names))), 0
+    for start in range(0, len(distinct), at_once):
+        some = firsts[start : start + at_once]
+        said = [answers[at] for at in some.tolist()] if answers else []
+        returns[start : start + at_once], played = _play_forks(
+            episodes, rows[some], actions[some], policy, scorer, settings, said
         )
+        steps += played
+    return returns[pair_of_action.ravel()], steps
+
+
+def _play_forks(
+    episodes: Episodes,
+    rows: Rows,
+    actions: Actions,
+    policy: Policy,
+    scorer: Scorer,
+    settings: ForkSettings,
+    answers: Sequence[Answer],
+) -> tuple[NDArray[np.float64], int]:
+    futures = settings.futures
+    forks = episodes.fork(rows.repeat(futures), futures=np.tile(np.arange(futures), len(rows)))
+    if answers and isinstance(policy, TextPolicy):
+        policy.writer.remember(forks, np.arange(len(forks)), [answer for answer in answers for _ in range(futures)])
     horizon = 1 if settings.continuation == "none" else settings.horizon
     returns, steps = np.zeros((len(forks), len(scorer.names))), 0
-    for delay, step in enumerate(play(forks, policy, scorer, horizon, codes[opening])):
+    for delay, step in enumerate(play(forks, policy, scorer, horizon, actions.repeat(futures))):
         returns[step.rows] += settings.discount**delay * step.scores
         steps += len(step.rows)
-    return returns.reshape(len(distinct), settings.futures, -1).mean(axis=1)[pair_of_action.ravel()], steps
+    return returns.reshape(len(rows), futures, -1).mean(axis=1), steps

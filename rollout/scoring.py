@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyre_sim.errors import UsageError
+from pyre_sim.limits import check_limit
 from pyre_sim.user_files import Settings, validated
 from pyre_sim.world import Episodes, Rows, World, as_actions
 from reward.text import NO_TRAINER
@@ -114,6 +115,7 @@ class GroupScorer(AnswerScorer):
 
     def __init__(self, world: World, rewards: Rewards, fork: ForkSettings, scaling: Scaling) -> None:
         world.require("forking", "scoring a group of answers")
+        check_limit(fork.futures, world.max_futures, "futures (fork.futures) in this world")
         if fork.continuation == "explorer":
             world.require("explorer", "'fork.continuation: explorer'")
         if fork.continuation == "stand-in":

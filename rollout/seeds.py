@@ -7,6 +7,8 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
+from pyre_sim.limits import MAX_EPISODES, check_limit
+
 STREAM_BITS = 50
 
 
@@ -26,5 +28,7 @@ def hashed(*parts: object) -> int:
 
 def episode_seeds(stream: Stream, seed: int, indices: Iterable[int]) -> NDArray[np.int64]:
     """Consecutive seeds from a start that `seed` picks, so distinct indices never collide."""
+    if isinstance(indices, range):
+        check_limit(indices.stop - indices.start, MAX_EPISODES, "episodes")
     start = hashed(seed)
     return np.array([stream << STREAM_BITS | (start + index) % 2**STREAM_BITS for index in indices], np.int64)

@@ -19,7 +19,7 @@ class CurriculumSettings(Settings):
     """The world's own stages, unless given."""
     mix: dict[str, Annotated[float, Field(ge=0)]] | None = None
     """A weight for each difficulty. Under `patience` it rules the last stage."""
-    window: int = Field(default=30, ge=1)
+    window: int = Field(default=30, ge=1, le=10**9)
     gate: float = Field(default=0.65, ge=0, le=1)
     patience: int = Field(default=15, ge=1)
     """A stage ends once the success rate of the last `window` episodes has held `gate` for this many running."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyre_sim.errors import UsageError
+from pyre_sim.limits import MAX_FUTURES_OF_LARGE_MAP
 from pyre_sim.pyre import action_text, choices
 from pyre_sim.pyre.actions import MOVE, WAIT
 from pyre_sim.pyre.difficulty import LEVELS, Level
@@ -21,7 +22,7 @@ from pyre_sim.pyre.scripted import POLICIES, act_all
 from pyre_sim.pyre.sense_arrays import sense_arrays
 from pyre_sim.pyre.senses import from_columns
 from pyre_sim.pyre.start import start_all
-from pyre_sim.pyre.state import FACTS, GENERATED, scratch_type, state_type
+from pyre_sim.pyre.state import FACTS, GENERATED, SMALL_GRID, scratch_type, state_type
 from pyre_sim.pyre.step import change_futures, step_all
 from pyre_sim.pyre.styles import BATCH_WORDINGS
 from pyre_sim.records import RecordEpisodes, by_difficulty, copies, seeded
@@ -117,6 +118,8 @@ class PyreWorld(World):
         self._levels = levels
         self._layouts = lay_out(list(plans.values()))
         self.capacity = self._layouts["cell"].shape[1]
+        if self.capacity > SMALL_GRID:
+            self.max_futures = MAX_FUTURES_OF_LARGE_MAP
         self.plan_names = tuple(plans)
         self.difficulties = tuple(levels)
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from pyre_sim import Ending, UsageError, load_world
 from pyre_sim.errors import one_of, suggest
+from pyre_sim.limits import MAX_ENVS, check_limit
 from pyre_sim.registry import DEFAULT_WORLD
 from pyre_sim.user_files import validated
 from pyre_sim.world import SEED_LIMIT, Actions, as_actions
@@ -49,6 +50,7 @@ class WorldVectorEnv(VectorEnv):
     ) -> None:
         if not _is_whole(num_envs) or num_envs < 1:
             raise UsageError(f"num_envs must be a whole number, 1 or more, not {num_envs!r}")
+        check_limit(num_envs, MAX_ENVS, "environments")
         self.num_envs = num_envs
         self.world = load_world(world, scenario)
         self.encoding = self.world.encoding(encoding)

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from pyre_sim.errors import UsageError, suggest
+from pyre_sim.paths import expanded
 from pyre_sim.registry import spelt_one_way
 from pyre_sim.user_code import anchored_target
 from pyre_sim.user_files import parse_mapping, parse_yaml, read_text, validated
@@ -18,6 +19,9 @@ from train.config.schema import Config
 # A wheel carries the configs inside this package; a checkout has them beside it.
 _FOLDERS = (Path(__file__).parents[1] / "shipped_configs", Path(__file__).parents[2] / "configs")
 _WORDING = ("prompt.system", "prompt.template")
+_SINGLE_VALUES = {
+    key: field.default for key, field in Config.model_fields.items() if isinstance(field.default, str | int | float)
+}
 
 ConfigSource = str | Path | Mapping[str, Any]
 Override = str | tuple[str, Any]
@@ -45,12 +49,20 @@ def load_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
     else:
         path = find_config(source)
         title, folder = f"config {source}", path.parent
-        content = _tidied(parse_mapping(read_text(path), str(path)), str(path))
+        text = read_text(path)
+        content = _tidied(parse_mapping(text, str(path)), str(path))
+        named = {"model", "adapter", "algorithm"} & set(map(key_of, overrides))
+        if not (content or named) and parse_yaml(text, str(path)) is None:
+            raise UsageError(f"{path} holds no settings. For the defaults, write 'model: {Config().model}' in it")
     _adopt_trl_names(content, title)
     _anchor_files(content, folder)
     for override in overrides:
         _apply(content, *(_parsed(override) if isinstance(override, str) else override))
         _adopt_trl_names(content)
+    for key, default in _SINGLE_VALUES.items():
+        # Most often an unset variable in a template, where the default would pass for what was meant.
+        if content.get(key, default) is None:
+            raise UsageError(f"{title}: {key!r} is blank. Give it a value, or leave it out for {default!r}")
     _anchor_files(content, Path.cwd())
     return validated(Config, content, title)
 
@@ -101,7 +113,7 @@ def _tidied(content: Mapping[str, Any], source: str, depth: int = 2) -> dict[str
             raise UsageError(f"{source}: {key!r} is given twice")
         if depth > 1 and isinstance(value, Mapping):
             tidy[key] = _tidied(value, source, depth - 1)
-        elif depth == 1 or value is not None or key not in Config.model_fields:
+        elif depth == 1 or value is not None or key not in Config.model_fields or key in _SINGLE_VALUES:
             tidy[key] = value
     return tidy
 
@@ -148,7 +160,7 @@ def _anchor_files(content: dict[str, Any], folder: Path) -> None:
     """Makes the files that a config names absolute, if they are in `folder`, so a run resumes from anywhere."""
 
     def anchored(name: str) -> str:
-        path = folder / Path(name).expanduser()
+        path = folder / expanded(name)
         return str(path.resolve()) if name and path.exists() else name
 
     for key in ("scenario", "model", "adapter", "dataset"):

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from pyre_sim.errors import UsageError
+from pyre_sim.limits import MAX_ENVS, MAX_EPISODES
 from pyre_sim.registry import DEFAULT_WORLD, spelt_one_way
 from pyre_sim.user_files import Settings, validated
 from reward.settings import Functions, RewardSettings
@@ -50,20 +51,20 @@ IGNORED_BY_SFT = ("reward", "curriculum", *_GRPO_KEYS)
 
 
 class EvaluationSettings(Settings):
-    episodes: int = Field(default=40, ge=0)
+    episodes: int = Field(default=40, ge=0, le=MAX_EPISODES)
     """Per difficulty, for the before-and-after table. 0 skips it."""
     untrained_episodes: int | None = Field(default=None, ge=1)
     """At most so many of those for the untrained policy, whose episodes are the longest."""
     difficulties: list[str] | None = Field(default=None, min_length=1)
     validate_every: int = Field(default=50, ge=0)
     """Updates between validations, which pick the best adapter. 0 skips them."""
-    validation_episodes: int = Field(default=20, ge=1)
+    validation_episodes: int = Field(default=20, ge=1, le=MAX_EPISODES)
     stand_in_every: int = Field(default=0, ge=0)
     """Updates between the stand-in's validations: a quick estimate of the policy's success. 0 skips them."""
 
 
 class GuardSettings(Settings):
-    window: int = Field(default=10, ge=1)
+    window: int = Field(default=10, ge=1, le=10**9)
     """The guards judge this many updates together."""
     flat_share: float = Field(default=0.95, gt=0, le=1)
     """Warns when this share of the groups has no spread in reward."""
@@ -84,7 +85,7 @@ class PpoSettings(Settings):
     """The world's first, unless given."""
     shaping: bool = False
     """Adds the encoding's own shaping to the training signal."""
-    envs: int = Field(default=64, ge=1, le=65_536)
+    envs: int = Field(default=64, ge=1, le=MAX_ENVS)
     """Episodes played side by side."""
     trunk: list[Annotated[int, Field(ge=1, le=16_384, strict=True)]] = Field(default_factory=list)
     """Widths of normalised layers that the policy and the value share, before those of `net_arch`."""
@@ -140,6 +141,13 @@ class Config(Settings):
         if {"hub_token", "token", "use_auth_token"} & {*given, *(loading if isinstance(loading, dict) else ())}:
             raise UsageError("a token would be stored with the run: set HF_TOKEN or run 'hf auth login'")
         return TRAINER_DEFAULTS[info.data.get("algorithm", "grpo")] | given
+
+    @field_validator("model")
+    @classmethod
+    def _name_a_model(cls, given: str) -> str:
+        if not given.strip():
+            raise UsageError("is blank: name a folder or a Hub id")
+        return given
 
     @field_validator("world")
     @classmethod
