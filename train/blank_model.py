@@ -18,8 +18,6 @@ WIDTH, LAYERS, HEADS = 64, 2, 4
 
 
 def write_blank_model(folder: Path, tokenizer_of: str) -> None:
-    if folder.exists():
-        raise UsageError(f"{folder} exists already")
     tokenizer = load_tokenizer(tokenizer_of)
     config = LlamaConfig(
         vocab_size=len(tokenizer),
@@ -33,9 +31,12 @@ def write_blank_model(folder: Path, tokenizer_of: str) -> None:
         eos_token_id=tokenizer.eos_token_id,
     )
     torch.manual_seed(0)
-    with durable.replacing(folder) as staged:
-        AutoModelForCausalLM.from_config(config).save_pretrained(staged)
-        tokenizer.save_pretrained(staged)
+    with durable.claimed(folder):
+        if folder.exists():
+            raise UsageError(f"{folder} exists already")
+        with durable.replacing(folder) as staged:
+            AutoModelForCausalLM.from_config(config).save_pretrained(staged)
+            tokenizer.save_pretrained(staged)
 
 
 if __name__ == "__main__":

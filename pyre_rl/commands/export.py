@@ -7,6 +7,7 @@ from shlex import join
 from typing import TYPE_CHECKING, Any
 
 from pyre_sim.errors import UsageError, one_of
+from pyre_sim.paths import expanded
 from pyre_sim.registry import DEFAULT_WORLD, load_world
 from rollout.output.display import say
 from rollout.policies.loading import model_folder
@@ -39,15 +40,18 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="decisions on which the result is compared with the adapter; 0 skips that (default: %(default)s)",
     )
     parser.add_argument("--world", help=f"whose decisions those are (default: the run's, or {DEFAULT_WORLD})")
+    parser.add_argument(
+        "--trust-remote-code", action="store_true", help="run the Python code that comes with a model or tokenizer"
+    )
 
 
-def _find_adapter(name: str) -> "SavedModel":
+def _find_adapter(name: str, trust_remote_code: bool) -> "SavedModel":
     from rollout.policies.saved_model import find_saved_model
 
     folder = model_folder(name)
-    if not folder and (name.count("/") != 1 or Path(name).expanduser().parent.is_dir()):
+    if not folder and (name.count("/") != 1 or expanded(name).parent.is_dir()):
         raise UsageError(f"{name!r} is neither a folder nor a Hub id (owner/name)")
-    saved = find_saved_model(folder or name)
+    saved = find_saved_model(folder or name, trust_remote_code)
     if not saved.adapter:
         raise UsageError(f"{name} holds no adapter to merge")
     return saved
@@ -85,13 +89,13 @@ def run(arguments: Namespace) -> None:
     from rollout.export.difference import measure_difference
     from rollout.export.folder import check_free, write_export
 
-    out, dtype = arguments.out.expanduser(), one_of(arguments.precision, PRECISIONS, "precision")
+    out, dtype = expanded(arguments.out), one_of(arguments.precision, PRECISIONS, "precision")
     if not 0 <= arguments.check <= 1024:
         raise UsageError(f"--check must be from 0 to 1024, not {arguments.check}")
     check_free(out)
-    saved = _find_adapter(arguments.source)
-    world_name = arguments.world or trained_world(Path(arguments.source).expanduser()) or DEFAULT_WORLD
-    environment = trained_environment(Path(arguments.source).expanduser(), world_name)
+    saved = _find_adapter(arguments.source, arguments.trust_remote_code)
+    world_name = arguments.world or trained_world(expanded(arguments.source)) or DEFAULT_WORLD
+    environment = trained_environment(expanded(arguments.source), world_name)
     try:
         world = load_world(world_name, None, environment) if arguments.check else None
     except UsageError as error:

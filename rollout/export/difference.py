@@ -11,7 +11,7 @@ from rollout.policies.model import ModelPolicy
 from rollout.policies.saved_model import SavedModel, load_base, with_adapter
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.base import Completion, Request
-from rollout.sampling.models import load_model, stop_ids
+from rollout.sampling.models import load_model
 from rollout.sampling.transformers_sampler import TransformersSampler
 from rollout.seeds import Stream, episode_seeds
 
@@ -33,7 +33,7 @@ class Difference(NamedTuple):
 def _samples(model: Any, saved: SavedModel, world: World, decisions: int) -> list[Sample]:
     settings = saved.prompt.model_copy(update={"max_tokens": min(saved.prompt.max_tokens, ANSWER_TOKENS)})
     writer = PromptEncoder(world, settings, saved.tokenizer())
-    stops = stop_ids(saved.base, writer.tokenizer, saved.revision)
+    stops = saved.stop_ids(writer.tokenizer)
     episodes = world.reset(episode_seeds(Stream.VALIDATION, 0, range(decisions)), world.reported_difficulties[-1])
     groups = ModelPolicy(writer, TransformersSampler(model), 1.0, stops).answers(episodes, episodes.running(), 1)
     return [(answer.request, answer.completion) for [answer] in groups if answer.request and answer.completion]
@@ -66,5 +66,6 @@ def _of_adapter(saved: SavedModel, world: World, decisions: int) -> tuple[list[S
 def measure_difference(saved: SavedModel, out: Path, world: World, decisions: int) -> Difference:
     """The merged model is read back from `out`, and computes in float32 whichever precision its weights have."""
     samples, trained, untrained_mean = _of_adapter(saved, world, decisions)
-    distances = _distances(trained, _probabilities(load_model(str(out), bf16=False), samples))
+    merged = load_model(str(out), False, saved.auto_class(), trust_remote_code=saved.trust_remote_code)
+    distances = _distances(trained, _probabilities(merged, samples))
     return Difference(distances.mean().item(), distances.max().item(), untrained_mean)

@@ -10,8 +10,6 @@ from rollout.policies.saved_model import SavedModel, load_base, with_adapter
 
 def merged_model(saved: SavedModel) -> Any:
     model = with_adapter(_plain_base(saved), saved)
-    if model.active_peft_config.is_prompt_learning:
-        raise UsageError(f"a {model.active_peft_config.peft_type.value} adapter changes no weights, so none can merge")
     was_tied = getattr(model.config.get_text_config(), "tie_word_embeddings", False)
     _unshare(model)
     _set_tied(model, False)

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pyre_sim.user_files import Settings, parse_mapping, read_text, read_versioned, validated
 from rollout.prompts.settings import SETTINGS_FILE, PromptSettings, write_settings
@@ -22,6 +22,25 @@ class Loading(Settings):
 
     def stored(self) -> dict[str, Any]:
         return {"dtype": self.dtype, KEY: self.quantization_config and self.quantization_config.stored()}
+
+
+class Inherited(NamedTuple):
+    """What came with the adapter that a run started from, and that PEFT would leave out of the run's own."""
+
+    base_weights: dict[str, Any]
+    generation_config: dict[str, Any] | None
+
+    def write(self, folder: Path) -> None:
+        from safetensors.torch import load_file, save_file
+
+        if self.base_weights:
+            path = folder / "adapter_model.safetensors"
+            # Copies, since tied weights share their storage, and loaded ones are mapped from the file.
+            weights = {key: weight.clone() for key, weight in (self.base_weights | load_file(path)).items()}
+            save_file(weights, path, metadata={"format": "pt"})
+        if self.generation_config:
+            content = json.dumps(self.generation_config, indent=2)
+            (folder / "generation_config.json").write_text(content + "\n", encoding="utf-8")
 
 
 def write_loading(loading: Loading, folder: Path) -> None:
@@ -60,6 +79,8 @@ def write_tokenizer(tokenizer: Any, folder: Path) -> None:
 
 def complete_adapter(folder: Path, model: Any, tokenizer: Any, prompt: PromptSettings) -> None:
     """Adds what is needed to use the adapter of `model` as it was trained."""
+    if inherited := getattr(model, "inherited", None):
+        inherited.write(folder)
     write_settings(prompt, folder)
     write_tokenizer(tokenizer, folder)
     quantisation = quantisation_of(model)

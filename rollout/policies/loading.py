@@ -9,6 +9,7 @@ from typing import Any
 from huggingface_hub import try_to_load_from_cache
 
 from pyre_sim.errors import UsageError, one_of, suggest
+from pyre_sim.paths import expanded
 from pyre_sim.registry import is_text_environment, load_world
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
@@ -35,6 +36,7 @@ def load_policy(
     sampler: str = "auto",
     vllm_server: str | None = None,
     endpoint: Endpoint | None = None,
+    trust_remote_code: bool = False,
 ) -> Policy:
     """An adapter is prompted as it was trained, but for the settings in `prompt`. Close the policy when done."""
     if isinstance(name, str) and name.lower() in world.scripted_policies:
@@ -57,7 +59,9 @@ def load_policy(
     # Imported here, so that scripted policies start without torch.
     from rollout.policies.saved_model import load_model_policy
 
-    return load_model_policy(source, world, prompt or {}, temperature, precision, sampler, vllm_server)
+    return load_model_policy(
+        source, world, prompt or {}, temperature, precision, sampler, vllm_server, trust_remote_code
+    )
 
 
 def open_world(
@@ -108,12 +112,14 @@ def identify(name: str, world: World) -> dict[str, str]:
     # The same adapter is another policy on a quantised base.
     if quantisation := read_loading(folder).quantization_config:
         digest.update(quantisation.model_dump_json(exclude_defaults=True).encode())
-    return {"name": Path(name).expanduser().resolve().name, "weights_sha256": digest.hexdigest()}
+    return {"name": expanded(name).resolve().name, "weights_sha256": digest.hexdigest()}
 
 
 def model_folder(name: str) -> str | None:
     """The folder of that name, or the adapter or PPO policy in it if it is a run's."""
-    folder = Path(name).expanduser()
+    folder = expanded(name)
+    if name and any((folder / own).exists() for own in ("config.json", "adapter_config.json")):
+        return str(folder)
     if (folder / ADAPTER_FOLDER).is_dir():
         return str(folder / ADAPTER_FOLDER)
     if (folder / POLICY_FOLDER / LAYOUT_FILE).exists():
@@ -126,7 +132,7 @@ def model_folder(name: str) -> str | None:
 def _locate(name: str, world: World) -> str:
     if folder := model_folder(name):
         return folder
-    if name.count("/") != 1 or Path(name).expanduser().parent.is_dir():
+    if name.count("/") != 1 or expanded(name).parent.is_dir():
         raise UsageError(
             f"unknown policy {name!r}: it is no scripted policy, folder or Hub id (owner/name). "
             + suggest(name, world.scripted_policies)

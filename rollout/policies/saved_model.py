@@ -1,33 +1,45 @@
 """A saved model or adapter as a policy, on the sampler that suits this machine."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from peft import PeftConfig, PeftModel
-from transformers import AutoConfig
-from transformers.utils import cached_file
+from transformers import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING, AutoModelForCausalLM, AutoModelForImageTextToText
+from transformers.utils import GENERATION_CONFIG_NAME, cached_file
 
 from pyre_sim.errors import UsageError
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
 from rollout.output.display import say
-from rollout.policies.adapter_folder import LOADING_FILE, RUN_CONFIG_FILE, Loading, read_loading
+from rollout.policies.adapter_config import CONFIG_FILE, read_adapter_config
+from rollout.policies.adapter_folder import LOADING_FILE, RUN_CONFIG_FILE, Inherited, Loading, read_loading
+from rollout.policies.adapter_tokenizer import TOKENIZER_FILES, adapter_tokenizer
+from rollout.policies.adapter_weights import WEIGHT_FILES, attach, is_multimodal, read_weights, usual_key
 from rollout.policies.model import ModelPolicy
 from rollout.prompts.settings import SETTINGS_FILE, PromptSettings, read_settings
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.adapters import merge_plain_lora
-from rollout.sampling.base import Sampler
+from rollout.sampling.base import Sampler, Tokens
 from rollout.sampling.cpu_layers import speed_up
-from rollout.sampling.models import context_of, has_native_bf16, load_model, load_tokenizer, naming_failures, stop_ids
+from rollout.sampling.models import (
+    context_of,
+    end_ids,
+    generation_config,
+    has_native_bf16,
+    load_config,
+    load_model,
+    load_tokenizer,
+    naming_failures,
+    stop_ids,
+)
 from rollout.sampling.quantisation import KEY, Quantisation
 from rollout.sampling.transformers_sampler import TransformersSampler
 from rollout.sampling.vllm_limits import largest_rank, why_vllm_cannot
 from rollout.sampling.vllm_sampler import start_engine, wants_vllm
 from rollout.sampling.vllm_server import ServerSampler, fresh_name
 
-ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 SERVER_PATIENCE = 60.0
 
 
@@ -41,8 +53,8 @@ class SavedModel(NamedTuple):
     has_prompt: bool
     """Whether `prompt` was stored with the model. Otherwise it holds the defaults."""
     loading: Loading
-    own_tokenizer: str | None
-    """The folder or Hub id of the tokenizer that was saved with our adapter."""
+    trust_remote_code: bool = False
+    """Only ever the user's word, never a file's."""
 
     @property
     def rank(self) -> int:
@@ -52,52 +64,119 @@ class SavedModel(NamedTuple):
     def quantisation(self) -> Quantisation | None:
         return self.loading.quantization_config
 
+    @property
+    def base_options(self) -> dict[str, Any]:
+        return {"revision": self.revision, "trust_remote_code": self.trust_remote_code}
+
+    def base_config(self) -> Any:
+        return load_config(self.base, **self.base_options)
+
     def tokenizer(self) -> Any:
-        if self.own_tokenizer:
-            return load_tokenizer(self.own_tokenizer)
-        return load_tokenizer(self.base, revision=self.revision)
+        if self.adapter:
+            return adapter_tokenizer(self.adapter, self.base, **self.base_options)
+        return load_tokenizer(self.base, **self.base_options)
+
+    def own_generation_config(self) -> dict[str, Any] | None:
+        return generation_config(str(self.adapter)) if self.adapter else None
+
+    def stop_ids(self, tokenizer: Any) -> Tokens:
+        return tuple(sorted({*stop_ids(self.base, tokenizer, self.revision), *end_ids(self.own_generation_config())}))
 
     def dtype(self, precision: str) -> str:
         if precision != "auto":
             return precision
         return self.loading.dtype or ("bfloat16" if has_native_bf16() else "float32")
 
+    def auto_class(self) -> Any:
+        """The one that the adapter was made on. For some multimodal models, the usual one builds only the text part."""
+        multimodal = self.adapter and is_multimodal(read_weights(self.adapter))
+        if multimodal and type(self.base_config()) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+            return AutoModelForImageTextToText
+        return AutoModelForCausalLM
 
-def find_saved_model(source: str) -> SavedModel:
+    def unusual_for_vllm(self) -> str | None:
+        """What vLLM would skip among the adapter's weights, and so sample another model."""
+        keys = list(read_weights(self.adapter)) if self.adapter else []
+        for key in keys:
+            if key != usual_key(key) or not any(part in key for part in (".lora_A.", ".lora_B.", ".lora_embedding_")):
+                return f"vLLM cannot load the adapter's {key}"
+        if keys and not is_multimodal(keys) and "vision_config" in self.base_config().sub_configs:
+            return "vLLM runs the multimodal model, and the adapter's weights are named for its text part alone"
+        return None
+
+
+def find_saved_model(source: str, trust_remote_code: bool = False) -> SavedModel:
     def fetch(name: str) -> str | None:
         return cached_file(source, name, _raise_exceptions_for_missing_entries=False)
 
     with naming_failures(source):
-        settings, recorded, config, _ = map(fetch, (SETTINGS_FILE, LOADING_FILE, *ADAPTER_FILES))
+        settings, recorded, config = map(fetch, (SETTINGS_FILE, LOADING_FILE, CONFIG_FILE))
         if settings and not recorded:
             fetch(RUN_CONFIG_FILE)
-        adapter = PeftConfig.from_pretrained(source) if config else None
-        own_tokenizer = source if recorded and fetch("tokenizer_config.json") else None
+        if config and not any(map(fetch, WEIGHT_FILES)):
+            raise UsageError(f"the adapter {source} has no weights: {WEIGHT_FILES[0]} is missing")
+        for name in (*TOKENIZER_FILES, GENERATION_CONFIG_NAME) if config else ():
+            fetch(name)
     prompt = read_settings(Path(settings)) if settings else PromptSettings()
     found = recorded or config
     folder = Path(found).parent.absolute() if found else None
     loading = read_loading(folder) if folder else Loading()
-    if adapter is None:
-        return SavedModel(source, None, None, None, prompt, bool(settings), loading, None)
+    if not (config and folder):
+        _check_holds_a_model(Path(source))
+        return SavedModel(source, None, None, None, prompt, bool(settings), loading, trust_remote_code)
+    adapter = read_adapter_config(folder, source, ours=bool(settings))
     base = adapter.base_model_name_or_path
-    return SavedModel(base, adapter.revision, folder, adapter, prompt, bool(settings), loading, own_tokenizer)
+    return SavedModel(base, adapter.revision, folder, adapter, prompt, bool(settings), loading, trust_remote_code)
 
 
-def load_base(saved: SavedModel, dtype: str) -> Any:
-    """Quantised if it was in training."""
+def _check_holds_a_model(folder: Path) -> None:
+    if any((folder / name).exists() for name in WEIGHT_FILES):
+        raise UsageError(f"{folder} has an adapter's weights, but no {CONFIG_FILE}")
+    inner = sorted(str(path.parent) for path in folder.glob(f"*/{CONFIG_FILE}"))
+    if inner and not (folder / "config.json").exists():
+        raise UsageError(f"{folder} has its adapters in subfolders, so name one: {', '.join(inner[:8])}")
+
+
+def load_base(saved: SavedModel, precision: str, /, **options: Any) -> Any:
+    """Quantised if it was in training. `options` are those of `from_pretrained`, and have the last word."""
     quantised = {KEY: saved.quantisation.stored()} if saved.quantisation else {}
-    return load_model(saved.base, False, revision=saved.revision, dtype=getattr(torch, dtype), **quantised)
+    usual = {**saved.base_options, "dtype": getattr(torch, precision), **quantised}
+    return load_model(saved.base, False, saved.auto_class(), **usual | options)
 
 
-def with_adapter(model: Any, saved: SavedModel) -> Any:
-    with naming_failures(str(saved.adapter)):
-        return PeftModel.from_pretrained(model, saved.adapter)
+def with_adapter(model: Any, saved: SavedModel, trainable: bool = False) -> Any:
+    """The one way in which an adapter gets onto a model, to be played, merged or trained."""
+    assert saved.adapter
+    adapted, replaced = attach(model, saved.peft_config, saved.adapter, trainable)
+    adapted.active_peft_config.revision = saved.revision
+    rows, tokens = len(model.get_input_embeddings().weight), len(saved.tokenizer())
+    # Some base models' own tokenizers have a token or two more than their embeddings.
+    if tokens > rows and tokens > len(load_tokenizer(saved.base, **saved.base_options)):
+        raise UsageError(
+            f"the tokenizer in {saved.adapter} has {tokens} tokens, but the model has embeddings for {rows}: "
+            "save the adapter with save_embedding_layers=True"
+        )
+    if trainable:
+        adapted.inherited = Inherited(replaced, saved.own_generation_config())
+    return adapted
 
 
 def _obstacle_to_vllm(saved: SavedModel, float32_on_gpu: bool) -> str | None:
     if not saved.adapter:
         return None
-    return why_vllm_cannot(saved.peft_config, float32_on_gpu=float32_on_gpu, quantised=bool(saved.quantisation))
+    quantised = bool(saved.quantisation)
+    obstacle = why_vllm_cannot(saved.peft_config, float32_on_gpu=float32_on_gpu, quantised=quantised)
+    return obstacle or saved.unusual_for_vllm()
+
+
+def _check_fit(saved: SavedModel) -> None:
+    """vLLM skips the weights that it has no place for, so the adapter is first tried on a model without storage."""
+    with naming_failures(saved.base), torch.device("meta"):
+        empty = saved.auto_class().from_config(saved.base_config(), trust_remote_code=saved.trust_remote_code)
+    empty.name_or_path = saved.base
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*to a meta parameter")
+        with_adapter(empty, saved)
 
 
 def _refusal(obstacle: str) -> UsageError:
@@ -107,6 +186,8 @@ def _refusal(obstacle: str) -> UsageError:
 def _served(saved: SavedModel, url: str) -> Sampler:
     if obstacle := _obstacle_to_vllm(saved, float32_on_gpu=False):
         raise _refusal(obstacle)
+    if saved.adapter:
+        _check_fit(saved)
     sampler = ServerSampler(url, saved.base, SERVER_PATIENCE)
     if saved.adapter:
         name = fresh_name()
@@ -125,8 +206,11 @@ def _local(saved: SavedModel, precision: str, sampler: str) -> Sampler:
         use_vllm, reason = False, obstacle
     say(f"Sampling with {'vllm' if use_vllm else 'transformers'}, because {reason}.")
     if use_vllm:
+        if saved.adapter:
+            _check_fit(saved)
         adapter = str(saved.adapter) if saved.adapter else None
-        return start_engine(saved.base, saved.revision, dtype, adapter, saved.rank)
+        with naming_failures(saved.base):
+            return start_engine(saved.base, saved.revision, dtype, adapter, saved.rank, saved.trust_remote_code)
     model = load_base(saved, dtype)
     if saved.adapter:
         model = with_adapter(model, saved)
@@ -149,8 +233,9 @@ def load_model_policy(
     precision: str,
     sampler: str,
     server: str | None,
+    trust_remote_code: bool = False,
 ) -> ModelPolicy:
-    saved = find_saved_model(source)
+    saved = find_saved_model(source, trust_remote_code)
     usual = saved.prompt.model_dump() if saved.has_prompt else world.prompt_defaults
     settings = validated(PromptSettings, {**usual, **prompt}, "prompt")
     if not (saved.has_prompt or world.prompt_defaults or {"style", "answers"} <= prompt.keys()):
@@ -160,7 +245,6 @@ def load_model_policy(
         )
     writer = PromptEncoder(world, settings, saved.tokenizer())
     if settings.history:
-        with naming_failures(saved.base):
-            writer.limit_context(context_of(AutoConfig.from_pretrained(saved.base, revision=saved.revision)))
+        writer.limit_context(context_of(saved.base_config()))
     engine = _served(saved, server) if server else _local(saved, precision, sampler)
-    return ModelPolicy(writer, engine, temperature, stop_ids(saved.base, writer.tokenizer, saved.revision))
+    return ModelPolicy(writer, engine, temperature, saved.stop_ids(writer.tokenizer))

@@ -1,16 +1,22 @@
 """Loading a model and its tokenizer onto what this machine has."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import json
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig, GenerationConfig
-from transformers.utils import logging
+from safetensors import SafetensorError, safe_open
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
+from transformers.utils import GENERATION_CONFIG_NAME, cached_file, logging
 
 from pyre_sim.errors import UsageError
 from rollout.sampling.quantisation import KEY, keep_weights_trainable, requested_quantisation
 
+_IF_PRESENT = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
+_NO_REMOTE_CODE: dict[str, Any] = {"trust_remote_code": False}
+"""Left unsaid, transformers would ask on the terminal."""
 _STRETCHING = ("linear", "dynamic", "yarn")
 """The kinds of RoPE scaling whose factor a config's `max_position_embeddings` may leave out."""
 
@@ -22,33 +28,81 @@ def has_native_bf16() -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
+def some_of(names: Collection[str]) -> str:
+    first, *others = sorted(names)
+    return f"{first} and {len(others)} more" if others else first
+
+
 @contextmanager
-def naming_failures(model: str) -> Iterator[None]:
+def naming_failures(model: str, file: str | None = None) -> Iterator[None]:
+    """A damaged file raises whatever its reader does, down to a bare `Exception` from the tokenizers library."""
     try:
         yield
-    except (OSError, ValueError, ImportError) as error:
-        reason = str(error).strip().partition("\n")[0]
+    except UsageError:
+        raise
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        if "trust_remote_code" in str(error):
+            reason = (
+                "it comes with Python code of its own. To run that code, give --trust-remote-code, "
+                "or set trainer.trust_remote_code=true for training"
+            )
+        elif file := file or _damaged_file(Path(model)):
+            reason = f"{file}: {reason}"
         raise UsageError(f"cannot load {model!r} from a folder or the Hugging Face Hub: {reason}") from error
+
+
+def _damaged_file(folder: Path) -> str | None:
+    """The libraries' errors do not say which file they were reading."""
+    for path in sorted([*folder.glob("*.safetensors"), *folder.glob("*.json")]):
+        try:
+            json.loads(path.read_text(encoding="utf-8")) if path.suffix == ".json" else safe_open(path, "pt")
+        except (OSError, ValueError, SafetensorError):
+            return path.name
+    return None
+
+
+def load_config(model: str, **options: Any) -> Any:
+    with naming_failures(model):
+        return AutoConfig.from_pretrained(model, **_NO_REMOTE_CODE | options)
 
 
 def load_tokenizer(model: str, **options: Any) -> Any:
     with naming_failures(model):
-        return AutoTokenizer.from_pretrained(model, **options)
+        tokenizer = AutoTokenizer.from_pretrained(model, **_NO_REMOTE_CODE | options)
+    # Without its vocabulary's file, transformers makes one that holds only the special tokens.
+    if not set(tokenizer.encode("north", add_special_tokens=False)) - set(tokenizer.all_special_ids):
+        raise UsageError(f"the tokenizer of {model} has no vocabulary: a file such as tokenizer.json is missing")
+    return tokenizer
 
 
-def load_model(model: str, bf16: bool, **options: Any) -> Any:
+def load_model(model: str, bf16: bool, auto_class: Any = AutoModelForCausalLM, **options: Any) -> Any:
     """A quantised model is made on this process's own GPU, if it has one and `device_map` names no other place."""
     if quantisation := requested_quantisation(options):
         options[KEY] = BitsAndBytesConfig(**quantisation.stored())
     logging.disable_progress_bar()
     # cuDNN's attention builds and keeps a kernel graph for each new shape, and nearly every batch has one.
     torch.backends.cuda.enable_cudnn_sdp(False)
+    options = {"dtype": torch.bfloat16 if bf16 else torch.float32, **_NO_REMOTE_CODE, **options}
     with naming_failures(model):
-        loaded = AutoModelForCausalLM.from_pretrained(
-            model, **{"dtype": torch.bfloat16 if bf16 else torch.float32, **options}
-        )
+        # Wrong shapes are then reported, and refused below by name.
+        reporting = {"output_loading_info": True, "ignore_mismatched_sizes": True}
+        loaded, report = auto_class.from_pretrained(model, **options | reporting)
+    if getattr(loaded, "_hf_peft_config_loaded", False):
+        raise UsageError(f"{model} holds an adapter, where a whole model is needed: merge it with 'pyre-rl export'")
+    _check_whole(model, report)
     keep_weights_trainable(loaded)
     return loaded
+
+
+def _check_whole(model: str, report: Mapping[str, Any]) -> None:
+    """Transformers draws at random the weights that it does not find."""
+    if unmerged := [key for key in report["unexpected_keys"] if ".lora_" in key]:
+        raise UsageError(f"{model} was saved with an adapter that is not merged: it has {some_of(unmerged)}")
+    if missing := report["missing_keys"]:
+        raise UsageError(f"{model} lacks weights that its config.json calls for: {some_of(missing)}")
+    if misshapen := [key for key, *_ in report["mismatched_keys"]]:
+        raise UsageError(f"{model} has weights of other shapes than its config.json calls for: {some_of(misshapen)}")
 
 
 def layer_count(model: Any) -> int:
@@ -66,9 +120,17 @@ def context_of(model_config: Any) -> int | None:
     return stated
 
 
+def generation_config(model: str, revision: str | None = None) -> dict[str, Any] | None:
+    """The content of the model's file. It need not have one."""
+    with naming_failures(model, GENERATION_CONFIG_NAME):
+        path = cached_file(model, GENERATION_CONFIG_NAME, revision=revision, **_IF_PRESENT)
+        return dict(json.loads(Path(path).read_text(encoding="utf-8-sig"))) if path else None
+
+
+def end_ids(config: Mapping[str, Any] | None) -> list[int]:
+    listed = (config or {}).get("eos_token_id")
+    return [token for token in (listed if isinstance(listed, list) else [listed]) if token is not None]
+
+
 def stop_ids(model: str, tokenizer: Any, revision: str | None) -> tuple[int, ...]:
-    listed = None
-    # A model need not have a generation config.
-    with suppress(OSError):
-        listed = GenerationConfig.from_pretrained(model, revision=revision).eos_token_id
-    return tuple(sorted({tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])} - {None}))
+    return tuple(sorted({tokenizer.eos_token_id, *end_ids(generation_config(model, revision))} - {None}))

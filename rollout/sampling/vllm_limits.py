@@ -12,6 +12,7 @@ UNSUPPORTED = (
     "alora_invocation_tokens",
     "use_bdlora",
     "use_qalora",
+    "kasa_config",
 )
 PLAIN_STARTS = ("gaussian", "eva", "orthogonal", "mica")
 """The other named values of `init_lora_weights` change the base model too."""

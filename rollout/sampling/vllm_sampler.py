@@ -109,7 +109,9 @@ def wants_vllm(asked: bool | None, has_gpu: bool) -> tuple[bool, str]:
     return False, "there is no GPU"
 
 
-def start_engine(model: str, revision: str | None, dtype: str, adapter: str | None, rank: int) -> EngineSampler:
+def start_engine(
+    model: str, revision: str | None, dtype: str, adapter: str | None, rank: int, trust_remote_code: bool = False
+) -> EngineSampler:
     # vLLM logs to standard output, which `--json` needs for itself.
     os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
     os.environ.setdefault("VLLM_ENABLE_V1_MULTIPROCESSING", "0")
@@ -120,6 +122,7 @@ def start_engine(model: str, revision: str | None, dtype: str, adapter: str | No
         engine = LLM(
             model,
             revision=revision,
+            trust_remote_code=trust_remote_code,
             dtype=dtype,
             max_model_len=AS_LONG_AS_FITS,
             enable_prefix_caching=True,

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from huggingface_hub import snapshot_download
-from peft import LoraConfig, PeftConfig
+from peft import LoraConfig
 
 from pyre_sim.errors import UsageError
 from pyre_sim.user_files import differences
@@ -40,6 +40,24 @@ def find_adapter(name: str) -> SavedModel:
     return saved
 
 
+def _loading_options(config: Config) -> dict[str, Any]:
+    """The trainer's options are checked later, so this may be anything."""
+    loading = config.trainer.get("model_init_kwargs")
+    return loading if isinstance(loading, dict) else {}
+
+
+def _starting_adapter(config: Config, name: str) -> SavedModel:
+    saved, loading = find_adapter(name), _loading_options(config)
+    revision = loading.get("revision") or saved.revision
+    if saved.revision not in (None, revision):
+        raise UsageError(
+            f"trainer.model_init_kwargs.revision is {revision}, "
+            f"but the adapter {name} was trained on the revision {saved.revision} of {saved.base}"
+        )
+    trusted = loading.get("trust_remote_code", config.trainer.get("trust_remote_code")) is True
+    return saved._replace(revision=revision, trust_remote_code=trusted)
+
+
 class Sources(NamedTuple):
     """What a config starts from, found and checked once."""
 
@@ -49,27 +67,31 @@ class Sources(NamedTuple):
 
 def find_sources(config: Config) -> Sources:
     return Sources(
-        find_adapter(config.adapter) if config.adapter else None,
+        _starting_adapter(config, config.adapter) if config.adapter else None,
         find_dataset(config.dataset) if config.dataset else None,
     )
 
 
-def _with_quantisation(config: Config, saved: SavedModel) -> dict[str, Any]:
-    """The config's `trainer`, with the adapter's base quantised as it was, unless the config says otherwise."""
+def _with_base_as_trained(config: Config, saved: SavedModel) -> dict[str, Any]:
+    """The config's `trainer`, with the revision of the adapter's base, and its quantisation unless one is given."""
     loading = config.trainer.get("model_init_kwargs") or {}
-    if not (saved.quantisation and isinstance(loading, dict)):
+    if not ((saved.quantisation or saved.revision) and isinstance(loading, dict)):
         return config.trainer
-    stored = saved.quantisation.stored()
-    if KEY in loading and read_quantisation(loading[KEY], f"trainer.model_init_kwargs.{KEY}") != saved.quantisation:
-        say(f"warning: the adapter {config.adapter} was trained with the {KEY} {stored}, and this run's differs")
-    return config.trainer | {"model_init_kwargs": {KEY: stored} | loading}
+    if saved.revision:
+        loading = loading | {"revision": saved.revision}
+    if saved.quantisation:
+        stored = saved.quantisation.stored()
+        if KEY in loading and read_quantisation(loading[KEY], f"trainer.model_init_kwargs.{KEY}") != saved.quantisation:
+            say(f"warning: the adapter {config.adapter} was trained with the {KEY} {stored}, and this run's differs")
+        loading = {KEY: stored} | loading
+    return config.trainer | {"model_init_kwargs": loading}
 
 
 def _from_adapter(config: Config, saved: SavedModel) -> dict[str, Any]:
     name = config.adapter
     if "model" in config.model_fields_set and Path(config.model).resolve() != Path(saved.base).resolve():
         raise UsageError(f"model is {config.model}, but the adapter {name} was trained on {saved.base}")
-    stored = PeftConfig.from_pretrained(str(saved.adapter))
+    stored = saved.peft_config
     if not isinstance(stored, LoraConfig):
         raise UsageError(f"{name} is a {stored.peft_type} adapter, and only LoRA adapters can be trained")
     targets = stored.target_modules
@@ -84,7 +106,7 @@ def _from_adapter(config: Config, saved: SavedModel) -> dict[str, Any]:
             raise UsageError(f"lora.{key} is {value!r}, but the adapter {name} keeps its own settings: leave it out")
     given = config.prompt.model_dump(exclude_unset=True)
     prompt = saved.prompt.model_dump() | given
-    return {"model": saved.base, "lora": lora, "prompt": prompt, "trainer": _with_quantisation(config, saved)}
+    return {"model": saved.base, "lora": lora, "prompt": prompt, "trainer": _with_base_as_trained(config, saved)}
 
 
 def _from_dataset(config: Config, folder: DatasetFolder, world: str) -> dict[str, Any]:
