@@ -136,7 +136,7 @@ def engines(monkeypatch):
     """The arguments of each engine that a machine with vLLM would have started."""
     started = []
     monkeypatch.setattr(saved_model, "wants_vllm", lambda asked, _: (asked is not False, "it is there"))
-    monkeypatch.setattr(saved_model, "start_engine", lambda *given: started.append(given))
+    monkeypatch.setattr(saved_model, "start_engine", lambda *given, **_: started.append(given))
     return started
 
 

@@ -210,7 +210,9 @@ def _local(saved: SavedModel, precision: str, sampler: str) -> Sampler:
             _check_fit(saved)
         adapter = str(saved.adapter) if saved.adapter else None
         with naming_failures(saved.base):
-            return start_engine(saved.base, saved.revision, dtype, adapter, saved.rank, saved.trust_remote_code)
+            return start_engine(
+                saved.base, saved.revision, dtype, adapter, saved.rank, trust_remote_code=saved.trust_remote_code
+            )
     model = load_base(saved, dtype)
     if saved.adapter:
         model = with_adapter(model, saved)

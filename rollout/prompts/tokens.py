@@ -5,8 +5,10 @@ from typing import Any
 from pyre_sim.errors import UsageError
 from pyre_sim.mix import members_of
 from pyre_sim.world import View, World
+from rollout.prompts.chat import ChatFormat
+from rollout.prompts.decoding import AnswerReader
 from rollout.prompts.settings import PromptSettings
-from rollout.prompts.text import Answer, Prompt, PromptWriter, read_free
+from rollout.prompts.text import Answer, Messages, Prompt, PromptWriter
 from rollout.sampling.base import Completion, Request, Tokens
 
 
@@ -18,6 +20,8 @@ class PromptEncoder(PromptWriter):
         if self.chats and not tokenizer.chat_template:
             needing = "prompt.history needs" if self.chooses else "free answers need"
             raise UsageError(f"{needing} a chat template, and {tokenizer.name_or_path} has none")
+        if self.chats:
+            self._chat = ChatFormat(tokenizer, settings.reasoning, bool(settings.history))
         if self.chooses:
             self._label_ids = {
                 label: self._label_id(member.choice_cue, label)
@@ -27,9 +31,7 @@ class PromptEncoder(PromptWriter):
             if len(set(self._label_ids.values())) < len(world.labels):
                 raise UsageError("this tokenizer gives two labels the same token; set prompt.answers to free")
         else:
-            # A template may open the thinking block itself, so that the completion holds only its closing tag.
-            last_line = self.model_text(self.prompt(View("", ()))).rstrip().rpartition("\n")[2]
-            self._opening = last_line if "think" in last_line else ""
+            self._reader = AnswerReader(tokenizer, self.model_text(self.prompt(View("", ()))))
 
     def limit_context(self, *limits: int | None) -> None:
         """To the tokens that the model, and its engine, can read."""
@@ -46,8 +48,16 @@ class PromptEncoder(PromptWriter):
         """Exactly what the model reads."""
         if not self.chats:
             return prompt.text
-        options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": self.settings.reasoning}
-        return self.tokenizer.apply_chat_template(prompt.messages, **options) + prompt.cue
+        # One token leaves no room to end a thought that the template opens, or to name a channel.
+        lead = self._chat.before_answer if self.chooses else ""
+        return self._chat.text(prompt.messages) + lead + prompt.cue
+
+    def example(self, prompt: Messages, completion: Messages) -> dict[str, list[int]]:
+        """A dataset's row as TRL's SFT takes it. Its prompt has the tokens that the policy would be given."""
+        start, turn = self._chat.text(prompt), self._chat.turn(completion[0]["content"])
+        asked, whole, alone = self.tokenizer([start, start + turn, turn], add_special_tokens=False)["input_ids"]
+        answer = whole[len(asked) :] if whole[: len(asked)] == asked else alone
+        return {"input_ids": asked + answer, "completion_mask": [0] * len(asked) + [1] * len(answer)}
 
     def encode(self, prompts: list[Prompt]) -> list[list[int]]:
         # A chat template writes its own special tokens.
@@ -73,5 +83,4 @@ class PromptEncoder(PromptWriter):
         if self.chooses:
             choice = view.choices[request.allowed_ids.index(completion.ids[0])]
             return Answer(prompt, f" {choice.label}", choice.action, True, request, completion)
-        text = self.tokenizer.decode(completion.ids, skip_special_tokens=True)
-        return read_free(prompt, text, self._opening)._replace(request=request, completion=completion)
+        return self._reader.read(prompt, completion.ids)._replace(request=request, completion=completion)
