@@ -1,12 +1,11 @@
 """A finished run, as Python sees it."""
 
-import json
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pyre_sim.errors import UsageError
 from pyre_sim.packages import claim
+from pyre_sim.paths import expanded
 from pyre_sim.registry import WorldObject
 
 if TYPE_CHECKING:
@@ -17,8 +16,8 @@ class Run:
     """A run's folder. It serves as a policy, and wherever a path does."""
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        self.path = Path(path).expanduser().absolute()
-        if not (self.path / "run.json").is_file():
+        self.path = expanded(path).absolute()
+        if not ((self.path / "run.json").is_file() or self._folder().record_file.is_file()):
             raise UsageError(f"{path} holds no run")
         self._world: WorldObject | None = None
         """The object that `train` was given, since a later one can take its name."""
@@ -53,11 +52,14 @@ class Run:
     @property
     def evaluation(self) -> dict[str, list[dict[str, Any]]]:
         """Under `untrained`, `trained` and each scripted baseline, the held-out figures of each difficulty."""
-        results = json.loads(self._folder().evaluation_file.read_text(encoding="utf-8"))
+        file = self._folder().evaluation_file
+        from train.runs.folder import read_json
+
+        results = read_json(file)
         return {name: figures for name, figures in results.items() if name != "format_version"}
 
     def _folder(self) -> "RunFolder":
         claim("train")
         from train.runs.folder import RunFolder
 
-        return RunFolder(self.path)
+        return RunFolder(self.path).recovered()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pyre_sim.errors import UsageError
 from pyre_sim.outside.names import as_file_name
+from pyre_sim.paths import expanded
 from pyre_sim.registry import DEFAULT_WORLD, WORLDS, is_text_environment, world_name
 from pyre_sim.user_code import refuse_while_loading
 from reward.settings import Functions
@@ -13,7 +14,7 @@ from train.config.loading import ConfigSource, Overrides, find_config, key_of, l
 from train.config.schema import Config
 from train.config.task import ENTROPY_COEF, Task, make_task
 from train.runs.folder import RunFolder, read_json
-from train.runs.model_card import comparison, episodes_played
+from train.runs.model_card import comparison, episodes_played, last_row
 
 DEFAULT_CONFIG, ANY_WORLD_CONFIG, TEXT_CONFIG = "quickstart", "any-world", "text-environment"
 
@@ -37,14 +38,18 @@ def launch(
     name = None if world is None else world_name(world)
     chosen = _usual_config(world, name) if source is None else source
     stem = "run" if isinstance(chosen, Mapping) else find_config(chosen).stem
-    folder = RunFolder(out or Path("runs") / "-".join(dict.fromkeys(filter(None, [stem, name and as_file_name(name)]))))
+    usual = Path("runs") / "-".join(dict.fromkeys(filter(None, [stem, name and as_file_name(name)])))
+    folder = RunFolder(RunFolder(expanded(out or usual)).home).recovered()
+    resumed = folder.to_resume() if resume else folder
+    if resume and resumed.holds_a_run():
+        resumed.check_config_whole()
     if resume and source is None:
-        if not folder.holds_a_run():
+        if not resumed.holds_a_run():
             raise UsageError(f"{folder.path} holds no run to resume. Name a config as well to start one there")
-        chosen = folder.config_file
+        chosen = resumed.config_file
     config = load_config(chosen, overrides if world is None else [*overrides, ("world", world)])
-    if resume and folder.holds_a_run():
-        config = _with_stored_entropy(config, folder.config())
+    if resume and resumed.holds_a_run():
+        config = _with_stored_entropy(config, resumed.config())
     if functions:
         config = config.with_functions(functions)
     _check_ignored(config, chosen, overrides)
@@ -106,8 +111,9 @@ def _note_other_world(error: UsageError, written_for: str, world: str) -> None:
 
 
 def print_results(folder: RunFolder) -> None:
-    results, last = read_json(folder.evaluation_file), folder.metrics()[-1]
+    results = read_json(folder.evaluation_file)
     if "trained" in results:
         episodes = episodes_played(results["trained"][0])
         print_table(f"Success on {episodes} held-out episodes each (95% interval)", *comparison(results))
-    print(f"Trained on {last['decisions']} decisions in {last['time/training'] / 60:.1f} minutes.")
+    if last := last_row(folder):
+        print(f"Trained on {last['decisions']} decisions in {last['time/training'] / 60:.1f} minutes.")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -119,10 +120,11 @@ class Pool(Progress):
 
     def state(self) -> dict[str, Any]:
         """Episodes are stored as seed and actions, which outlive any change to the simulator's records."""
+        text_of = cache(self._world.action_text)
         return super().state() | {
             "seeds": self.episodes.seeds.tolist(),
             "difficulties": list(self.difficulties),
-            "actions": [[self._world.action_text(action) for action in history] for history in self._histories],
+            "actions": [list(map(text_of, history)) for history in self._histories],
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:

@@ -1,20 +1,28 @@
 """`pyre-rl push`."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
+from contextlib import nullcontext
 
 from pyre_sim import UsageError
+from pyre_sim.paths import expanded
+from rollout.output import durable
 from train.runs.folder import RunFolder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="a run's folder, or a dataset's")
+    parser.add_argument("folder", type=expanded, metavar="DIR", help="a run's folder, or a dataset's")
     parser.add_argument("--repo-id", required=True, metavar="ID", help="owner/name on the Hugging Face Hub")
     parser.add_argument("--private", action="store_true")
     parser.add_argument("--dry-run", action="store_true", help="show what would be uploaded, and upload nothing")
 
 
 def run(arguments: Namespace) -> None:
+    folder = RunFolder(arguments.folder).recovered()
+    with durable.claimed(folder.staged_upload) if folder.holds_a_run() else nullcontext():
+        _push(arguments)
+
+
+def _push(arguments: Namespace) -> None:
     from rollout.dataset.job import DatasetFolder
     from train.runs import hub
 

@@ -4,11 +4,11 @@ import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pyre_rl.commands import options
 from pyre_sim import UsageError
+from pyre_sim.paths import expanded
 from rollout.output.display import print_table, progress
 from rollout.policies.loading import identify
 from rollout.policies.text import NarratedPolicy, TextPolicy
@@ -34,7 +34,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_episode_options(parser)
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="run again to finish a stopped job")
+    parser.add_argument("--out", type=expanded, required=True, metavar="DIR", help="run again to finish a stopped job")
     parser.add_argument("--format", default="steps", help="steps (default), sft, preference or groups")
     parser.add_argument("--successful-only", action="store_true", help="keep the rows of successful episodes only")
     parser.add_argument("--workers", type=options.positive, help="default: the cores for a scripted policy, else 1")

@@ -1,11 +1,14 @@
 """What decides a dataset's rows, and the folder that holds them."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from math import ceil
 from pathlib import Path
 from typing import Any, Literal
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock
 from pydantic import Field
@@ -93,7 +96,8 @@ class DatasetFolder:
         self.path = path
         self.job_file = path / "job.json"
         self.card_file = path / "README.md"
-        self.data = path / "data"
+        # Absolute, since Arrow reads a path such as `a:b/data` as an address, and expands a `~`.
+        self.data = path.absolute() / "data"
 
     def part_file(self, part: int) -> Path:
         return self.data / f"part-{part:05d}.parquet"
@@ -113,10 +117,14 @@ class DatasetFolder:
             raise UsageError(f"{self.path} is not empty and holds no dataset of ours: pick another --out")
 
     def claim(self, job: Job) -> None:
+        # Before the lock too, so that a folder of the user's gets no lock files.
         self.check_usable()
         with durable.writing(self.path), self.lock("folder"):
             if not self.job_file.exists():
-                durable.write_text(self.job_file, json.dumps(job.stored(), indent=1, ensure_ascii=False) + "\n")
+                # A run that is starting in this folder holds the same lock.
+                with durable.claimed(self.path, self.path / ".lock"):
+                    self.check_usable()
+                    durable.write_text(self.job_file, json.dumps(job.stored(), indent=1, ensure_ascii=False) + "\n")
             self.data.mkdir(exist_ok=True)
         changes = [
             f"{key} is {old!r:.80} there but {new!r:.80} now"
@@ -130,20 +138,42 @@ class DatasetFolder:
         """What each finished part says of itself. Parts copied in from other machines count too."""
         found = {}
         for path in sorted(self.data.glob("*.parquet")):
-            try:
+            with _naming_damage(path):
                 summary = json.loads(pq.read_schema(path).metadata[METADATA_KEY])
-            except (OSError, ValueError, KeyError, TypeError) as error:
-                raise UsageError(f"{path} is not a whole part of a dataset: remove it, and run again") from error
-            if summary["job"] != job.fingerprint or path != self.part_file(summary["part"]):
+                belongs = summary["job"] == job.fingerprint and path == self.part_file(summary["part"])
+            if not belongs:
                 raise UsageError(f"{path} is another job's data: move it away, or pick another --out")
             found[summary["part"]] = summary
         return found
 
     def complete_job(self) -> Job:
+        """Reads every part, so that damage is found before the dataset is trained on or uploaded."""
         job = self.job()
-        if missing := len(job.parts) - len(self.summaries(job)):
+        summaries = self.summaries(job)
+        if missing := len(job.parts) - len(summaries):
             raise UsageError(
                 f"{self.path} lacks {missing} of its {len(job.parts)} parts: run its rollout again, or copy in the "
                 "other shards' data/ files"
             )
+        for part, summary in summaries.items():
+            with _naming_damage(self.part_file(part)):
+                if len(self._read_part(part)) != summary["rows"]:
+                    raise ValueError("it has another number of rows than was written")
         return job
+
+    def read(self, columns: list[str]) -> pa.Table:
+        parts = [part for part, summary in self.summaries(self.job()).items() if summary["rows"]]
+        return pa.concat_tables(self._read_part(part, columns) for part in parts).replace_schema_metadata()
+
+    def _read_part(self, part: int, columns: list[str] | None = None) -> pa.Table:
+        # Parts of earlier releases have no checksums, and are only decoded.
+        with pq.ParquetFile(self.part_file(part), page_checksum_verification=True) as file:
+            return file.read(columns)
+
+
+@contextmanager
+def _naming_damage(part: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+        raise UsageError(f"{part} is not a whole part of a dataset: remove it, and run its rollout again") from error

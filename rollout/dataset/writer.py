@@ -85,7 +85,8 @@ def batches(job: Job, player: Player, parts: Sequence[int], workers: int = 1) ->
 
 def _write_file(path: Path, table: pa.Table, summary: dict[str, Any]) -> None:
     schema = table.schema.with_metadata({METADATA_KEY: json.dumps(summary)})
-    with durable.replacing(path) as staged, pq.ParquetWriter(staged, schema, compression="zstd") as file:
+    options = {"compression": "zstd", "write_page_checksum": True}
+    with durable.replacing(path) as staged, pq.ParquetWriter(staged, schema, **options) as file:
         # An empty row group would make `datasets` read in batches of no rows, and fail.
         if len(table):
             file.write_table(table)

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -111,6 +112,13 @@ def replacing(target: Path) -> Iterator[Path]:
             remove(staged)
 
 
+def set_aside(path: Path) -> Path:
+    """Gives something damaged a name that nothing reads or removes. Returns the new path."""
+    names = (f"{path.name}.damaged{number if number > 1 else ''}" for number in count(1))
+    with writing(path):
+        return path.rename(next(free for free in map(path.with_name, names) if not free.exists()))
+
+
 def write_text(target: Path, text: str) -> None:
     with replacing(target) as staged:
         staged.write_text(text, encoding="utf-8")
@@ -118,5 +126,10 @@ def write_text(target: Path, text: str) -> None:
 
 def read_json_lines(path: Path) -> list[dict[str, Any]]:
     """Of a log that is appended to. A last line without its newline was cut short, and does not count."""
-    text = path.read_text(encoding="utf-8") if path.exists() else ""
-    return [json.loads(line) for line in text.split("\n")[:-1]]
+    rows = []
+    for number, line in enumerate((path.read_bytes() if path.exists() else b"").split(b"\n")[:-1], 1):
+        try:
+            rows += [json.loads(line)] if line.strip() else []
+        except ValueError as error:
+            raise UsageError(f"line {number} of {path} is damaged: {error}") from error
+    return rows

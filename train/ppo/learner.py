@@ -49,6 +49,8 @@ class Trunk(BaseFeaturesExtractor):
 
 
 class PpoLearner(Learner):
+    resumes_from = (TENSOR_FILE,)
+
     def __init__(self, task: Task) -> None:
         self.task = task
         self._config = task.config
@@ -67,6 +69,8 @@ class PpoLearner(Learner):
         self._learning_rate = self._options.learning_rate
         self._step = 0
         self._between_updates = True
+        self._env_state: dict[str, Any] = {}
+        self._env_arrays: dict[str, torch.Tensor] = {}
 
     def load(self, folder: RunFolder, cleanup: ExitStack) -> tuple[dict[str, Any], str]:
         self.env = PoolEnv(self.task, self._encoding)
@@ -145,6 +149,9 @@ class PpoLearner(Learner):
         if not (isfinite(logged["loss"]) and all(part.isfinite().all() for part in self.model.policy.parameters())):
             raise diverged
         self._step += 1
+        # Taken now, so that this update can still be saved if the next one fails while it plays.
+        self._env_state = self.env.state()
+        self._env_arrays = {name: torch.tensor(array) for name, array in self.env.arrays().items()}
         return {
             "step": self.step,
             # The explained variance is undefined when every return is the same.
@@ -169,11 +176,13 @@ class PpoLearner(Learner):
         write_network(self.network(), folder)
 
     def state(self) -> dict[str, Any] | None:
-        return {"env": self.env.state()} if self._between_updates else None
+        # The weights move only once the buffer is full.
+        unmoved = self._between_updates or not self.model.rollout_buffer.full
+        return {"env": self._env_state} if unmoved else None
 
     def write_checkpoint(self, folder: Path) -> None:
         policy = self.model.policy
-        tensors = {f"env.{name}": torch.from_numpy(array) for name, array in self.env.arrays().items()}
+        tensors = {f"env.{name}": array for name, array in self._env_arrays.items()}
         tensors |= {f"weights.{name}": part.detach() for name, part in policy.named_parameters()}
         for index, moments in policy.optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer.{index}.{name}": part for name, part in moments.items()}

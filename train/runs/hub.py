@@ -1,5 +1,6 @@
 """Uploading to the Hugging Face Hub. The token stays where huggingface_hub keeps it."""
 
+import glob
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,10 +17,14 @@ from rollout.dataset.card import write_card
 from rollout.dataset.job import DatasetFolder
 from rollout.output import durable
 from rollout.output.display import say
+from rollout.policies.saved_network import LAYOUT_FILE, WEIGHTS_FILE
 from train.runs.folder import RunFolder
+from train.runs.integrity import Damaged, check_digests, check_forms
 from train.runs.model_card import model_card
 
 HOW_TO_LOG_IN = "set HF_TOKEN to a token that may write, or run 'hf auth login'"
+ADAPTER_CONFIG = "adapter_config.json"
+"""Users edit it before a push, to name the base model by its Hub id."""
 
 
 class Upload(NamedTuple):
@@ -62,10 +67,25 @@ def open_repo(repo_id: str, repo_type: str, private: bool) -> str:
     return full_id
 
 
+def _check_weights(folder: RunFolder) -> None:
+    trained = folder.trained(folder.config())
+    needed = (LAYOUT_FILE, WEIGHTS_FILE) if trained == folder.policy else (ADAPTER_CONFIG, "adapter_model.safetensors")
+    # Earlier releases stored no digests.
+    digests = folder.record().get("trained_files", {})
+    try:
+        check_digests(trained, {name: digest for name, digest in digests.items() if name != ADAPTER_CONFIG})
+        check_forms(trained, needed)
+    except Damaged as error:
+        command = f"pyre-rl train --resume --out {quote(str(folder.path))}"
+        raise UsageError(f"{trained} is damaged: {error}. Write it again from a checkpoint with: {command}") from error
+
+
 def run_upload(folder: RunFolder, repo_id: str) -> Upload:
     """Gathers exactly what is uploaded, in a folder of the run."""
     if not folder.record().get("finished"):
         raise UsageError(f"the run in {folder.path} has not ended: finish it with 'pyre-rl train --resume'")
+    folder.check_config_whole()
+    _check_weights(folder)
     target = folder.staged_upload
     durable.remove(target)
     with durable.replacing(target) as staged:
@@ -80,8 +100,8 @@ def run_upload(folder: RunFolder, repo_id: str) -> Upload:
 def dataset_upload(folder: DatasetFolder) -> Upload:
     job = folder.complete_job()
     write_card(job, folder)
-    files = [folder.card_file, folder.job_file, *map(folder.part_file, job.parts)]
-    return Upload("dataset", folder.path, [path.relative_to(folder.path).as_posix() for path in files])
+    parts = [f"{folder.data.name}/{folder.part_file(part).name}" for part in job.parts]
+    return Upload("dataset", folder.path, [folder.card_file.name, folder.job_file.name, *parts])
 
 
 def push(upload: Upload, repo_id: str, revision: str | None = None) -> str:
@@ -93,8 +113,8 @@ def push(upload: Upload, repo_id: str, revision: str | None = None) -> str:
             api.create_branch(**where, branch=revision, exist_ok=True)
         return api.upload_folder(
             **where,
-            folder_path=upload.folder,
-            allow_patterns=upload.files,
+            folder_path=upload.folder.absolute(),
+            allow_patterns=list(map(glob.escape, upload.files)),
             # Parts left by an earlier, longer dataset would be read as rows of this one.
             delete_patterns="data/part-*.parquet" if upload.repo_type == "dataset" else None,
             revision=revision,
@@ -113,7 +133,8 @@ def open_run_repo(options: Mapping[str, Any]) -> str | None:
 
 def push_run(folder: RunFolder, repo_id: str, revision: str | None) -> None:
     try:
-        say(f"Pushed to {push(run_upload(folder, repo_id), repo_id, revision)}")
+        with durable.claimed(folder.staged_upload):
+            say(f"Pushed to {push(run_upload(folder, repo_id), repo_id, revision)}")
     except (RunError, UsageError) as error:
         command = f"pyre-rl push {quote(str(folder.path))} --repo-id {repo_id}"
         error.add_note(f"The run is complete. Try again with: {command}")

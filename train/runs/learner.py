@@ -30,6 +30,14 @@ class Learner(ABC):
     ranks = 1
     sharded = False
     """Whether writing the weights gathers them from all ranks."""
+    resumes_from: tuple[str, ...] = (
+        "adapter_config.json",
+        "adapter_model.safetensors",
+        "optimizer.pt",
+        "scheduler.pt",
+        "trainer_state.json",
+    )
+    """The files that `restore` needs, by which a checkpoint of an earlier release is checked."""
     steady = True
     """Whether `total_steps` tells how long the run will take."""
     keeps_untrained = False

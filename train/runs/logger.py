@@ -3,11 +3,15 @@
 import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from accelerate.utils import gather_object
 
+from pyre_sim.errors import UsageError
+from rollout.output import durable
+from rollout.output.display import say
 from rollout.policies.base import Policy, ScriptedPolicy
 from rollout.seeds import Stream
 from train.runs.checkpoints import staging
@@ -15,7 +19,7 @@ from train.runs.folder import FORMAT_VERSION, RunFolder, read_json, write_json
 from train.runs.held_out import HeldOut
 from train.runs.learner import Learner, Metrics
 from train.runs.ranks import raise_on_all_ranks
-from train.runs.samples import add_samples, drop_samples_after
+from train.runs.samples import add_samples
 from train.runs.tracking import Trackers
 
 VALIDATION_FILE = "validation.json"
@@ -27,6 +31,14 @@ def _rates(row: Metrics, prefix: str, note: str = "") -> list[str]:
     return [
         f"{key.removeprefix(prefix)} {rate:.0%}{note}" for key, rate in sorted(row.items()) if key.startswith(prefix)
     ]
+
+
+def _has(file: Path, key: str) -> bool:
+    """Whether the file can be read, and has the key."""
+    try:
+        return key in read_json(file)
+    except UsageError:
+        return False
 
 
 class RunLogger:
@@ -43,6 +55,21 @@ class RunLogger:
 
     def evaluate_start(self) -> None:
         """Begins `eval.json` with the world's scripted baselines, and the policy before training unless it can wait."""
+        self._evaluate_baselines()
+        if not self._learner.keeps_untrained:
+            name = "starting adapter" if self._learner.task.config.adapter else "untrained"
+            self._evaluate(name, self._learner.playing)
+
+    def mend_evaluation(self) -> None:
+        """For a resume, which would otherwise meet a damaged `eval.json` only after it has trained."""
+        file = self._folder.evaluation_file
+        if any(gather_object([self._main and not _has(file, "format_version")])):
+            if self._main:
+                lost = "" if self._learner.keeps_untrained else ", without the figures from before training"
+                say(f"warning: {file} is missing or damaged. It is made again{lost}")
+            self._evaluate_baselines()
+
+    def _evaluate_baselines(self) -> None:
         task = self._learner.task
         with raise_on_all_ranks():
             if self._main:
@@ -50,8 +77,6 @@ class RunLogger:
         for name in BASELINES:
             if name in task.world.scripted_policies and self._settings.episodes:
                 self._add_results(name, ScriptedPolicy(task.world, name))
-        if not self._learner.keeps_untrained:
-            self._evaluate("starting adapter" if task.config.adapter else "untrained", self._learner.playing)
 
     def evaluate_end(self) -> None:
         learner = self._learner
@@ -76,11 +101,6 @@ class RunLogger:
                 file = self._folder.evaluation_file
                 write_json(file, {**read_json(file), name: results})
         self._trackers.summarise(self._learner.step, name, results)
-
-    def drop_later_samples(self) -> None:
-        with raise_on_all_ranks():
-            if self._main:
-                drop_samples_after(self._folder.samples_file, self._learner.step)
 
     def log_samples(self) -> None:
         learner, settings = self._learner, self._learner.task.config.samples
@@ -119,6 +139,9 @@ class RunLogger:
         main_figure = fmean(result.get("mean_score", result["success_rate"]) for result in results)
         score = [main_figure, fmean(result["mean_return"] for result in results)]
         file = best / VALIDATION_FILE
+        with raise_on_all_ranks():
+            if self._main and file.exists() and not _has(file, "score"):
+                say(f"warning: {file} is damaged, so that policy is set aside as {durable.set_aside(best)}")
         [to_beat, *_] = gather_object([read_json(file)["score"] if self._main and file.exists() else None])
         if to_beat is None or score > to_beat:
             notes = {"format_version": FORMAT_VERSION, "step": learner.step, "score": score, "results": results}

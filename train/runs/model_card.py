@@ -9,7 +9,7 @@ from pyre_sim.mix import JOINER
 from pyre_sim.outside.names import is_outside
 from pyre_sim.registry import WORLDS, member_names
 from rollout.output.cards import code, plain, table, wording
-from rollout.output.display import rate_and_score
+from rollout.output.display import rate_and_score, say
 from rollout.policies.adapter_folder import Loading, read_loading
 from rollout.policies.saved_network import LAYOUT_FILE, WEIGHTS_FILE
 from train.config.schema import Config
@@ -167,13 +167,27 @@ def _of_adapter(config: Config, teacher: str | None, loading: Loading, repo_id: 
     return _Particulars(data, summary, settings, use)
 
 
+def last_row(folder: RunFolder) -> dict[str, Any] | None:
+    """Of a finished run. None, and a warning, if the log has lost it."""
+    rows, last_saved = folder.metrics(), max(folder.saved_steps(), default=0)
+    if rows and rows[-1].get("step", 0) >= last_saved and {"decisions", "time/training"} <= rows[-1].keys():
+        return rows[-1]
+    say(f"warning: {folder.metrics_file} is damaged: it lacks the last update's row")
+    return None
+
+
+def _length(folder: RunFolder) -> dict[str, int]:
+    last = last_row(folder)
+    return {"Updates": last["step"], "Decisions": last["decisions"]} if last else {}
+
+
 def model_card(folder: RunFolder, repo_id: str) -> str:
-    config, last = folder.config(), folder.metrics()[-1]
+    config = folder.config()
     if config.algorithm == "ppo":
         card = _of_network(config, folder.record(), repo_id)
     else:
         card = _of_adapter(config, teacher_of(folder), read_loading(folder.adapter), repo_id)
-    settings = card.settings | {"Updates": last["step"], "Decisions": last["decisions"], "Seed": config.seed}
+    settings = card.settings | _length(folder) | {"Seed": config.seed}
     sections = [
         f"---\n{card.data.to_yaml()}\n---",
         f"# {plain(repo_id)}",

@@ -8,7 +8,9 @@ from typing import Any
 
 from rollout.collect import Batch
 from rollout.output import durable
+from rollout.output.display import say
 from rollout.rewards import as_reply
+from train.runs.logs import readable_rows
 
 FORMAT_VERSION = 1
 
@@ -50,5 +52,7 @@ def add_samples(path: Path, batch: Batch, update: int, groups: int) -> None:
 def drop_samples_after(path: Path, update: int) -> None:
     """A resume makes them again."""
     if path.exists():
-        kept = (line for line in durable.read_json_lines(path) if line["update"] <= update)
-        durable.write_text(path, "".join(json.dumps(line) + "\n" for line in kept))
+        lines, damaged = readable_rows(path, "update")
+        if damaged:
+            say(f"warning: {path} is damaged or cut short. The lines that cannot be read are dropped: {damaged}")
+        durable.write_text(path, "".join(json.dumps(line) + "\n" for line in lines if line["update"] <= update))

@@ -43,13 +43,13 @@ def reporter_names(report_to: str | Sequence[str] | None) -> list[str]:
 def _start(name: str, learner: Learner, folder: RunFolder, last_step: int) -> Tracker:
     config, run_id = learner.task.config, folder.record()["id"]
     if name == "wandb":
-        return WandbTracker(config, folder.path, run_id)
+        return WandbTracker(config, folder.home, run_id)
     if name == "tensorboard":
         return TensorBoardTracker(config, folder.path, last_step)
 
     from train.runs.trackers.callbacks import CallbackTracker
 
-    return CallbackTracker(name, learner, folder.path, run_id)
+    return CallbackTracker(name, learner, folder.home, run_id)
 
 
 class Trackers:

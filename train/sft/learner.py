@@ -13,6 +13,7 @@ from rollout.collect import Batch, Group
 from rollout.seeds import Stream, episode_seeds
 from train.runs.folder import RunFolder
 from train.runs.held_out import COMMON_SEED
+from train.runs.logs import readable_rows
 from train.trl_bridge.learner import TrlLearner
 from train.trl_bridge.sft_trainer import ImitationTrainer
 
@@ -23,9 +24,8 @@ class SftLearner(TrlLearner):
     def _make_trainer(self, model: Any, **options: Any) -> Any:
         config, folder = self.task.config, self.task.sources and self.task.sources.dataset
         assert folder
-        summaries = folder.summaries(folder.job())
-        parts = [str(folder.part_file(part)) for part, summary in summaries.items() if summary["rows"]]
-        rows = Dataset.from_parquet(parts, columns=["prompt", "completion"])
+        # Not `Dataset.from_parquet`, which reads each path as a pattern, and may find another folder's files by it.
+        rows = Dataset(folder.read(["prompt", "completion"]))
         if config.prompt.chats:
             rows = rows.add_column("chat_template_kwargs", [{"enable_thinking": config.prompt.reasoning}] * len(rows))
         # SFTTrainer makes the adapter before it sets the seed.
@@ -47,6 +47,7 @@ class SftLearner(TrlLearner):
 
     def restore(self, checkpoint: Path, state: Mapping[str, Any]) -> None:
         super().restore(checkpoint, state)
-        rows = [*RunFolder(checkpoint.parents[1]).metrics(), state.get("unlogged_row") or {}]
+        logged, _ = readable_rows(RunFolder(checkpoint.parents[1]).metrics_file, "step")
+        rows = [*logged, state.get("unlogged_row") or {}]
         counts = {row.get("step"): row.get("num_tokens", 0) for row in rows}
         self.trainer.count_tokens_from(round(counts.get(state["step"], 0)))

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from pyre_sim.paths import expanded
 from train.config.schema import Config
 from train.runs.trackers.base import Tracker
 
@@ -21,7 +22,8 @@ class TensorBoardTracker(Tracker):
         if last_step == 0:
             for earlier in (folder / FOLDER).glob("events.out.tfevents.*"):
                 earlier.unlink()
-        place = Path(os.environ.get("TENSORBOARD_LOGGING_DIR") or folder / FOLDER).expanduser()
+        # Absolute, since tensorboardX reads a path that begins with s3: or gs: as an address.
+        place = expanded(os.environ.get("TENSORBOARD_LOGGING_DIR") or folder / FOLDER).absolute()
         # TensorBoard then hides what a killed run wrote after its checkpoint.
         self._writer = SummaryWriter(str(place), purge_step=last_step + 1)
         self._writer.add_text("config", f"```json\n{json.dumps(config.in_use(), indent=1)}\n```", last_step)
