@@ -29,6 +29,7 @@ from train.runs.learner import Learner
 
 QUICK = ("evaluation={episodes: 0, validate_every: 0}", "trainer={max_steps: 4, n_steps: 12, batch_size: 48}")
 STEPS_PER_UPDATE = 12
+ROLLOUT = ("rollout", "--policy", "explorer", "--format", "sft", "--difficulty", "extreme", "--episodes", "2")
 
 
 def halve(path):
@@ -255,7 +256,7 @@ def test_a_resume_writes_damaged_weights_again(cli, run, old):
 @pytest.fixture(scope="module")
 def dataset(tmp_path_factory):
     out = tmp_path_factory.mktemp("dataset")
-    main(["rollout", "--format", "sft", "--difficulty", "extreme", "--episodes", "2", "--out", str(out)])
+    main([*ROLLOUT, "--out", str(out)])
     return out
 
 
@@ -273,7 +274,7 @@ def test_a_damaged_dataset_is_neither_pushed_nor_trained_on(cli, dataset, tmp_pa
 @pytest.mark.parametrize("name", ["set[1]", "s3:a", "a::b", "~draft", "50%25 #? *{a,b} é火", "episode=3"])
 def test_a_datasets_path_is_a_path(cli, dataset, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
-    assert cli("rollout", "--format", "sft", "--difficulty", "extreme", "--episodes", 2, "--out", name)[0] == 0
+    assert cli(*ROLLOUT, "--out", name)[0] == 0
     assert find_dataset(name).read(["prompt"]) == DatasetFolder(dataset).read(["prompt"])
 
 
@@ -281,7 +282,7 @@ def test_sft_trains_on_the_named_folder_into_the_named_folder(cli, tiny_model, d
     monkeypatch.chdir(tmp_path)
     shutil.copytree(dataset, "set[1]")
     shutil.copytree(tiny_model, "model[1]*")
-    cli("rollout", "--format", "sft", "--policy", "wait", "--difficulty", "extreme", "--episodes", 1, "--out", "set1")
+    cli(*ROLLOUT, "--policy", "random", "--out", "set1")
     config = {
         "algorithm": "sft",
         "model": "model[1]*",
