@@ -6,6 +6,8 @@ MAX_EPISODES = 1_000_000
 """Per difficulty, in an evaluation, which keeps every episode's figures in memory."""
 MAX_DATASET_EPISODES = 10_000_000
 """Per difficulty."""
+MAX_WORKERS = 1024
+"""Processes that write one dataset."""
 MAX_ENVS = 65_536
 """In one of Gymnasium's vector environments."""
 MAX_BATCH_EPISODES = 1_048_576

@@ -278,6 +278,12 @@ def test_a_datasets_path_is_a_path(cli, dataset, tmp_path, monkeypatch, name):
     assert find_dataset(name).read(["prompt"]) == DatasetFolder(dataset).read(["prompt"])
 
 
+@pytest.mark.parametrize(("flag", "limit"), [("--episodes", "10000000"), ("--workers", "1,024")])
+def test_a_dataset_past_a_limit_makes_no_folder(cli, tmp_path, flag, limit):
+    status, _, error = cli(*ROLLOUT, flag, 10**9, "--out", tmp_path / "set")
+    assert (status, limit in error.replace(str(10**9), ""), list(tmp_path.iterdir())) == (2, True, [])
+
+
 def test_sft_trains_on_the_named_folder_into_the_named_folder(cli, tiny_model, dataset, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(dataset, "set[1]")

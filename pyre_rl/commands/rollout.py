@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from pyre_rl.commands import options
 from pyre_sim import UsageError
+from pyre_sim.limits import MAX_WORKERS, check_limit
 from pyre_sim.paths import expanded
 from rollout.output.display import print_table, progress
 from rollout.policies.loading import identify
@@ -108,6 +109,7 @@ def _write(arguments: Namespace, player: "Player", folder: "DatasetFolder", job:
 def run(arguments: Namespace) -> None:
     from rollout.dataset.card import FIGURES, figures
 
+    check_limit(arguments.workers or 1, MAX_WORKERS, "workers")
     with options.json_lines() as emit:
         request = _request(arguments)
         request.check()

@@ -14,6 +14,7 @@ from filelock import FileLock
 from pydantic import Field
 
 from pyre_sim.errors import UsageError
+from pyre_sim.limits import MAX_DATASET_EPISODES
 from pyre_sim.user_files import Settings, differences, read_versioned, validated
 from rollout.forks import ForkSettings
 from rollout.output import durable
@@ -47,7 +48,7 @@ class Job(Settings):
     scenario: str | None
     """The scenario file's text."""
     difficulties: list[str]
-    episodes: int = Field(ge=1)
+    episodes: int = Field(ge=1, le=MAX_DATASET_EPISODES)
     """For each difficulty."""
     episodes_a_part: int = Field(ge=1)
     seed: int

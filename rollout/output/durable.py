@@ -17,9 +17,9 @@ from pyre_sim.errors import RunError, UsageError
 PARTIAL = ".partial"
 _NO_ROOM = (
     *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)),
-    # Torch's words for a write that was cut short.
+    # Torch's words for a write that was cut short. It hides the system's.
     "file write failed",
-    "unexpected pos",
+    "iostream error",
 )
 
 

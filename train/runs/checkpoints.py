@@ -10,8 +10,8 @@ from typing import Any
 from pyre_sim.errors import UsageError
 from pyre_sim.user_files import check_format
 from rollout.output import durable
+from rollout.output.integrity import MANIFEST_FILE, Damaged, check_forms, check_manifest, write_manifest
 from train.runs.folder import FORMAT_VERSION, RunFolder, read_json
-from train.runs.integrity import MANIFEST_FILE, Damaged, check_forms, check_manifest, write_manifest
 from train.runs.ranks import raise_on_all_ranks
 
 STATE_FILE = "episodes.json"

@@ -1,7 +1,7 @@
 """A run from start to finish, whichever algorithm learns: checks, checkpoints, resuming and publishing."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from pkgutil import resolve_name
 from shlex import quote
@@ -13,13 +13,13 @@ from accelerate.utils import gather_object
 from pyre_sim.errors import Diverged, RunError, UsageError
 from rollout.output import durable
 from rollout.output.display import progress, say
+from rollout.output.integrity import digests_of
 from train.config.task import Task
 from train.preflight.checks import check_run
 from train.runs import checkpoints, hub
 from train.runs.curves import draw_curves
 from train.runs.finished import FinishedRun
 from train.runs.folder import RunFolder
-from train.runs.integrity import digests_of
 from train.runs.learner import Learner, Metrics
 from train.runs.logger import RunLogger
 from train.runs.logs import readable_rows
@@ -58,18 +58,20 @@ def run_training(task: Task, out: Path, *, resume: bool = False, overwrite: bool
             folder = home.replacement
         with raise_on_all_ranks():
             repo_id = hub.open_run_repo(learner.options) if main else None
-        if main and folder is not home:
-            with _replacing(home):
-                _train(learner, folder, resume)
-        else:
+        replaces = main and folder is not home
+        with _training_replacement(home) if replaces else nullcontext():
             _train(learner, folder, resume)
+        # No rank returns, and reads the run, before it is in its place.
+        with raise_on_all_ranks():
+            if replaces:
+                home.take_replacement()
         if repo_id:
             hub.push_run(home, repo_id, learner.options.get("hub_revision"))
     return learner
 
 
 @contextmanager
-def _replacing(home: RunFolder) -> Iterator[None]:
+def _training_replacement(home: RunFolder) -> Iterator[None]:
     say(f"The run in {home.path} stays until its replacement, in {home.replacement.path}, has finished.")
     try:
         yield
@@ -78,7 +80,6 @@ def _replacing(home: RunFolder) -> Iterator[None]:
         if isinstance(error, Diverged) and home.replacement.holds_a_run():
             home.replacement.note(diverged=True)
         raise
-    home.take_replacement()
 
 
 def _train(learner: Learner, folder: RunFolder, resume: bool) -> None:

@@ -17,9 +17,9 @@ from rollout.dataset.card import write_card
 from rollout.dataset.job import DatasetFolder
 from rollout.output import durable
 from rollout.output.display import say
+from rollout.output.integrity import Damaged, check_digests, check_forms
 from rollout.policies.saved_network import LAYOUT_FILE, WEIGHTS_FILE
 from train.runs.folder import RunFolder
-from train.runs.integrity import Damaged, check_digests, check_forms
 from train.runs.model_card import model_card
 
 HOW_TO_LOG_IN = "set HF_TOKEN to a token that may write, or run 'hf auth login'"

@@ -9,6 +9,7 @@ from zipfile import ZipFile
 
 from safetensors import safe_open
 
+from pyre_sim.errors import UsageError
 from pyre_sim.user_files import check_format
 
 MANIFEST_FILE = "manifest.json"
@@ -54,14 +55,28 @@ def write_manifest(folder: Path) -> None:
     (folder / MANIFEST_FILE).write_text(json.dumps(content | {"sha256": _checksum(content)}, indent=1))
 
 
-def check_manifest(folder: Path) -> None:
+def _manifest(folder: Path) -> Digests:
     _check_present(folder, [MANIFEST_FILE])
     _check_form(folder / MANIFEST_FILE)
     content = json.loads((folder / MANIFEST_FILE).read_bytes())
     if not isinstance(content, dict) or content.pop("sha256", None) != _checksum(content):
         raise Damaged(f"{MANIFEST_FILE} does not have the contents that were written")
     check_format(content, FORMAT_VERSION, folder / MANIFEST_FILE)
-    check_digests(folder, content["files"])
+    return content["files"]
+
+
+def check_manifest(folder: Path) -> None:
+    check_digests(folder, _manifest(folder))
+
+
+def check_checkpoint_as_policy(folder: Path) -> None:
+    """Refuses a run's checkpoint whose weights have changed. Any other folder passes."""
+    if folder.parent.name == "checkpoints" and (folder / MANIFEST_FILE).exists():
+        try:
+            weights = {name: digest for name, digest in _manifest(folder).items() if name.endswith(".safetensors")}
+            check_digests(folder, weights)
+        except Damaged as error:
+            raise UsageError(f"the checkpoint {folder} is damaged: {error}. Name an earlier one") from error
 
 
 def check_forms(folder: Path, needed: Iterable[str]) -> None:
