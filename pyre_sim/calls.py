@@ -1,67 +1,181 @@
-"""Finding the call, or JSON object, that an answer ends on."""
+"""Finding the one action that an answer asks for, among its prose, calls, JSON objects and tool calls."""
 
-import ast
 import re
-import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
-LONGEST_CALL = 2000
-WORDS = ("*",)
-"""The signature of a verb whose arguments are plain words, which need no valid syntax to be understood."""
-_VERB_KEYS = ("action", "action_type")
-# Each pattern stops at the next bracket that it cannot hold, so a search is linear in the text.
-_CALL = r"\b(?:{verbs})(?:\((?:[^()]++|\([^()]*+\))*+\)|[ \t]{{0,4}}\((?:[^()]*+\)|[^()\s]*+))"
-_KEY = r"""\b(?:{keys})["']?\s{{0,8}}:(?!\s{{0,8}}(?:{verbs})\()"""
-_ASIDE = re.compile(r"\w+[ \t]+\([a-z]+(?: [a-z]+)+\)")
-_OBJECT_START = re.compile(r"\{[^{}:]*+:")
-_UNCLOSED_OBJECT = re.compile(r"""\{\s*+(?:["']|\w++\s*+:)(?:.++|\n\s*+["']|\n++[ \t])*+""")
-_ARGUMENT = re.compile(
-    r"""\s*+(?:["']?(?P<name>\w++)["']?\s*+[:=]=?[\s\[]*+)?+(?P<value>"[^"]*+"|'[^']*+'|[^,"'{}()\[\]:=\n]*+)"""
+from pyre_sim.call_syntax import (
+    ARGUMENT_KEYS,
+    LONGEST_CALL,
+    TOOL_KEYS,
+    VERB_KEYS,
+    WORDS,
+    Call,
+    Signatures,
+    read_attempt,
 )
-_JSON_WORDS = {"null": None, "true": True, "false": False}
+from pyre_sim.prose import Surroundings
+from pyre_sim.tool_calls import as_object, tool_calls
+
+__all__ = ["LONGEST_CALL", "WORDS", "Call", "read_call"]
+
+MOST_ATTEMPTS = 64
+"""In prose, earlier calls than these are not read. More different tool calls than these are not one action."""
+
+# Each pattern stops at the next bracket or quote that it cannot hold, so a search is linear in the text.
+_CALL = r"\b(?:{verbs})(?:\((?:[^()]++|\([^()]*+\))*+\)|[ \t]{{0,4}}\((?:[^()]*+\)|[^()\s]*+))"
+_KEY = (
+    r"""\b(?:{keys})["']?\s{{0,8}}:(?!\s{{0,8}}(?:{verbs})\()"""
+    r"""|\b(?:{tool_keys})["']?\s{{0,8}}:\s{{0,8}}["'](?:functions\.)?(?:{verbs})["']"""
+    r"""|\{{\s{{0,8}}["'](?:{verbs})["']\s{{0,8}}:\s{{0,8}}\{{"""
+)
+_VERB_BEFORE_OBJECT = r"\b({verbs})(?::[0-9]{{1,4}})?\Z"
+_ASIDE = re.compile(r"""\w+[ \t]+\((?=[^()]*?\w \w)[^()="]*+\)""")
+_OBJECT_START = re.compile(r"\{[^{}:]*+:|\{\s*+\}")
+_UNCLOSED_OBJECT = re.compile(r"""\{\s*+(?:["']|\w++\s*+:)(?:.++|\n\s*+["']|\n++[ \t])*+""")
+_REACT = re.compile(
+    r"\baction\**+:[ *`]*+(?P<verb>\w++)[ `\r]*+\n\s{0,8}\**+action[ _]input\**+:[ *]*+"
+    r"(?:\s*+(?:```(?:json)?\s*+)?(?=\{)|(?P<line>[^\r\n]*+))"
+)
+_CURLY_STRING = re.compile(
+    r"(?<=[{(\[,:=])(\s*+)(?:[\u201c-\u201e]([^\u201c-\u201e]*+)[\u201c\u201d]|[\u2018\u2019]([^\u2018\u2019]*+)[\u2018\u2019])"
+    r"(?=\s*+[:,)}\]])"
+)
 
 
-class Call(NamedTuple):
-    verb: str
-    arguments: dict[Any, Any]
+class _Patterns(NamedTuple):
+    call: re.Pattern[str]
+    key: re.Pattern[str]
+    """Found in an object that is meant as an action."""
+    verb_before_object: re.Pattern[str]
 
 
-def read_call(text: str, signatures: Mapping[str, Sequence[str]]) -> Call | None:
-    """The last call or object, in lower case. If it is malformed, an earlier one does not stand in for it.
+class _Attempt(NamedTuple):
+    start: int
+    end: int
+    source: str
 
-    `signatures` names each verb's parameters. An object gives its verb under `action` or `action_type`, and may leave
+
+def read_call(text: str, signatures: Signatures) -> Call | None:
+    """The one action that the text asks for, in lower case, or None. docs/answers.md has the forms and the rules.
+
+    `signatures` names each verb's parameters. An object gives its verb under `action` or `name`, and may leave
     it out if only one verb has parameters. Arguments that are null are dropped; the caller checks the others.
     A call of an unknown verb is prose, and so is an object with none of these keys.
 
     If the verbs take `WORDS`, each argument comes back as a list of words, under its name or else its position.
     """
-    attempt = _last_attempt(text.lower(), signatures)
-    if WORDS in signatures.values():
-        return _read_words(attempt, signatures)
-    if not 0 < len(attempt) <= LONGEST_CALL:
-        return None
-    try:
-        verb, arguments = _read(attempt, signatures)
-        parameters = signatures[verb]
-    except (SyntaxError, ValueError, TypeError, KeyError, OverflowError, RecursionError, MemoryError):
-        return None
-    given = {name: value for name, value in arguments.items() if value is not None}
-    return Call(verb, given) if given.keys() <= set(parameters) else None
+    text = _CURLY_STRING.sub(_straightened, text.lower().replace("\\_", "_"))
+    patterns = _patterns(tuple(signatures), frozenset().union(*signatures.values()))
+    if bodies := set(tool_calls(text)):
+        return _only_tool_call(bodies, patterns, signatures)
+    text = _REACT.sub(_as_call, text)
+    return _chosen_in_prose(text, _attempts(text, patterns), signatures)
 
 
-def _last_attempt(text: str, signatures: Mapping[str, Sequence[str]]) -> str:
-    verbs = "|".join(map(re.escape, signatures))
-    keys = "|".join(map(re.escape, set(_VERB_KEYS).union(*signatures.values()) - set(WORDS)))
-    calls, key = re.compile(_CALL.format(verbs=verbs)), re.compile(_KEY.format(keys=keys, verbs=verbs))
-    objects = [span for span in _outermost_objects(text) if key.search(text, *span)] if key.search(text) else []
-    # Whatever stands inside an object, such as a call in its reason, is not an attempt of its own.
-    start, end = objects[-1] if objects else (0, 0)
-    attempts = objects + [found.span() for found in calls.finditer(text) if found.start() < start]
-    attempts += [found.span() for found in calls.finditer(text, end)]
+def _straightened(string: re.Match[str]) -> str:
+    return f'{string[1]}"{string[2] or string[3] or ""}"'
+
+
+def _as_call(step: re.Match[str]) -> str:
+    """ReAct's two lines. An object that follows becomes the arguments."""
+    return f"action: {step['verb']}" + ("" if step["line"] is None else f"({step['line'].strip('` ')})")
+
+
+@lru_cache(maxsize=64)
+def _patterns(verbs: tuple[str, ...], parameters: frozenset[str]) -> _Patterns:
+    keys = {*VERB_KEYS, *ARGUMENT_KEYS[:2], *parameters} - set(WORDS)
+    words = {"verbs": verbs, "keys": sorted(keys), "tool_keys": TOOL_KEYS}
+    choices = {name: "|".join(map(re.escape, listed)) for name, listed in words.items()}
+    return _Patterns(*(re.compile(pattern.format(**choices)) for pattern in (_CALL, _KEY, _VERB_BEFORE_OBJECT)))
+
+
+def _only_tool_call(bodies: set[str], patterns: _Patterns, signatures: Signatures) -> Call | None:
+    """Tool calls are all meant to run, so they must agree. The prose outside them does not count."""
+    sources = set()
+    for body in bodies:
+        attempts = _attempts(body, patterns)
+        if not attempts or _calls_another_tool(body, attempts):
+            return None
+        sources |= {attempt.source for attempt in attempts}
+        if len(sources) > MOST_ATTEMPTS:
+            return None
+    first, *others = (read_attempt(source, signatures) for source in sources)
+    return first if all(_same(first, other) for other in others) else None
+
+
+def _calls_another_tool(body: str, attempts: list[_Attempt]) -> bool:
+    edges = [0, *(edge for attempt in attempts for edge in attempt[:2]), len(body)]
+    return any(re.search(r"\w\(|\{", body[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def _chosen_in_prose(text: str, attempts: list[_Attempt], signatures: Signatures) -> Call | None:
+    """The last call, unless the words around it say otherwise. If it is malformed, no earlier one stands in."""
+    starts, ends = [*(attempt.start for attempt in attempts), len(text)], [0, *(attempt.end for attempt in attempts)]
+    found = []
+    for at in range(len(attempts))[-MOST_ATTEMPTS:]:
+        around = Surroundings(text[ends[at] : starts[at]], text[ends[at + 1] : starts[at + 1]])
+        found.append((read_attempt(attempts[at].source, signatures), around))
+    standing: list[tuple[Call | None, Surroundings]] = []
+    denied = False
+    for call, around in found:
+        # "Do not wait() or look(east)" rules out both.
+        denied = around.rules_out or (denied and around.before.strip("`* ") == "or")
+        if denied:
+            standing = [(earlier, words) for earlier, words in standing if not _same(earlier, call)]
+        else:
+            standing.append((call, around))
+    if not standing or standing[-1][1].offers_another:
+        return None
+    last, around = standing[-1]
+    rivals = [(call, words) for call, words in standing if not _same(call, last)]
+    if denied:
+        return None if rivals or around.is_tentative else last
+    if not rivals:
+        return last
+    if around.links_to_previous and not _same(found[-2][0], last):
+        return None
+    if around.is_mention:
+        # An answer on a line of its own, and then an explanation that names other calls.
+        stated = [call for call, words in standing if not words.is_mention]
+        return stated[0] if len(stated) == 1 and any(words.stands_alone for _, words in rivals) else None
+    return last
+
+
+def _same(one: Call | None, other: Call | None) -> bool:
+    if one is None or other is None or one.verb != other.verb:
+        return one == other
+    # Words may be named in one call and not in the other.
+    unnamed = any(isinstance(name, int) for name in (*one.arguments, *other.arguments))
+    return list(one.arguments.values()) == list(other.arguments.values()) if unnamed else one == other
+
+
+def _attempts(text: str, patterns: _Patterns) -> list[_Attempt]:
+    """In order. Whatever stands inside one, such as a call in an object's reason, is no attempt of its own."""
+    attempts, reached = [], 0
+    call = patterns.call.search(text)
+    for following in [*_objects(text, patterns), _Attempt(len(text), len(text), "")]:
+        while call and call.start() < following.start:
+            attempts.append(_Attempt(*call.span(), call[0]))
+            reached = call.end()
+            call = patterns.call.search(text, reached)
+        if following.source and following.end > reached:
+            attempts.append(following)
+            reached = following.end
+            if call and call.start() < reached:
+                call = patterns.call.search(text, reached)
     # "A good move (north is clear)" is an attempt only if there is no other.
-    attempts = [span for span in attempts if not _ASIDE.fullmatch(text, *span)] or attempts
-    return text[slice(*max(attempts, key=lambda span: (span[1], -span[0]), default=(0, 0)))]
+    return [attempt for attempt in attempts if not _ASIDE.fullmatch(attempt.source)] or attempts
+
+
+def _objects(text: str, patterns: _Patterns) -> Iterator[_Attempt]:
+    for start, end in _outermost_objects(text):
+        # What is left of `[TOOL_CALLS]move[ARGS]{...}` and its like where a server drops special tokens.
+        if verb := patterns.verb_before_object.search(text, max(start - 64, 0), start):
+            yield _Attempt(verb.start(), end, as_object(verb[1], text[start:end]))
+        elif patterns.key.search(text, start, end):
+            yield _Attempt(start, end, text[start:end])
 
 
 def _outermost_objects(text: str) -> Iterator[tuple[int, int]]:
@@ -77,61 +191,3 @@ def _outermost_objects(text: str) -> Iterator[tuple[int, int]]:
         if start >= reached and (found := (_OBJECT_START if end else _UNCLOSED_OBJECT).match(text, start)):
             reached = end or found.end()
             yield start, end or min(reached, start + LONGEST_CALL)
-
-
-def _read_words(attempt: str, signatures: Mapping[str, Sequence[str]]) -> Call | None:
-    is_object = attempt.startswith("{")
-    verb, _, inside = ("", "", attempt) if is_object else attempt.partition("(")
-    whole = attempt.endswith("}" if is_object else ")")
-    arguments: dict[str | int, list[str]] = {}
-    for position, (name, value) in enumerate(_ARGUMENT.findall(inside.replace("!=", "= not "))):
-        words = [word for word in re.findall(r"\w+", value) if word not in ("null", "none")]
-        if name in _VERB_KEYS and words and not verb:
-            # In {"action": "move(north)", "why": "it is cl..., the call is whole though the object is not.
-            verb, name, whole = words.pop(0), "", whole or ")" in value
-        if words:
-            arguments[name or position] = arguments.get(name, []) + words
-    return Call(verb.strip(), arguments) if whole and verb.strip() in signatures else None
-
-
-def _read(attempt: str, signatures: Mapping[str, Sequence[str]]) -> Call:
-    with warnings.catch_warnings(action="ignore"):
-        # The verb may be one of Python's keywords.
-        node = ast.parse(attempt if attempt[0] == "{" else "_" + attempt, mode="eval").body
-    return _from_call(node, signatures) if isinstance(node, ast.Call) else _from_object(_value(node), signatures)
-
-
-def _from_call(node: ast.Call, signatures: Mapping[str, Sequence[str]]) -> Call:
-    verb = _value(node.func)[1:]
-    unnamed = zip(signatures[verb][: len(node.args)], node.args, strict=True)
-    return Call(verb, _mapping([*unnamed, *((keyword.arg, keyword.value) for keyword in node.keywords)]))
-
-
-def _from_object(fields: Any, signatures: Mapping[str, Sequence[str]]) -> Call:
-    if not isinstance(fields, dict):
-        raise ValueError("not an object")
-    # Models explain themselves inside the object.
-    fields = {key: value for key, value in fields.items() if key not in ("reason", "reasoning", "thought")}
-    named = [fields.pop(key) for key in _VERB_KEYS if key in fields]
-    [verb] = named or [name for name, parameters in signatures.items() if parameters]
-    # {"action": {...}} and {"action": "wait()"} only wrap an action.
-    if isinstance(verb, dict) and not fields:
-        return _from_object(verb, signatures)
-    if str(verb).endswith(")") and not fields:
-        return _read(str(verb), signatures)
-    return Call(str(verb), fields)
-
-
-def _mapping(pairs: Iterable[tuple[Any, ast.expr]]) -> dict[Any, Any]:
-    listed = [(key, _value(node)) for key, node in pairs]
-    if len(dict(listed)) < len(listed):
-        raise ValueError("a key is given twice")
-    return dict(listed)
-
-
-def _value(node: Any) -> Any:
-    if isinstance(node, ast.Name):
-        return _JSON_WORDS.get(node.id, node.id)
-    if isinstance(node, ast.Dict):
-        return _mapping(zip(map(_value, node.keys), node.values, strict=True))
-    return ast.literal_eval(node)

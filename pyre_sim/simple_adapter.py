@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 
 from pyre_sim.calls import read_call
 from pyre_sim.errors import UsageError, one_of
+from pyre_sim.prose import Surroundings
 from pyre_sim.records import RecordEpisodes, by_difficulty, copies, seeded
 from pyre_sim.simple_world import SimpleWorld
+from pyre_sim.tool_calls import tool_calls
 from pyre_sim.user_code import source_digest
 from pyre_sim.world import Actions, Choice, Ending, Episodes, Facts, Memory, Rows, Style, View, World, as_actions
 
@@ -23,7 +25,8 @@ IDLE_TEXT = "(no action)"
 TRIAL_EPISODES, TRIAL_STEPS = 8, 3
 _RECORD = np.dtype([("seed", np.int64), ("steps", np.int32), ("ending", np.uint8), ("noise", np.int64)])
 _FACTS = np.dtype([("reward", np.float64), ("ending", np.uint8)])
-_AROUND_A_WORD = " \t\r\n.!*`'\""
+_AROUND_A_WORD = " \t\r\n.!*`'\"\u2018\u2019\u201c\u201d"
+_ANSWER_MARKUP = re.compile(r"</?(?:answer|action)>|\\boxed\{([^{}]*+)\}")
 
 
 def step_reward(facts: Facts) -> NDArray[np.float64]:
@@ -56,8 +59,8 @@ class SimpleAdapter(World):
         self.difficulties = self.reported_difficulties = self.stages = _names(rules, "difficulties")
         self.labels = _names(rules, "actions")
         self.idle_action = len(self.labels)
-        self._verbs = {word.lower(): () for word in self.labels if word.isidentifier() and not iskeyword(word.lower())}
-        calls = [f"{label}()" if label.lower() in self._verbs else label for label in self.labels]
+        self._verbs = {label.lower(): () for label in self.labels}
+        calls = [f"{word}()" if word.isidentifier() and not iskeyword(word.lower()) else word for word in self.labels]
         self._texts = [*calls, IDLE_TEXT]
         self._codes = {text.lower(): code for texts in (self.labels, self._texts) for code, text in enumerate(texts)}
         self.label_guide = f"The actions are {', '.join(self.labels)}."
@@ -94,12 +97,15 @@ class SimpleAdapter(World):
         return SimpleEpisodes(self, states, games)
 
     def parse_action(self, text: str) -> int | None:
-        """An action's name, alone on the last line or after its last colon; or else the last call."""
-        last = re.split("[\n:]", text.strip())[-1]
-        for whole in (text.strip().lower(), last.strip(_AROUND_A_WORD).lower()):
-            if whole in self._codes:
-                return self._codes[whole]
-        call = read_call(text, self._verbs) if self._verbs else None
+        """An action's name, alone on the last line or after its last colon; or else a call."""
+        text = text.strip().lower()
+        if text in self._codes:
+            return self._codes[text]
+        last = re.split("[\n:]", text)[-1]
+        name = _ANSWER_MARKUP.sub(r"\1", last).strip(_AROUND_A_WORD)
+        if name in self._codes and not tool_calls(text):
+            return None if Surroundings(text.removesuffix(last), "").rules_out else self._codes[name]
+        call = read_call(text, self._verbs)
         return None if call is None else self._codes[call.verb]
 
     def action_text(self, action: int) -> str:

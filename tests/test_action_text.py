@@ -169,7 +169,7 @@ def test_any_action_reads_back_in_any_form_after_any_thought(action, form, case,
 @seeded
 @given(st.lists(st.tuples(ACTIONS, st.sampled_from([call, json.dumps])), min_size=2, max_size=5))
 def test_the_last_of_several_actions_decides(written):
-    assert read(", or ".join(form(action) for action, form in written)) == call(written[-1][0])
+    assert read(". No, ".join(form(action) for action, form in written)) == call(written[-1][0])
 
 
 @seeded

@@ -12,11 +12,12 @@ CALL_GUIDE = (
 )
 
 _SIGNATURES = dict.fromkeys(("move", "look", "door", "wait"), WORDS)
-_DIRECTION = re.compile("|".join(DIRECTIONS))
 _DOOR_ID = re.compile(r"door_[1-9][0-9]{0,5}")
-_DOOR_STATE = re.compile("open|closed?")
-_NEGATIONS = {"not", "no", "never", "t", "dont", "avoid", "away", "from", "except"}
-"""The last letter of "don't" is a word of its own."""
+_FIELDS = {"direction": ("move", "look"), "target_id": ("door",), "door_state": ("door",)}
+"""The verbs that use each. One JSON schema holds them all, so a model may fill in those that its verb does not use."""
+_OTHER_NAMES = {"dir", "to", "towards", "target", "door", "door_id", "id", "state", "action", "steps", "duration"}
+_FILLER = re.compile(r"to|towards?|the|go|one|steps?|[0-9]+|exit(?:_[0-9]+)*|direction|door|target_id|door_state")
+"""Any other word may change the meaning, as "not" and "avoid" do."""
 
 
 def action_text(action: int) -> str:
@@ -31,29 +32,25 @@ def action_text(action: int) -> str:
 
 
 def parse_action(text: str) -> int | None:
-    if (call := read_call(text, _SIGNATURES)) is None:
+    call = read_call(text, _SIGNATURES)
+    if call is None or (words := _telling_words(call)) is None:
         return None
-    if call.verb == "door":
-        door, state = _argument(call, "target_id", _DOOR_ID), _argument(call, "door_state", _DOOR_STATE)
-        return door_action(int(door.removeprefix("door_")) - 1, state != "open") if door and state else None
     if call.verb == "wait":
-        return WAIT
-    direction = _argument(call, "direction", _DIRECTION)
-    return (MOVE if call.verb == "move" else LOOK) + DIRECTIONS.index(direction) if direction else None
+        return WAIT if not words or words[0] in ("for", "until") else None
+    match call.verb, sorted(set(words), key=lambda word: not _DOOR_ID.fullmatch(word)):
+        case "door", [door, "open" | "close" | "closed" as state] if _DOOR_ID.fullmatch(door):
+            return door_action(int(door.removeprefix("door_")) - 1, state != "open")
+        case "move" | "look", [direction] if direction in DIRECTIONS:
+            return (MOVE if call.verb == "move" else LOOK) + DIRECTIONS.index(direction)
+    return None
 
 
-def _argument(call: Call, parameter: str, valid: re.Pattern[str]) -> str | None:
-    """The one valid word that is given by position or under `parameter`. Failing both, a lone word under any name."""
-
-    def named_in(words: list[str]) -> list[str]:
-        return [word for word in words if valid.fullmatch(word)]
-
-    given = [words for name, words in call.arguments.items() if isinstance(name, int) and named_in(words)]
-    if parameter in call.arguments:
-        given = [call.arguments[parameter], *(words for words in given if len(words) == 1)]
-    elif not given:
-        others = (words for name, words in call.arguments.items() if name not in _NEGATIONS)
-        given = [words for words in others if len(words) == 1 and named_in(words)]
-    words = [word for argument in given for word in argument]
-    found = set(named_in(words))
-    return found.pop() if len(found) == 1 and _NEGATIONS.isdisjoint(words) else None
+def _telling_words(call: Call) -> list[str] | None:
+    """Those of all its arguments, less the filler. None if an argument's name is unknown."""
+    words = []
+    for name, given in call.arguments.items():
+        if isinstance(name, str) and name not in _FIELDS and name not in _OTHER_NAMES:
+            return None
+        if name not in _FIELDS or call.verb in _FIELDS[name]:
+            words += [word for word in given if not _FILLER.fullmatch(word)]
+    return words

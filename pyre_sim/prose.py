@@ -1,0 +1,82 @@
+"""What the words around a call say about it: that it is ruled out, only mentioned, or one of several.
+
+All text here is English, in lower case.
+"""
+
+import re
+from typing import NamedTuple
+
+REACH = 120
+"""How many characters on each side of a call are read."""
+_MARKUP = r"""[ \t`*_"'\[(]*+"""
+_FILLER = (
+    r"to|be|do|a|the|i|we|you|it|is|go|going|want|try|just|simply|really|ever|even|safely|safe|wise|able|possible|good"
+    r"|idea|should|think|call|calling|use|using|choose|choosing|pick|play|take|action|recommend|need|afford"
+)
+_DENIAL = re.compile(
+    r"(?:\b(?:not|never|cannot|dont|avoid|avoiding|than|instead of|without|except|neither|nor|unlike|refuse to"
+    rf"|no (?:need|time|reason|way) to|(?:unsafe|dangerous|risky|impossible|unable|bad idea|mistake) to)|n['\u2019]t)"
+    rf"(?:{_MARKUP}(?:{_FILLER})\b){{0,5}}{_MARKUP}\Z|\b(?:avoid|not|never|don't):{_MARKUP}\Z"
+)
+_VERDICT = re.compile(
+    rf"{_MARKUP}(?:\?{_MARKUP}no\b|(?:is|would|will|does|seems)(?: be)?(?:n['\u2019]t| not| too| a| an)*+"
+    r" (?:unsafe|dangerous|risky|fatal|deadly|blocked|impossible|illegal|invalid|wrong|bad|mistake|kill|fail)\b"
+    r"(?<!not blocked)"
+    r"|(?:(?:is|would|will|does)(?: not|n['\u2019]t)|won['\u2019]t) (?:be )?"
+    r"(?:safe|possible|allowed|an option|work|help))"
+)
+_ALTERNATIVE = re.compile(rf"{_MARKUP},? ?or (?:maybe |perhaps )?[\w']++{_MARKUP}(?:[.?!\n]|\Z)")
+_TENTATIVE = re.compile(r"\b(?:could|might|may|can|maybe|perhaps|if|either|option|consider|considered)\b[^.!?\n]*+\Z")
+_SENTENCE_END = re.compile(r"[.!?\n]")
+_DECISION = re.compile(r"\b(?:rather|actually|instead|so|therefore|thus|but|final|choose|best|better)\b|:")
+_LINK = re.compile(
+    r"\A\W*+(?:and|then|maybe|perhaps|next|later|after that|afterwards?|followed by)\b"
+    r"|\b(?:or|and|then|else|otherwise|vs|versus)\b(?:\W++(?:maybe|perhaps|possibly|i|we|you|could|can|will|ll|just))*+\W*+\Z"
+)
+_OTHER_CHOICE = re.compile(r"\A\W*+(?:or(?! rather| better| actually)|alternatively|otherwise)\b")
+_LIST_SEPARATOR = re.compile(r"""[\s`*"']*+[,;/|&+][\s`*"'|&]*+""")
+_ON_ITS_OWN = re.compile(rf"(?:\A|\n|:){_MARKUP}\Z")
+_WORD_FOLLOWS = re.compile(rf"{_MARKUP}[a-z]")
+
+
+class Surroundings(NamedTuple):
+    before: str
+    after: str
+    """Each reaches as far as the next call."""
+
+    @property
+    def rules_out(self) -> bool:
+        """As in "do not wait()" and "wait() would be fatal"."""
+        return bool(_DENIAL.search(self.before[-REACH:]) or _VERDICT.match(self.after[:REACH]))
+
+    @property
+    def offers_another(self) -> bool:
+        """As in "move(north) or south"."""
+        return _ALTERNATIVE.match(self.after[:REACH]) is not None
+
+    @property
+    def is_tentative(self) -> bool:
+        """As in "I could wait()"."""
+        return _TENTATIVE.search(self.before[-REACH:]) is not None
+
+    @property
+    def is_mention(self) -> bool:
+        """The sentence goes on past the call, and nothing announced it."""
+        announced = _DECISION.search(self._last_sentence) or re.search(r"\bi(?: will|'ll)\b", self._last_sentence)
+        return bool(_WORD_FOLLOWS.match(self.after[:REACH])) and not announced
+
+    @property
+    def stands_alone(self) -> bool:
+        """It fills a line, or the rest of one after a colon."""
+        return bool(_ON_ITS_OWN.search(self.before[-REACH:])) and not self.after.partition("\n")[0].strip(" \t\r`*.")
+
+    @property
+    def links_to_previous(self) -> bool:
+        """The two calls are alternatives, a plan or a list, and neither is the answer."""
+        if _LIST_SEPARATOR.fullmatch(self.before) or _OTHER_CHOICE.search(self._last_sentence):
+            return True
+        return bool(_LINK.search(self._last_sentence)) and not _DECISION.search(self._last_sentence)
+
+    @property
+    def _last_sentence(self) -> str:
+        return _SENTENCE_END.split(self.before[-REACH:].rstrip())[-1]
