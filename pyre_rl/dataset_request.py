@@ -10,6 +10,7 @@ from typing import Any, get_args
 from pyre_rl.choosing import opened_policy, with_prompts
 from pyre_sim.errors import RunError, UsageError, one_of
 from pyre_sim.outside.settings import deciding
+from pyre_sim.paths import expanded
 from pyre_sim.user_code import name_of, refuse_while_loading, source_digest
 from pyre_sim.user_files import read_text, validated
 from pyre_sim.world import World
@@ -20,7 +21,7 @@ from rollout.dataset.writer import Player, batches, write_batch
 from rollout.output.display import progress, say
 from rollout.policies.function import FunctionPolicy
 from rollout.policies.loading import identify
-from rollout.policies.text import TextPolicy
+from rollout.policies.text import NarratedPolicy, TextPolicy
 from rollout.prompts.settings import PromptSettings
 from rollout.rewards import Rewards
 from rollout.scoring import GroupScorer, Scaling
@@ -78,6 +79,7 @@ class DatasetRequest:
         job = self._job(described.pop("prompt"), {**identity, **described}, player.scorer)
         folder.claim(job.model_copy(update={"fork": player.scorer.portable_fork()}) if player.scorer else job)
         job = folder.job()
+        self._warn_of_missing_reasoning(player.policy)
         if self.scored:
             say(f"Scoring with {self._reward_source[1]}.")
         before, start = write_card(job, folder), perf_counter()
@@ -100,6 +102,14 @@ class DatasetRequest:
             "rows_per_second": (rows - old_rows) / seconds,
         }
 
+    def _warn_of_missing_reasoning(self, policy: TextPolicy) -> None:
+        prompt = policy.writer.settings
+        if prompt.reasoning and prompt.answers == "free" and isinstance(policy, NarratedPolicy):
+            say(
+                "warning: the prompts ask for reasoning, but this policy's answers are bare calls, so training on them "
+                "teaches a model to skip its thinking. Leave out --reasoning, or let a model that reasons play."
+            )
+
     @property
     def _names_a_reward(self) -> bool:
         return bool(self.reward is not None or self.overrides or self.functions)
@@ -120,7 +130,7 @@ class DatasetRequest:
             run = RunFolder(Path(self.reward))
             return run.config_file if run.holds_a_run() else self.reward, f"the reward of {self.reward}"
         name = self.policy_name
-        own = run_of(Path(name).expanduser()) if name and name.lower() not in self.world.scripted_policies else None
+        own = run_of(expanded(name)) if name and name.lower() not in self.world.scripted_policies else None
         default = "the default reward and what was given" if self._names_a_reward else "the default reward"
         if not own or (config := own.config()).algorithm == "sft":
             return {}, default

@@ -113,13 +113,11 @@ def _calls_another_tool(body: str, attempts: list[_Attempt]) -> bool:
 def _chosen_in_prose(text: str, attempts: list[_Attempt], signatures: Signatures) -> Call | None:
     """The last call, unless the words around it say otherwise. If it is malformed, no earlier one stands in."""
     starts, ends = [*(attempt.start for attempt in attempts), len(text)], [0, *(attempt.end for attempt in attempts)]
-    found = []
-    for at in range(len(attempts))[-MOST_ATTEMPTS:]:
-        around = Surroundings(text[ends[at] : starts[at]], text[ends[at + 1] : starts[at + 1]])
-        found.append((read_attempt(attempts[at].source, signatures), around))
     standing: list[tuple[Call | None, Surroundings]] = []
     denied = False
-    for call, around in found:
+    for at in range(len(attempts))[-MOST_ATTEMPTS:]:
+        call = read_attempt(attempts[at].source, signatures)
+        around = Surroundings(text[ends[at] : starts[at]], text[ends[at + 1] : starts[at + 1]])
         # "Do not wait() or look(east)" rules out both.
         denied = around.rules_out or (denied and around.before.strip("`* ") == "or")
         if denied:
@@ -129,18 +127,22 @@ def _chosen_in_prose(text: str, attempts: list[_Attempt], signatures: Signatures
     if not standing or standing[-1][1].offers_another:
         return None
     last, around = standing[-1]
-    rivals = [(call, words) for call, words in standing if not _same(call, last)]
-    if denied:
-        return None if rivals or around.is_tentative else last
-    if not rivals:
-        return last
-    if around.links_to_previous and not _same(found[-2][0], last):
+    if all(_same(call, last) for call, _ in standing):
+        return None if denied and around.is_tentative else last
+    return None if denied else _chosen_among_several(standing)
+
+
+def _chosen_among_several(standing: list[tuple[Call | None, Surroundings]]) -> Call | None:
+    (previous, _), (last, around) = standing[-2:]
+    if around.is_tentative or (around.links_to_previous and not _same(previous, last)):
         return None
-    if around.is_mention:
-        # An answer on a line of its own, and then an explanation that names other calls.
-        stated = [call for call, words in standing if not words.is_mention]
-        return stated[0] if len(stated) == 1 and any(words.stands_alone for _, words in rivals) else None
-    return last
+    stated = [call for call, words in standing if words.stands_alone]
+    if around.stands_alone or not stated or _same(stated[-1], last):
+        return last if around.is_announced or not around.sentence_goes_on else None
+    # A call stands on a line of its own, and the prose after it either explains it or changes it.
+    if around.is_announced:
+        return None if around.sentence_goes_on else last
+    return stated[0] if around.sentence_goes_on and len(stated) == 1 else None
 
 
 def _same(one: Call | None, other: Call | None) -> bool:

@@ -4,7 +4,6 @@ All text here is English, in lower case.
 """
 
 import re
-from typing import NamedTuple
 
 REACH = 120
 """How many characters on each side of a call are read."""
@@ -26,57 +25,65 @@ _VERDICT = re.compile(
     r"(?:safe|possible|allowed|an option|work|help))"
 )
 _ALTERNATIVE = re.compile(rf"{_MARKUP},? ?or (?:maybe |perhaps )?[\w']++{_MARKUP}(?:[.?!\n]|\Z)")
-_TENTATIVE = re.compile(r"\b(?:could|might|may|can|maybe|perhaps|if|either|option|consider|considered)\b[^.!?\n]*+\Z")
+_TENTATIVE = re.compile(r"\b(?:could|might|may|maybe|perhaps|if|unless|either|another|other option|also|considered)\b")
 _SENTENCE_END = re.compile(r"[.!?\n]")
 _DECISION = re.compile(r"\b(?:rather|actually|instead|so|therefore|thus|but|final|choose|best|better)\b|:")
-_LINK = re.compile(
-    r"\A\W*+(?:and|then|maybe|perhaps|next|later|after that|afterwards?|followed by)\b"
-    r"|\b(?:or|and|then|else|otherwise|vs|versus)\b(?:\W++(?:maybe|perhaps|possibly|i|we|you|could|can|will|ll|just))*+\W*+\Z"
-)
+_INTENTION = re.compile(r"\b(?:(?:i|we)(?: will| should| must|['\u2019]ll)|let['\u2019]s|answer|action|choice)\b")
+_PRAISE = re.compile(rf"{_MARKUP}(?:is|would be|seems) (?:\w++ )?(?:better|best|safer|safest|right|correct)\b")
 _OTHER_CHOICE = re.compile(r"\A\W*+(?:or(?! rather| better| actually)|alternatively|otherwise)\b")
+_LATER = re.compile(
+    r"\A\W*+(?:and|then|next)\b|\b(?:next (?:turn|step|time)|later|after that|afterwards?|followed by)\b"
+)
+_CONJUNCTION = re.compile(
+    r"\b(?:or|and|then|else|otherwise|vs|versus)\b(?:\W++(?:i|we|you|can|will|ll|just)\b)*+\W*+\Z"
+)
 _LIST_SEPARATOR = re.compile(r"""[\s`*"']*+[,;/|&+][\s`*"'|&]*+""")
 _ON_ITS_OWN = re.compile(rf"(?:\A|\n|:){_MARKUP}\Z")
 _WORD_FOLLOWS = re.compile(rf"{_MARKUP}[a-z]")
 
 
-class Surroundings(NamedTuple):
-    before: str
-    after: str
-    """Each reaches as far as the next call."""
+class Surroundings:
+    def __init__(self, before: str, after: str) -> None:
+        """Each reaches as far as the next call."""
+        self.before = before[-REACH:]
+        self.after = after[:REACH]
+        *earlier, self._sentence = _SENTENCE_END.split(self.before.rstrip())
+        self._continues_a_sentence = not earlier
 
     @property
     def rules_out(self) -> bool:
         """As in "do not wait()" and "wait() would be fatal"."""
-        return bool(_DENIAL.search(self.before[-REACH:]) or _VERDICT.match(self.after[:REACH]))
+        return bool(_DENIAL.search(self.before) or _VERDICT.match(self.after))
 
     @property
     def offers_another(self) -> bool:
         """As in "move(north) or south"."""
-        return _ALTERNATIVE.match(self.after[:REACH]) is not None
+        return _ALTERNATIVE.match(self.after) is not None
 
     @property
     def is_tentative(self) -> bool:
         """As in "I could wait()"."""
-        return _TENTATIVE.search(self.before[-REACH:]) is not None
+        since_decision = _DECISION.split(_SENTENCE_END.split(self.before)[-1])[-1]
+        return _TENTATIVE.search(since_decision) is not None
 
     @property
-    def is_mention(self) -> bool:
-        """The sentence goes on past the call, and nothing announced it."""
-        announced = _DECISION.search(self._last_sentence) or re.search(r"\bi(?: will|'ll)\b", self._last_sentence)
-        return bool(_WORD_FOLLOWS.match(self.after[:REACH])) and not announced
+    def is_announced(self) -> bool:
+        """As in "so wait()", "I will wait()" and "wait() is best"."""
+        return bool(_DECISION.search(self._sentence) or _INTENTION.search(self._sentence) or _PRAISE.match(self.after))
+
+    @property
+    def sentence_goes_on(self) -> bool:
+        return _WORD_FOLLOWS.match(self.after) is not None
 
     @property
     def stands_alone(self) -> bool:
         """It fills a line, or the rest of one after a colon."""
-        return bool(_ON_ITS_OWN.search(self.before[-REACH:])) and not self.after.partition("\n")[0].strip(" \t\r`*.")
+        return bool(_ON_ITS_OWN.search(self.before)) and not self.after.partition("\n")[0].strip(" \t\r`*.")
 
     @property
     def links_to_previous(self) -> bool:
         """The two calls are alternatives, a plan or a list, and neither is the answer."""
-        if _LIST_SEPARATOR.fullmatch(self.before) or _OTHER_CHOICE.search(self._last_sentence):
+        if _LIST_SEPARATOR.fullmatch(self.before) or _OTHER_CHOICE.search(self._sentence):
             return True
-        return bool(_LINK.search(self._last_sentence)) and not _DECISION.search(self._last_sentence)
-
-    @property
-    def _last_sentence(self) -> str:
-        return _SENTENCE_END.split(self.before[-REACH:].rstrip())[-1]
+        joined = _LATER.search(self._sentence) or (self._continues_a_sentence and _CONJUNCTION.search(self._sentence))
+        return bool(joined) and not _DECISION.search(self._sentence)

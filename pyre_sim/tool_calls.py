@@ -21,7 +21,7 @@ _CLOSES = (
     rf"</\|?{_SPACE}(?:(?:tool|function)_calls?|function|invoke|calls)\|?>|<tool_call\|>|<end_function_call>"
     r"|<\|(?:tool_calls?(?:_section)?_end|python_end|end_action|action_end|tools_suffix|call|eom_id|eot_id)\|>"
 )
-_MARK = re.compile(rf"(?P<closes><tool_call\|>)|(?P<opens>{_OPENS})|{_CLOSES}")
+_MARK = re.compile(rf"{_CLOSES}|(?P<opens>{_OPENS})")
 _LEADING_NAME = re.compile(
     rf"\s*+(?:function<\|tool_sep\|>|call:)?(?P<name>{_NAME}(?: [\w.-]{{1,40}}+){{0,8}}?)(?::\d++)?"
     r"(?=\s*+(?:\Z|\{|<arg_key>|<\|tool_|\[args\]|\[call_id\]|```json))"
@@ -33,6 +33,8 @@ _PARAMETER = re.compile(
     rf"(?P<value>(?:[^<]++|<(?![/|\w]))*+)</{_SPACE}(?:param(?:eter)?|arg_value)>"
 )
 _JSON_VALUE = re.compile(r"""-?[0-9]++|null|none|[{\["'].*+""", re.DOTALL)
+_PROSE_AFTER = re.compile(r"(?<=[\]})])[ \r]*+\n\s*+(?=[a-z']++[ ,.!])")
+"""Some families have no closing mark."""
 _GEMMA_QUOTE = re.compile(r'<\|"\|>|<escape>')
 
 
@@ -45,11 +47,14 @@ def tool_calls(text: str) -> list[str]:
         if not mark["opens"]:
             continue
         body = text[mark.end() : following.start() if following else len(text)].strip()
+        closed = following is not None and not following["opens"]
+        if not closed:
+            body = _PROSE_AFTER.split(body, maxsplit=1)[0]
         name = mark["tag"] or mark["recipient"]
         if not name and (leading := _LEADING_NAME.match(body)):
             name, body = leading["name"], body[leading.end() :]
         if name:
-            calls.append(as_object(name, _arguments(body, closed=bool(following and not following["opens"]))))
+            calls.append(as_object(name, _arguments(body, closed)))
         elif body or not following:
             calls.append(body)
     return calls

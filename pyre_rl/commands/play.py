@@ -3,8 +3,8 @@
 import sys
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -57,17 +57,28 @@ class Keyboard(Policy):
 
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
         [view] = episodes.views(rows, "brief", "none")
+        world = self._world.author(view)
         labelled = {choice.label: choice.action for choice in view.choices}
         while True:
             print(f"{' '.join(labelled)}, a call, or quit > ", end="", file=sys.stderr, flush=True)
             typed = input().strip()
-            if typed.lower() in ("q", "quit"):
+            label = _label_meant(typed, world.labels)
+            if label not in labelled and typed.lower() in ("q", "quit"):
                 raise EOFError
-            called = self._world.author(view).parse_action(typed)
-            action = labelled.get(typed, labelled.get(typed.lower(), called))
+            action = labelled[label] if label in labelled else world.parse_action(typed)
             if action is not None:
                 return Turn(as_actions([action]))
-            say(f"That is not an action that can be read. {self._world.call_guide}")
+            say(
+                f"{label} is not on offer now."
+                if label
+                else f"That is not an action that can be read. {world.call_guide}"
+            )
+
+
+def _label_meant(typed: str, labels: Sequence[str]) -> str:
+    """Letter case matters only between labels that differ in nothing else, as the epidemic's `A` and `a` do."""
+    alike = [label for label in labels if label.casefold() == typed.casefold()]
+    return alike[0] if len(alike) == 1 else typed if typed in alike else ""
 
 
 class Typist(Policy):
@@ -131,6 +142,13 @@ def _draw(console: Console, episodes: Episodes, heading: str) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    with durable.claimed(arguments.gif) if arguments.gif else nullcontext():
+        if arguments.gif and arguments.gif.exists():
+            raise UsageError(f"{arguments.gif} exists already")
+        _play(arguments)
+
+
+def _play(arguments: Namespace) -> None:
     world = options.opened_world(arguments)
     if arguments.gif:
         world.require("pictures", "--gif")

@@ -9,6 +9,8 @@ from typing import Any
 from pyre_sim.errors import Diverged
 from train.config.schema import GuardSettings
 
+MOSTLY = 0.5
+
 
 class Guards:
     """Reads each update's metrics, which are the same on every rank."""
@@ -31,13 +33,13 @@ class Guards:
             return
         self._check_gap(row.get("sampler_gap", 0.0), gap_cause)
         self._flat.append(row["flat_group_share"])
+        self._unreadable.append(row["unreadable_share"])
         if len(self._flat) == window and fmean(self._flat) >= self._settings.flat_share:
             self._warn(
                 f"warning: {fmean(self._flat):.0%} of the groups in the last {window} updates were flat, and teach "
-                "nothing. Raise trainer.entropy_coef or trainer.temperature, or check the reward."
+                f"nothing. {self._advice_on_flat_groups()}"
             )
             self._flat.clear()
-        self._unreadable.append(row["unreadable_share"])
         if len(self._unreadable) == window:
             share = fmean(self._unreadable)
             self._lowest_unreadable = min(self._lowest_unreadable, share)
@@ -46,6 +48,16 @@ class Guards:
                     f"unreadable answers surged from {self._lowest_unreadable:.0%} to {share:.0%} by update "
                     f"{row['step']}. The earlier checkpoints and the best adapter are kept"
                 )
+
+    def _advice_on_flat_groups(self) -> str:
+        """Unreadable answers all earn the same, and more randomness only makes more of them."""
+        if (share := fmean(self._unreadable)) < MOSTLY:
+            return "Raise trainer.entropy_coef or trainer.temperature, or check the reward."
+        return (
+            f"{share:.0%} of the answers were unreadable: read the run's samples. If they are cut off, raise "
+            "prompt.max_tokens or turn prompt.reasoning off. Otherwise start from a warm start or a larger model, "
+            "or set prompt.answers to choice."
+        )
 
     def _check_gap(self, gap: float, cause: str) -> None:
         """Warns once for each stretch in which the gap stays high."""
