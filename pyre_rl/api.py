@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from pyre_rl.run import Run
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.packages import SHARED_NAMES, claim
+from pyre_sim.paths import expanded
 from pyre_sim.registry import WorldObject, is_text_environment, load_world, register_world, world_name
 from pyre_sim.world import View, World
 
@@ -117,15 +118,21 @@ def evaluate(
 
     `policy` is a `Policy`, or anything that `load_policy` takes, with its `options`. A `world` of None is the run's.
     `difficulty` defaults to the world's middle one. Tune with `validation`, a stream apart from the reported one.
+    If it is interrupted, the same call goes on from there, for an endpoint or a model that is given by name.
     """
     claim(*SHARED_NAMES)
     import rollout
     from pyre_rl.choosing import opened_policy, world_for
+    from rollout.evaluation.resuming import resumable
 
     made = world_for(world, policy)
     level = made.usual_difficulty if difficulty is None else one_of(difficulty, made.difficulties, "difficulty")
     _check_count(episodes)
-    with opened_policy(made, policy, options) as player:
+    name = fspath(policy) if isinstance(policy, str | PathLike) else None
+    with (
+        opened_policy(made, policy, options) as loaded,
+        resumable(made, loaded, name, [level, validation, seed, episodes]) as player,
+    ):
         return rollout.evaluate(made, player, level, episodes, seed, validation=validation)
 
 
@@ -170,7 +177,7 @@ def write_dataset(
         "min_margin": min_margin,
     }
     request = DatasetRequest(
-        DatasetFolder(Path(out).expanduser()),
+        DatasetFolder(expanded(out)),
         made,
         _path(made.loaded_as and made.loaded_as[1]),
         fspath(policy) if isinstance(policy, str | PathLike) else getattr(policy, "loaded_from", None),
@@ -184,7 +191,7 @@ def write_dataset(
 
 
 def _path(location: Location | None) -> Path | None:
-    return None if location is None else Path(location).expanduser()
+    return None if location is None else expanded(location)
 
 
 def _config_source(config: Location | Mapping[str, Any] | None) -> str | Mapping[str, Any] | None:

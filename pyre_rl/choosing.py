@@ -8,6 +8,7 @@ from typing import Any
 
 from pyre_rl.run import Run
 from pyre_sim.errors import UsageError, one_of
+from pyre_sim.paths import expanded
 from pyre_sim.registry import DEFAULT_WORLD, WorldObject, load_world, world_name
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
@@ -27,7 +28,7 @@ def world_for(world: str | WorldObject | None, policy: Any) -> World:
     if isinstance(world, World):
         return load_world(world)
     source = policy.loaded_from if isinstance(policy, Policy) else policy
-    folder = Path(source).expanduser() if isinstance(source, str | PathLike) else None
+    folder = expanded(source) if isinstance(source, str | PathLike) else None
     if world is not None:
         if not (folder and run_of(folder)):
             return load_world(world)

@@ -12,6 +12,9 @@ from rollout.loop import play
 from rollout.policies.base import Policy
 from rollout.prompts.text import Answer, Probabilities
 
+Record = dict[str, Any]
+"""An episode or a step as plain data."""
+
 
 class Transcript(NamedTuple):
     """The steps of finished `episodes`, in the order of episode and then step."""
@@ -52,24 +55,40 @@ def transcribe(episodes: Episodes, policy: Policy, scorer: Scorer, on_ended: Cal
     )
 
 
-def episode_records(transcript: Transcript, world: World, difficulties: list[str]) -> Iterator[dict[str, Any]]:
-    """Each episode as plain data. Its seed, difficulty and actions replay it exactly, if its world `replays`."""
-    names, episodes = Scorer(world).world_rubrics, transcript.episodes
+def step_record(
+    world: World, action: int, rubrics: dict[str, float], answer: Answer | None, chances: Probabilities | None
+) -> Record:
+    step = {"action": world.action_text(action), "reward": sum(rubrics.values())}
+    if answer:
+        step |= {"prompt": answer.prompt.text, "completion": answer.text, "logprob": answer.logprob}
+        step |= {"readable": answer.readable, "truncated": answer.truncated}
+        if answer.usage:
+            step["usage"] = answer.usage._asdict()
+    if chances:
+        step["probabilities"] = {world.action_text(action): round(chance, 6) for action, chance in chances.items()}
+    return step | {"rubrics": rubrics}
+
+
+def episode_record(world: World, episodes: Episodes, row: int, difficulty: str, steps: list[Record]) -> Record:
+    """Its seed, difficulty and actions replay it exactly, if its world `replays`."""
+    ending = Ending(episodes.endings[row]).name.lower()
+    record = {"seed": int(episodes.seeds[row]), "difficulty": difficulty, "ending": ending, "steps": steps}
+    if not world.replays:
+        record |= {"failed": bool(episodes.failed[row]), "observations": episodes.observed(row)}
+    return record
+
+
+def episode_records(transcript: Transcript, world: World, difficulties: list[str]) -> Iterator[Record]:
+    names, answers, chances = Scorer(world).world_rubrics, transcript.answers, transcript.probabilities
     for row, indices in enumerate(transcript.by_episode(np.arange(len(transcript.rows)))):
-        steps = []
-        for index in indices.tolist():
-            rubrics = dict(zip(names, transcript.scores[index].tolist(), strict=False))
-            step = {"action": world.action_text(transcript.actions[index]), "reward": sum(rubrics.values())}
-            if transcript.answers:
-                answer = transcript.answers[index]
-                step |= {"prompt": answer.prompt.text, "completion": answer.text, "logprob": answer.logprob}
-                step["readable"] = answer.readable
-            if transcript.probabilities:
-                chances = transcript.probabilities[index].items()
-                step["probabilities"] = {world.action_text(action): round(chance, 6) for action, chance in chances}
-            steps.append(step | {"rubrics": rubrics})
-        ending = Ending(episodes.endings[row]).name.lower()
-        record = {"seed": int(episodes.seeds[row]), "difficulty": difficulties[row], "ending": ending, "steps": steps}
-        if not world.replays:
-            record |= {"failed": bool(episodes.failed[row]), "observations": episodes.observed(row)}
-        yield record
+        steps = [
+            step_record(
+                world,
+                transcript.actions[index],
+                dict(zip(names, transcript.scores[index].tolist(), strict=False)),
+                answers[index] if answers else None,
+                chances[index] if chances else None,
+            )
+            for index in indices.tolist()
+        ]
+        yield episode_record(world, transcript.episodes, row, difficulties[row], steps)

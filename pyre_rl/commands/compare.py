@@ -3,23 +3,27 @@
 import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import Any
 
 from pyre_rl.commands import options
 from pyre_sim.errors import RunError, UsageError
+from pyre_sim.paths import expanded
 from pyre_sim.world import World
 from rollout.output import durable
-from rollout.output.display import print_table, rate_and_score
+from rollout.output.display import print_answer_notes, print_table, rate_and_score
 from rollout.seeds import Stream, episode_seeds
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("policies", nargs="+", metavar="P", help=options.POLICY_HELP)
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the HTML report; JSON goes beside it")
+    parser.add_argument(
+        "--out", type=expanded, required=True, metavar="FILE", help="the HTML report; JSON goes beside it"
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier report")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="save episodes here, and play only those it lacks")
+    parser.add_argument("--keep", type=expanded, metavar="DIR", help="save episodes here, and play only those it lacks")
     options.add_held_out_options(parser, "the world's reported ones and its last")
     options.add_model_options(parser)
 
@@ -83,12 +87,12 @@ def _write_report(arguments: Namespace, beside: Path) -> dict[str, Any]:
         with durable.writing(arguments.keep):
             arguments.keep.mkdir(parents=True, exist_ok=True)
     wanted = [Key(difficulty, seed) for difficulty in difficulties for seed in seeds]
-    with TemporaryDirectory(prefix="pyre-rl-compare-") as scratch:
-        collections = collect(arguments, world, entrants, wanted, Path(scratch))
+    with ExitStack() as work:
+        collections = collect(arguments, world, entrants, wanted, work)
         report = compare(world, collections, difficulties, arguments.seed, seeds)
         durable.write_text(beside, json.dumps(report) + "\n")
         films = film_examples(world, collections, report["examples"]["seeds"])
-    durable.write_text(arguments.out, render(report, films))
+        durable.write_text(arguments.out, render(report, films))
     return report
 
 
@@ -102,7 +106,9 @@ def run(arguments: Namespace) -> None:
         beside = _check_paths(arguments)
     except OSError as error:
         raise UsageError(f"cannot use {error.filename}: {error.strerror}") from error
-    with options.json_lines() as emit:
+    with options.json_lines() as emit, durable.claimed(arguments.out), durable.claimed(beside):
+        # Another command may have written them since.
+        _check_paths(arguments)
         try:
             report = _write_report(arguments, beside)
         except RunError as error:
@@ -113,4 +119,6 @@ def run(arguments: Namespace) -> None:
         return emit(report)
     title = f"Success (95%) on the same {arguments.episodes} evaluation episodes"
     print_table(title, ["policy", *report["difficulties"]], list(map(_row, report["policies"])))
+    for policy in report["policies"]:
+        print_answer_notes(policy["results"], f"{policy['label']}: ")
     print(f"Wrote {arguments.out} and {beside}")

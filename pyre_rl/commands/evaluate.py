@@ -1,15 +1,19 @@
 """`pyre-rl eval`."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 from pyre_rl.commands import options
+from pyre_sim.errors import UsageError
 from pyre_sim.world import World
 from rollout.evaluation.episodes import play_out, summarise
+from rollout.evaluation.resuming import resumable
 from rollout.evaluation.saved_episodes import Source, saving
-from rollout.output.display import print_table, progress, rate_and_score, results_title
+from rollout.output import durable
+from rollout.output.display import print_answer_notes, print_table, progress, rate_and_score, results_title
 from rollout.policies.base import Policy
 from rollout.seeds import Stream, episode_seeds
 
@@ -21,10 +25,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_model_options(parser)
 
 
+@contextmanager
+def _holding(target: Path) -> Iterator[None]:
+    with durable.claimed(target):
+        # Another command may have written it since the arguments were read.
+        if target.exists():
+            raise UsageError(f"{target} exists already")
+        yield
+
+
 def _saving(arguments: Namespace, world: World, policy: Policy) -> AbstractContextManager[Callable[..., None]]:
     if not arguments.save:
-        return nullcontext(lambda transcript, difficulties: None)
-    return saving(arguments.save, world, Source.of(world, arguments.scenario, arguments.policy, policy))
+        return nullcontext(lambda records: None)
+    return saving(arguments.save, Source.of(world, arguments.scenario, arguments.policy, policy))
 
 
 def _results(arguments: Namespace) -> list[dict[str, Any]]:
@@ -33,7 +46,8 @@ def _results(arguments: Namespace) -> list[dict[str, Any]]:
     stream = Stream.VALIDATION if arguments.validation else Stream.EVALUATION
     seeds = episode_seeds(stream, arguments.seed, range(arguments.episodes))
     with (
-        closing(options.chosen_policy(arguments, world)) as policy,
+        closing(options.chosen_policy(arguments, world)) as loaded,
+        resumable(world, loaded, arguments.policy, [difficulties, stream, arguments.seed, len(seeds)]) as policy,
         progress("Episodes", len(seeds) * len(difficulties), timed=False) as bar,
         _saving(arguments, world, policy) as save,
     ):
@@ -43,7 +57,7 @@ def _results(arguments: Namespace) -> list[dict[str, Any]]:
 
 
 def run(arguments: Namespace) -> None:
-    with options.json_lines() as emit:
+    with options.json_lines() as emit, _holding(arguments.save) if arguments.save else nullcontext():
         results = _results(arguments)
     if arguments.json:
         return emit(*results)
@@ -66,5 +80,4 @@ def run(arguments: Namespace) -> None:
     )
     if any(result.get("failed_episodes") for result in results):
         print("The figures leave out the episodes whose environment failed.")
-    if any(result["unreadable_share"] for result in results):
-        print("Unreadable answers:", ", ".join(f"{r['difficulty']} {r['unreadable_share']:.1%}" for r in results))
+    print_answer_notes({result["difficulty"]: result for result in results})

@@ -5,18 +5,19 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from math import inf
 from pathlib import Path
 from typing import Any
 
 from pyre_rl.choosing import with_prompts
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.outside.settings import deciding
+from pyre_sim.paths import expanded
 from pyre_sim.registry import DEFAULT_WORLD, WORLDS, is_text_environment, load_world
-from pyre_sim.user_files import differences
+from pyre_sim.user_files import differences, parse_yaml
 from pyre_sim.world import World
 from rollout import Endpoint, load_policy
 from rollout.policies.base import Policy
+from rollout.policies.endpoint import OPTIONAL_FIELDS
 from rollout.policies.loading import PRECISIONS, SAMPLERS, open_world
 from rollout.policies.text import TextPolicy
 from train.config.loading import load_environment
@@ -27,6 +28,7 @@ POLICY_HELP = (
     "or an OpenAI-compatible endpoint (its URL, openai, or openai:MODEL)"
 )
 PROMPT_OPTIONS = ("style", "memory", "answers", "reasoning", "max_tokens", "system", "template", "history")
+CONNECTION_OPTIONS = ("base_url", "model", "api_key", "concurrency", "retries", "timeout")
 
 
 def positive(text: str) -> int:
@@ -75,7 +77,7 @@ def add_held_out_options(parser: ArgumentParser, usual_difficulties: str) -> Non
 
 def new_file(text: str) -> Path:
     """Checked now, since the file is written only after the work."""
-    path = Path(text)
+    path = expanded(text)
     if path.exists() or not path.parent.is_dir():
         raise ArgumentTypeError(f"{text} exists already" if path.exists() else f"there is no folder {path.parent}")
     return path
@@ -102,8 +104,11 @@ def add_model_options(parser: ArgumentParser) -> None:
     group.add_argument("--model", help="default: OPENAI_MODEL, or the endpoint's only model")
     group.add_argument("--api-key", metavar="KEY", help="default: OPENAI_API_KEY")
     group.add_argument("--concurrency", type=positive, default=usual.concurrency, help="requests at once (%(default)s)")
-    group.add_argument("--retries", type=int, default=usual.retries, help="on 429, 5xx or no answer (%(default)s)")
+    group.add_argument("--retries", type=int, help="on 429, 5xx or no answer (default: for two minutes)")
     group.add_argument("--timeout", type=float, default=usual.timeout, help="seconds for a request (%(default)g)")
+    repeated: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    group.add_argument("--request-set", **repeated, metavar="KEY=VALUE", help="add fields to every request")
+    group.add_argument("--request-omit", **repeated, metavar="KEY", help=f"leave out {', '.join(OPTIONAL_FIELDS)}")
 
 
 def _policy_names(arguments: Namespace) -> list[str]:
@@ -119,7 +124,7 @@ def chosen_world(arguments: Namespace) -> str:
     if arguments.world is not None:
         return arguments.world
     # A scripted policy's name wins over a folder's, and only the world knows those names.
-    worlds = {name: world for name in _policy_names(arguments) if (world := trained_world(Path(name).expanduser()))}
+    worlds = {name: world for name in _policy_names(arguments) if (world := trained_world(expanded(name)))}
     found = {world for name, world in worlds.items() if name.lower() not in _scripts(world)}
     if len(found) > 1:
         raise UsageError(f"these runs were trained in {' and '.join(sorted(found))}: choose one with --world")
@@ -128,7 +133,7 @@ def chosen_world(arguments: Namespace) -> str:
 
 def chosen_environment(arguments: Namespace, world: str) -> dict[str, Any]:
     """Those of the runs that were trained in `world`, under those on the command line."""
-    trained = [trained_environment(Path(name).expanduser(), world) for name in _policy_names(arguments)]
+    trained = [trained_environment(expanded(name), world) for name in _policy_names(arguments)]
     bases = [base for base in trained if base is not None] or [{}]
     first, *others = (load_environment(base, arguments.environment) for base in bases)
     if keys := {key for other in others for key, *_ in differences(deciding(first), deciding(other))}:
@@ -150,10 +155,27 @@ def _prompt_options(arguments: Namespace) -> dict[str, Any]:
     return {key: value for key in PROMPT_OPTIONS if (value := getattr(arguments, key)) is not None}
 
 
+def _request_fields(settings: list[str]) -> dict[str, Any]:
+    """Values are YAML, and a dotted key goes deeper, as with `--set`."""
+    fields: dict[str, Any] = {}
+    for setting in settings:
+        key, _, text = setting.partition("=")
+        *parents, name = names = key.strip().split(".")
+        if not (all(names) and text.strip()):
+            raise UsageError(f"--request-set takes KEY=VALUE, as in top_p=0.9, not {setting!r:.80}")
+        inner = fields
+        for parent in parents:
+            inner = inner.setdefault(parent, {})
+            if not isinstance(inner, dict):
+                raise UsageError(f"--request-set gives {parent} both a value and keys")
+        inner[name] = parse_yaml(text, f"--request-set {key}")
+    return fields
+
+
 def chosen_policy(arguments: Namespace, world: World) -> Policy:
-    endpoint = Endpoint(**{key: getattr(arguments, key) for key in Endpoint._fields})
-    if not 0 < endpoint.timeout < inf or endpoint.retries < 0:
-        raise UsageError("--timeout must be above 0, and --retries 0 or more")
+    connection = {key: getattr(arguments, key) for key in CONNECTION_OPTIONS}
+    endpoint = Endpoint(**connection, fields=_request_fields(arguments.request_set), omit=arguments.request_omit)
+    endpoint.checked()
     decoding = {key: getattr(arguments, key) for key in ("temperature", "precision", "sampler", "vllm_server")}
     return load_policy(arguments.policy, world, prompt=_prompt_options(arguments), endpoint=endpoint, **decoding)
 

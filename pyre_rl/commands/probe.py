@@ -3,15 +3,16 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 from pyre_rl.commands import options
 from pyre_sim import load_world
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.mix import JOINER
+from pyre_sim.paths import expanded
 from rollout.evaluation.probes import Probing
-from rollout.output.display import print_table, progress, rate_with_interval, results_title
+from rollout.evaluation.resuming import resumable
+from rollout.output.display import print_answer_notes, print_table, progress, rate_with_interval, results_title
 from rollout.seeds import Stream, episode_seeds
 from train.runs.folder import trained_world
 
@@ -39,14 +40,17 @@ def _results(arguments: Namespace) -> list[dict[str, Any]]:
     from pyre_sim.pyre.probes.catalogue import PyreProbes
 
     world, probes = load_world("pyre"), PyreProbes()
-    home = trained_world(Path(arguments.policy).expanduser()) or world.name
+    home = trained_world(expanded(arguments.policy)) or world.name
     if world.name not in home.split(JOINER) and arguments.policy.lower() not in world.scripted_policies:
         raise UsageError(f"the probes are for pyre alone, and {arguments.policy} was trained in {home}")
     difficulty = one_of(arguments.difficulty, world.difficulties, "difficulty")
     given = probes.probes if arguments.probes is None else arguments.probes.strip(", ").split(",")
     names = [one_of(name, probes.probes, "probe") for name in given]
     seeds = episode_seeds(Stream.EVALUATION, arguments.seed, range(arguments.episodes))
-    with closing(options.chosen_policy(arguments, world)) as policy:
+    with (
+        closing(options.chosen_policy(arguments, world)) as loaded,
+        resumable(world, loaded, arguments.policy, [names, difficulty, arguments.seed, len(seeds)]) as policy,
+    ):
         probing = Probing(world, probes, policy, names, difficulty)
         with progress("Episodes", len(seeds) * probing.plays, timed=False) as bar:
             results = probing.run(seeds, bar.update)
@@ -95,5 +99,4 @@ def run(arguments: Namespace) -> None:
     _print_decisions(results, "follows_false_exit", "Decisions that go toward the false exit")
     for reason in dict.fromkeys(result["reason"] for result in results if not result["applicable"]):
         print(f"Not applicable, as {reason}:", ", ".join(r["probe"] for r in results if r.get("reason") == reason))
-    if unreadable := [f"{r['probe']} {r['unreadable_share']:.1%}" for r in results if r.get("unreadable_share")]:
-        print("Unreadable answers:", ", ".join(unreadable))
+    print_answer_notes({result["probe"]: result for result in results})

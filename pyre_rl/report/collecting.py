@@ -8,9 +8,11 @@ import json
 import re
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +22,10 @@ from pyre_sim.errors import RunError, UsageError
 from pyre_sim.world import Ending, World
 from reward import Scorer
 from rollout.evaluation.episodes import BATCH_EPISODES, Played, play_each
-from rollout.evaluation.saved_episodes import Place, SavedEpisode, Source, read_episodes, saving
+from rollout.evaluation.resuming import with_journal
+from rollout.evaluation.saved_episodes import Place, SavedEpisode, Source, read_episode, read_episodes, saving
+from rollout.evaluation.tallies import Tally
+from rollout.output import durable
 from rollout.output.display import progress, say
 from rollout.policies.base import Replay
 from rollout.transcript import transcribe
@@ -37,11 +42,23 @@ class Held(NamedTuple):
     place: Place
     ending: Ending
     actions: list[int]
-    unreadable: int | None
-    """None where the file does not say."""
-    failed: bool
-    rubrics: dict[str, float]
-    """Their saved sums. Empty where a replay gives them."""
+    unreadable: int
+    tally: Tally
+    unknown: tuple[str, ...]
+    """The figures that an older file cannot give."""
+
+
+def _counts(episode: SavedEpisode) -> tuple[int, Tally, tuple[str, ...]]:
+    """The last three fields of `Held`."""
+    answered = [step for step in episode.steps if step.readable is not None]
+    tallies = [Tally.of_record(step.model_dump(include={"readable", "truncated", "usage"})) for step in answered]
+    unknown: tuple[str, ...] = ()
+    if episode.policy.get("prompt", {}).get("answers") == "free":
+        if any(step.readable is None for step in episode.steps):
+            unknown += ("unreadable_share", "malformed_share")
+        if any(step.truncated is None for step in episode.steps):
+            unknown += ("truncated_share", "malformed_share")
+    return sum(not step.readable for step in answered), Tally(*map(sum, zip(*tallies, strict=True))), unknown
 
 
 class Collection:
@@ -52,7 +69,6 @@ class Collection:
         self._world = world
         self._wanted = dict.fromkeys(wanted)
         self._parse = cache(world.parse_action)
-        self._saved_rubrics = () if world.replays else Scorer(world).world_rubrics
         self.held: dict[Key, Held] = {}
         self.reused = 0
 
@@ -66,49 +82,36 @@ class Collection:
         actions = [action for step in episode.steps if (action := self._parse(step.action)) is not None]
         if len(actions) < len(episode.steps):
             raise UsageError(f"{place} has an action that the world {self._world.name} cannot read")
-        readable = [step.readable for step in episode.steps]
-        unknown = None in readable and episode.policy.get("prompt", {}).get("answers") == "free"
-        unreadable = None if unknown else readable.count(False)
-        rubrics = {name: sum(step.rubrics.get(name, 0.0) for step in episode.steps) for name in self._saved_rubrics}
-        self.held[key] = Held(place, Ending[episode.ending.upper()], actions, unreadable, episode.failed, rubrics)
+        self.held[key] = Held(place, Ending[episode.ending.upper()], actions, *_counts(episode))
 
-    def play_missing(self, arguments: Namespace, folder: Path) -> None:
+    def play_missing(self, arguments: Namespace, folder: Path, work: ExitStack) -> None:
+        """Its journal lasts until `work` closes."""
         entrant, missing = self.entrant, self.missing()
         # Named for its content, so it cannot take the place of a file that holds other episodes.
         digest = sha256(json.dumps([entrant.source, missing]).encode()).hexdigest()[:12]
         target = folder / f"{re.sub('[^A-Za-z0-9_-]+', '_', entrant.label)[:60]}-{digest}.jsonl"
         names, seeds = map(np.array, zip(*missing, strict=True))
         with (
+            durable.claimed(target),
             loaded(arguments, entrant.name, self._world) as policy,
             progress(entrant.label, len(missing), timed=False) as bar,
-            saving(target, self._world, entrant.source) as save,
+            saving(target, entrant.source) as save,
         ):
             if Source.of(self._world, arguments.scenario, entrant.name, policy) != entrant.source:
                 raise RunError(f"{entrant.name} or the scenario has changed since the comparison began")
-            play_each(self._world, policy, names, seeds, bar.update, save)
+            player = with_journal(work, self._world, policy, entrant.name, missing)
+            play_each(self._world, player, names, seeds, bar.update, save)
         for place, episode in read_episodes(target):
             self.offer(place, episode)
 
     def played(self) -> Played:
         """What is held, in the order wanted. Replaying also exposes episodes that were played under other rules."""
         keys = [key for key in self._wanted if key in self.held]
-        if not self._world.replays:
-            return self._as_saved(keys)
-        return Played.joined(
-            [self._replay(keys[at : at + BATCH_EPISODES]) for at in range(0, len(keys), BATCH_EPISODES)]
-        )
+        batches = [keys[at : at + BATCH_EPISODES] for at in range(0, len(keys), BATCH_EPISODES)]
+        return Played.joined(list(map(self._replay if self._world.replays else self._as_saved, batches)))
 
     def _as_saved(self, keys: Sequence[Key]) -> Played:
-        held, names = [self.held[key] for key in keys], Scorer(self._world).names
-        return Played(
-            np.array([key.difficulty for key in keys]),
-            np.array([episode.ending for episode in held], np.uint8),
-            np.array([len(episode.actions) for episode in held], np.int32),
-            np.array([[episode.rubrics.get(name, 0.0) for name in names] for episode in held]),
-            np.array([episode.unreadable or 0 for episode in held]),
-            np.full(len(held), np.nan),
-            np.array([episode.failed for episode in held]),
-        )
+        return Played.of_records(self._world, [read_episode(self.held[key].place).model_dump() for key in keys])
 
     def _replay(self, keys: Sequence[Key]) -> Played:
         held, names = [self.held[key] for key in keys], [key.difficulty for key in keys]
@@ -121,7 +124,8 @@ class Collection:
                     f"{episode.place} does not replay to its saved ending, so it was edited or played under other "
                     "rules: move the file away"
                 )
-        return played._replace(unreadable=np.array([episode.unreadable or 0 for episode in held]))
+        unreadable, tallies = [episode.unreadable for episode in held], [episode.tally for episode in held]
+        return played._replace(unreadable=np.array(unreadable), tallies=np.array(tallies, np.int64))
 
 
 def _take_kept(folder: Path, collections: Sequence[Collection]) -> None:
@@ -141,9 +145,10 @@ def _take_kept(folder: Path, collections: Sequence[Collection]) -> None:
 
 
 def collect(
-    arguments: Namespace, world: World, entrants: Sequence[Entrant], wanted: Sequence[Key], scratch: Path
+    arguments: Namespace, world: World, entrants: Sequence[Entrant], wanted: Sequence[Key], work: ExitStack
 ) -> list[Collection]:
-    """Plays what `--keep` lacks. What is not to be kept goes under `scratch`."""
+    """Plays what `--keep` lacks. What is not to be kept lasts until `work` closes, and so does its journal."""
+    scratch = Path(work.enter_context(TemporaryDirectory(prefix="pyre-rl-compare-")))
     collections = [Collection(world, entrant, wanted) for entrant in entrants]
     kept = [collection for collection in collections if arguments.keep and collection.entrant.recognisable]
     if arguments.keep:
@@ -155,8 +160,9 @@ def collect(
             f"{'' if collection in kept else note}."
         )
     for index, collection in enumerate(collections):
-        if collection.missing():
-            folder = arguments.keep if collection in kept else scratch / str(index)
-            folder.mkdir(exist_ok=True)
-            collection.play_missing(arguments, folder)
+        if collection.missing() and collection in kept:
+            with ExitStack() as until_saved:
+                collection.play_missing(arguments, arguments.keep, until_saved)
+        elif collection.missing():
+            collection.play_missing(arguments, scratch / str(index), work)
     return collections

@@ -22,8 +22,9 @@ def _policy(world: World, collection: Collection, played: Played, difficulties: 
     entrant, results = collection.entrant, {}
     for difficulty in difficulties:
         result = figures(world, played, difficulty)
-        if any(held.unreadable is None for key, held in collection.held.items() if key.difficulty == difficulty):
-            result["unreadable_share"] = None
+        for key, held in collection.held.items():
+            if key.difficulty == difficulty:
+                result |= dict.fromkeys(held.unknown)
         here = played.at(difficulty)
         endings = zip(here.endings, here.failed, strict=True)
         results[difficulty] = result | {

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from pyre_rl.commands import options
 from pyre_rl.report.training import read_training
 from pyre_sim.errors import UsageError
+from pyre_sim.paths import expanded
 from pyre_sim.world import World
 from rollout.evaluation.saved_episodes import Source
 from rollout.policies.base import Policy
@@ -44,12 +45,12 @@ def loaded(arguments: Namespace, name: str, world: World) -> Iterator[Policy]:
 
 def _labels(names: Sequence[str], world: World) -> list[str]:
     """A folder goes by its own name, unless that is another policy's too."""
-    short = [Path(name).expanduser().resolve().name if _folder(name, world) else name for name in names]
+    short = [expanded(name).resolve().name if _folder(name, world) else name for name in names]
     return [label if label and short.count(label) == 1 else name for label, name in zip(short, names, strict=True)]
 
 
 def _folder(name: str, world: World) -> Path | None:
-    path = Path(name).expanduser()
+    path = expanded(name)
     return path if name.lower() not in world.scripted_policies and path.is_dir() else None
 
 

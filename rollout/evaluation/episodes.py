@@ -1,6 +1,6 @@
 """Held-out episodes, and the figures that summarise them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,12 @@ from pyre_sim.errors import RunError, UsageError
 from pyre_sim.world import Ending, World
 from reward import Scorer
 from rollout.evaluation.statistics import margin, wilson_interval
+from rollout.evaluation.tallies import Tally, shares, tallies_by_episode, token_use
+from rollout.evaluation.unrepeatable import play_keeping_episodes
 from rollout.policies.base import Policy
+from rollout.policies.text import TextPolicy
 from rollout.seeds import Stream, episode_seeds
-from rollout.transcript import Transcript, transcribe
+from rollout.transcript import Record, Transcript, episode_records, transcribe
 
 BATCH_EPISODES = 1024
 
@@ -27,6 +30,8 @@ class Played(NamedTuple):
     unreadable: NDArray[np.int64]
     grades: NDArray[np.float64]
     failed: NDArray[np.bool_]
+    tallies: NDArray[np.int64]
+    """A column for each field of `Tally`."""
 
     @staticmethod
     def of(transcript: Transcript, difficulties: Sequence[str]) -> "Played":
@@ -36,7 +41,24 @@ class Played(NamedTuple):
         counts = np.bincount(unreadable, minlength=len(episodes))
         grades = episodes.grades(np.arange(len(episodes)))
         endings, steps = episodes.endings.copy(), episodes.steps.copy()
-        return Played(np.array(difficulties), endings, steps, scores, counts, grades, episodes.failed.copy())
+        failed, tallies = episodes.failed.copy(), tallies_by_episode(transcript)
+        return Played(np.array(difficulties), endings, steps, scores, counts, grades, failed, tallies)
+
+    @staticmethod
+    def of_records(world: World, records: Sequence[Record]) -> "Played":
+        """With the world's own rubrics alone, and no grades."""
+        names, episodes = Scorer(world).names, [record["steps"] for record in records]
+        scores = [[[step["rubrics"].get(name, 0.0) for name in names] for step in steps] for steps in episodes]
+        return Played(
+            np.array([record["difficulty"] for record in records]),
+            np.array([Ending[record["ending"].upper()] for record in records], np.uint8),
+            np.array(list(map(len, episodes)), np.int32),
+            np.array([np.sum(steps, axis=0) for steps in scores]),
+            np.array([sum(step.get("readable") is False for step in steps) for steps in episodes]),
+            np.full(len(records), np.nan),
+            np.array([record["failed"] for record in records]),
+            np.array([np.sum(list(map(Tally.of_record, steps)), axis=0) for steps in episodes]),
+        )
 
     @staticmethod
     def joined(parts: Sequence["Played"]) -> "Played":
@@ -56,7 +78,7 @@ def play_out(
     difficulties: Sequence[str],
     seeds: NDArray[np.int64],
     on_ended: Callable[[int], object] = lambda count: None,
-    on_batch: Callable[[Transcript, list[str]], object] = lambda transcript, difficulties: None,
+    on_batch: Callable[[Iterable[Record]], object] = lambda records: None,
 ) -> Played:
     """Every seed at every difficulty. They are played together, so the stragglers of each share their batches."""
     all_seeds, names = np.tile(seeds, len(difficulties)), np.repeat(difficulties, len(seeds))
@@ -69,22 +91,28 @@ def play_each(
     names: NDArray[np.str_],
     seeds: NDArray[np.int64],
     on_ended: Callable[[int], object],
-    on_batch: Callable[[Transcript, list[str]], object],
+    on_batch: Callable[[Iterable[Record]], object],
 ) -> Played:
     """An episode for each seed, at the difficulty that `names` gives it."""
     scorer, parts = Scorer(world), []
+    journal = policy.journal if isinstance(policy, TextPolicy) and not world.replays else None
     for start in range(0, len(seeds), BATCH_EPISODES):
         batch = slice(start, start + BATCH_EPISODES)
-        episodes = world.reset(seeds[batch], names[batch].tolist())
-        transcript = transcribe(episodes, policy, scorer, on_ended)
-        on_batch(transcript, names[batch].tolist())
-        parts.append(Played.of(transcript, names[batch].tolist()))
+        difficulties = names[batch].tolist()
+        if journal:
+            records = play_keeping_episodes(world, policy, journal, difficulties, seeds[batch].tolist(), on_ended)
+            on_batch(records)
+            parts.append(Played.of_records(world, records))
+        else:
+            transcript = transcribe(world.reset(seeds[batch], difficulties), policy, scorer, on_ended)
+            on_batch(episode_records(transcript, world, difficulties))
+            parts.append(Played.of(transcript, difficulties))
     return Played.joined(parts)
 
 
 def figures(world: World, played: Played, difficulty: str) -> dict[str, Any]:
-    """Failed episodes are counted apart, and are in no other figure."""
-    failed = int(played.at(difficulty).failed.sum())
+    """Failed episodes are counted apart, and are in no other figure but the tokens used."""
+    failed, usage = int(played.at(difficulty).failed.sum()), token_use(played.at(difficulty).tallies)
     played, scorer = played.at(difficulty).intact(), Scorer(world)
     episodes = len(played.endings)
     if failed and not episodes:
@@ -104,6 +132,8 @@ def figures(world: World, played: Played, difficulty: str) -> dict[str, Any]:
         "mean_return": sum(rubrics.values()),
         "rubrics": rubrics,
         "unreadable_share": float(played.unreadable.sum() / played.steps.sum()),
+        **shares(played.tallies, int(played.steps.sum())),
+        **usage,
     } | _grading(played.grades)
 
 

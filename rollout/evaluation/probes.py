@@ -12,6 +12,7 @@ from pyre_sim.world import Actions, Ending, Episodes, Rows, World
 from reward import Scorer
 from rollout.evaluation.episodes import BATCH_EPISODES
 from rollout.evaluation.statistics import clustered_rate, paired_difference, wilson_interval
+from rollout.evaluation.tallies import shares, tallies_by_episode, token_use
 from rollout.policies.base import Policy, ScriptedPolicy, Turn
 from rollout.policies.text import TextPolicy
 from rollout.transcript import transcribe
@@ -63,12 +64,13 @@ class _Retracing(Policy):
             self.counts[row] += [1, *(action in hits for action in given)]
 
 
-class _Tally(NamedTuple):
+class _Outcomes(NamedTuple):
     """One probe's figures, a row per episode."""
 
     success: NDArray[np.bool_]
     steps: NDArray[np.int32]
     unreadable: NDArray[np.int64]
+    tallies: NDArray[np.int64]
 
 
 def _rate(success: NDArray[np.bool_]) -> dict[str, Any]:
@@ -129,8 +131,8 @@ class Probing:
 
     def _play(
         self, policy: Policy, seeds: NDArray[np.int64], names: Sequence[str], on_ended: Callable[[int], object]
-    ) -> tuple[dict[str, _Tally], list[Actions]]:
-        """Each probe's tally, and the actions taken under the first."""
+    ) -> tuple[dict[str, _Outcomes], list[Actions]]:
+        """Each probe's outcomes, and the actions taken under the first."""
         parts, taken = [], []
         for batch in self._batches(seeds, names):
             episodes = self._probes.reset(seeds[batch], self._difficulty, names)
@@ -138,9 +140,10 @@ class Probing:
             taken += transcript.by_episode(transcript.actions)[: len(seeds[batch])]
             unreadable = transcript.rows[[step for step, said in enumerate(transcript.answers) if not said.readable]]
             columns = episodes.endings == Ending.SUCCESS, episodes.steps, np.bincount(unreadable, None, len(episodes))
-            parts.append([column.reshape(len(names), -1).copy() for column in columns])
+            tallies = tallies_by_episode(transcript).reshape(len(names), len(seeds[batch]), -1)
+            parts.append([*(column.reshape(len(names), -1).copy() for column in columns), tallies])
         joined = [np.concatenate(column, axis=1) for column in zip(*parts, strict=True)]
-        return {name: _Tally(*(column[index] for column in joined)) for index, name in enumerate(names)}, taken
+        return {name: _Outcomes(*(column[index] for column in joined)) for index, name in enumerate(names)}, taken
 
     def _retrace(
         self, seeds: NDArray[np.int64], taken: list[Actions], on_ended: Callable[[int], object]
@@ -157,7 +160,7 @@ class Probing:
         self, seeds: NDArray[np.int64], on_ended: Callable[[int], object] = lambda count: None
     ) -> list[dict[str, Any]]:
         """The lines of `pyre-rl probe --json`."""
-        tallies, taken = self._play(self._policy, seeds, self._played, on_ended)
+        outcomes, taken = self._play(self._policy, seeds, self._played, on_ended)
         counts = self._retrace(seeds, taken, on_ended) if self._measured else {}
         chance, reference = (
             self._play(ScriptedPolicy(self._world, name), seeds, self._played, lambda count: None)[0]
@@ -170,16 +173,18 @@ class Probing:
             if reason is not None:
                 results.append(result | {"reason": reason})
                 continue
-            tally, pairs = tallies[name], probe.paired and name != UNALTERED
+            played, pairs = outcomes[name], probe.paired and name != UNALTERED
             result |= {
                 "episodes": len(seeds),
-                **_rate(tally.success),
+                **_rate(played.success),
                 "chance": _rate(chance[name].success),
                 # It reads no words, so under a textual probe it would only seem unshaken.
                 REFERENCE: None if probe.textual else _rate(reference[name].success),
-                "change": paired_difference(tally.success, tallies[UNALTERED].success) if pairs else None,
+                "change": paired_difference(played.success, outcomes[UNALTERED].success) if pairs else None,
                 "decisions": _decision_figures(probe.measure, counts[name]) if probe.measure else None,
-                "unreadable_share": float(tally.unreadable.sum() / tally.steps.sum()),
+                "unreadable_share": float(played.unreadable.sum() / played.steps.sum()),
+                **shares(played.tallies, int(played.steps.sum())),
+                **token_use(played.tallies),
             }
             results.append(result)
         return [result | self._policy.describe() for result in results]

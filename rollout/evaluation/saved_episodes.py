@@ -1,7 +1,7 @@
 """Files of played episodes, a JSON line each: what `eval --save` and `compare --keep` write."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from shutil import copyfileobj
@@ -17,7 +17,7 @@ from pyre_sim.world import SEED_LIMIT, World
 from rollout.output import durable
 from rollout.policies.base import Policy
 from rollout.policies.loading import identify
-from rollout.transcript import Transcript, episode_records
+from rollout.transcript import Record
 
 FORMAT_VERSION = 1
 
@@ -41,6 +41,13 @@ class Source(NamedTuple):
         return Source(world.name, read_text(scenario) if scenario else None, described, environment)
 
 
+class SavedUsage(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+    prompt_tokens: int = Field(ge=0, lt=2**32)
+    completion_tokens: int = Field(ge=0, lt=2**32)
+
+
 class SavedStep(BaseModel):
     model_config = ConfigDict(strict=True)
 
@@ -52,6 +59,9 @@ class SavedStep(BaseModel):
     logprob: float | None = None
     readable: bool | None = None
     """Absent from a policy that reads no prompts, and from the first release's files."""
+    truncated: bool | None = None
+    usage: SavedUsage | None = None
+    """Both are absent from older files too."""
     probabilities: dict[str, float] | None = None
     """Of every legal action, by its call form. Absent from a policy that has none, and from older files."""
 
@@ -88,16 +98,16 @@ class Place(NamedTuple):
 
 
 @contextmanager
-def saving(target: Path, world: World, source: Source) -> Iterator[Callable[[Transcript, list[str]], None]]:
+def saving(target: Path, source: Source) -> Iterator[Callable[[Iterable[Record]], None]]:
     """Yields an `on_batch` for `play_out`. The file appears whole when the block ends, or not at all."""
     header = {"format_version": FORMAT_VERSION, **source._asdict()}
     if source.environment is None:
         del header["environment"]
     with TemporaryFile("w+", encoding="utf-8") as file:
 
-        def add(transcript: Transcript, difficulties: list[str]) -> None:
+        def add(records: Iterable[Record]) -> None:
             with durable.writing(target):
-                file.writelines(json.dumps(header | r) + "\n" for r in episode_records(transcript, world, difficulties))
+                file.writelines(json.dumps(header | record) + "\n" for record in records)
 
         yield add
         file.seek(0)

@@ -71,6 +71,22 @@ def results_title(played: str, result: Mapping[str, Any]) -> str:
     return f"{result['policy']}: {', '.join(notes)}"
 
 
+def print_answer_notes(results: Mapping[str, Mapping[str, Any]], prefix: str = "") -> None:
+    """What went wrong with the answers, and what they cost. `results` are by the name to show."""
+    # Where kept episodes do not say which answers were cut off, all the unreadable ones are shown.
+    unreadable = {
+        name: result.get("unreadable_share" if result.get("malformed_share") is None else "malformed_share")
+        for name, result in results.items()
+    }
+    truncated = {name: result.get("truncated_share") for name, result in results.items()}
+    for title, shares in (("Unreadable answers", unreadable), ("Truncated answers (raise --max-tokens)", truncated)):
+        if listed := [f"{name} {share:.1%}" for name, share in shares.items() if share]:
+            print(f"{prefix}{title}:", ", ".join(listed))
+    if used := [result["usage"] for result in results.values() if "usage" in result]:
+        prompt, completion = (sum(usage[key] for usage in used) for key in ("prompt_tokens", "completion_tokens"))
+        print(f"{prefix}Tokens used: {prompt:,} prompt, {completion:,} completion")
+
+
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     # Text keeps a name with brackets in it from being read as markup.
     table = Table(

@@ -1,19 +1,31 @@
 """A model behind an OpenAI-compatible endpoint, as a policy that gives free answers."""
 
+import json
 import os
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from math import inf
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from pyre_sim.errors import RunError, UsageError
+from pyre_sim.errors import UsageError, one_of, plain_text
 from pyre_sim.world import Episodes, Rows
+from rollout.output.display import say
+from rollout.policies.endpoint_client import Body, EndpointClient
+from rollout.policies.endpoint_replies import Reply
 from rollout.policies.text import TextPolicy, decision_seeds
 from rollout.prompts.text import Answer, Prompt, PromptWriter, read_free
 
 ENDPOINT_PROMPT = {"answers": "free", "style": "narrative", "max_tokens": 1024}
 """What suits a model that was not trained here."""
+OPTIONAL_FIELDS = ("temperature", "max_completion_tokens", "seed")
+_RESERVED_FIELDS = {
+    "model": "use --model",
+    "messages": "use --system and --template",
+    "temperature": "use --temperature",
+    "max_completion_tokens": "use --max-tokens",
+    "stream": "replies are read whole",
+    "n": "each sample has a request of its own",
+}
 
 
 class Endpoint(NamedTuple):
@@ -23,79 +35,120 @@ class Endpoint(NamedTuple):
     model: str | None = None
     api_key: str | None = None
     concurrency: int = 8
-    retries: int = 5
+    retries: int | None = None
+    """By default, as many as fit in two minutes of waiting."""
     timeout: float = 120.0
+    fields: Mapping[str, Any] | None = None
+    """To add to the body of every request."""
+    omit: Sequence[str] = ()
+    """The fields to leave out of it."""
+
+    def checked(self) -> "Endpoint":
+        """With `fields` as plain JSON, and `omit` as the names that are sent."""
+        if not 0 < self.timeout < inf or (self.retries or 0) < 0 or self.concurrency < 1:
+            raise UsageError("--timeout must be above 0, --retries 0 or more, and --concurrency 1 or more")
+        try:
+            fields = json.loads(json.dumps({**(self.fields or {})}, allow_nan=False))
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"request fields must be a mapping of JSON values: {error}") from None
+        for name in fields.keys() & _RESERVED_FIELDS:
+            raise UsageError(f"the request field {name} cannot be set: {_RESERVED_FIELDS[name]}")
+        given = self.omit if isinstance(self.omit, str) else " ".join(self.omit)
+        known = dict.fromkeys([*OPTIONAL_FIELDS, *fields])
+        omit = {one_of(name, known, "request field to omit") for name in given.replace(",", " ").split()}
+        return self._replace(fields={name: fields[name] for name in fields if name not in omit}, omit=sorted(omit))
 
 
 class EndpointPolicy(TextPolicy):
     def __init__(self, writer: PromptWriter, endpoint: Endpoint, temperature: float) -> None:
-        import openai
-
         if writer.chooses:
             raise UsageError("an endpoint gives free answers only. For choices from a vLLM server, use --vllm-server")
+        endpoint = endpoint.checked()
         url = endpoint.base_url or os.environ.get("OPENAI_BASE_URL")
-        key = endpoint.api_key or os.environ.get("OPENAI_API_KEY")
+        key = (endpoint.api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
         if not url and not key:
             raise UsageError("name an endpoint with --base-url or OPENAI_BASE_URL, or set OPENAI_API_KEY for OpenAI's")
         if url and (urlsplit(url).scheme not in ("http", "https") or "@" in urlsplit(url).netloc):
             raise UsageError("an endpoint's address looks like http://host:8000/v1; put its key in OPENAI_API_KEY")
         self.writer = writer
         self.temperature = temperature
-        self._concurrency = endpoint.concurrency
-        self._key = key
-        # The client insists on a key, which a local server does not ask for. It retries on 429 and 5xx itself.
-        self._client = openai.OpenAI(
-            base_url=url, api_key=key or "none", max_retries=endpoint.retries, timeout=endpoint.timeout
-        )
+        self.client = EndpointClient(url, key, endpoint.concurrency, endpoint.retries, endpoint.timeout)
+        self._fields = endpoint.fields or {}
+        self._omit = endpoint.omit
         self._model = endpoint.model or os.environ.get("OPENAI_MODEL") or self._only_model()
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        """A failed request is no choice of the agent's, so it stops the work instead of being scored."""
-        import openai
-
-        try:
-            yield
-        except (openai.OpenAIError, AttributeError, IndexError, TypeError, ValueError) as error:
-            reason = str(error) if isinstance(error, openai.OpenAIError) else "the reply is not in OpenAI's format"
-            reason = reason.replace(self._key, "...") if self._key else reason
-            raise RunError(f"a request to {self._client.base_url} failed for good: {reason[:500]}") from None
+        self._warnings: set[str] = set()
 
     def _only_model(self) -> str:
-        with self._reporting():
-            names = [model.id for model in self._client.models.list().data]
+        names = self.client.model_names()
         if len(names) != 1:
-            raise UsageError(f"name a model with --model or OPENAI_MODEL. The endpoint has: {', '.join(names[:20])}")
+            listed = plain_text(", ".join(names[:20]))
+            raise UsageError(f"name a model with --model or OPENAI_MODEL. The endpoint has: {listed}")
         return names[0]
 
-    def _ask(self, prompt: Prompt, seed: int) -> Answer:
-        with self._reporting():
-            reply = self._client.chat.completions.create(
-                model=self._model,
-                messages=prompt.messages,
-                temperature=self.temperature,
-                max_completion_tokens=self.writer.settings.max_tokens,
-                seed=seed % 2**31,
-            ).choices[0]
-            if reply.finish_reason in ("error", "abort"):
-                raise RunError(
-                    f"{self._client.base_url} gave up on a request: its finish reason is {reply.finish_reason}"
-                )
-            return read_free(prompt, reply.message.content or "")
+    def _body(self, prompt: Prompt, seed: int) -> Body:
+        ours = zip(OPTIONAL_FIELDS, (self.temperature, self.writer.settings.max_tokens, seed % 2**31), strict=True)
+        sent = {name: value for name, value in ours if name not in self._omit}
+        return {"model": self._model, "messages": prompt.messages, **sent, **self._fields}
+
+    def _replies(self, prompts: Sequence[Prompt], seeds: Sequence[int]) -> list[Reply]:
+        """Those in the journal are not asked for again, and the others go into it as they come."""
+        bodies, journal = list(map(self._body, prompts, seeds)), self.journal
+        replies: dict[int, Reply] = {}
+        keys = []
+        if journal:
+            keys = [journal.key(prompt.messages, seed) for prompt, seed in zip(prompts, seeds, strict=True)]
+            earlier = enumerate(map(journal.earlier, keys))
+            replies = {index: Reply.of_stored(stored) for index, stored in earlier if stored}
+        missing = [index for index in range(len(bodies)) if index not in replies]
+
+        def keep(position: int, reply: Reply) -> None:
+            replies[missing[position]] = reply
+            if journal:
+                journal.add(keys[missing[position]], reply)
+
+        self.client.ask_all([bodies[index] for index in missing], keep)
+        return [replies[index] for index in range(len(bodies))]
+
+    def _read(self, prompt: Prompt, reply: Reply) -> Answer:
+        if reply.truncated:
+            budget = "the endpoint's own limit" if "max_completion_tokens" in self._omit else "--max-tokens"
+            budget = "max_tokens in --request-set" if "max_tokens" in self._fields else budget
+            self._warn(f"a reply was cut off by the token budget, which thinking uses up too: raise {budget}")
+        if reply.refused:
+            self._warn("the model or a content filter refused a prompt. Such replies count as unreadable")
+            answer = Answer(prompt, reply.text, prompt.world.idle_action, False)
+        else:
+            answer = read_free(prompt, reply.text)
+        return answer._replace(truncated=reply.truncated, usage=reply.usage)
+
+    def _warn(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings.add(message)
+            say(f"warning: {message}")
 
     def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
         # A request for each sample, since not every server honours `n`.
         asked = self.writer.prompts(episodes, rows, self.writer.views(episodes, rows))
         prompts = [prompt for prompt in asked for _ in range(count)]
         seeds = [seed + sample for seed in decision_seeds(episodes, rows) for sample in range(count)]
-        with ThreadPoolExecutor(self._concurrency) as pool:
-            answers = list(pool.map(self._ask, prompts, seeds))
+        answers = list(map(self._read, prompts, self._replies(prompts, seeds)))
         self.writer.remember(episodes, rows, answers[::count])
         return [answers[start : start + count] for start in range(0, len(answers), count)]
 
     def describe(self) -> dict[str, Any]:
-        decoding = {"temperature": self.temperature, "sampler": "endpoint", "model": self._model}
+        decoding: dict[str, Any] = {} if "temperature" in self._omit else {"temperature": self.temperature}
+        decoding |= {"sampler": "endpoint", "model": self._model}
+        if self._fields:
+            decoding["fields"] = self._shown(self._fields)
+        if self._omit:
+            decoding["omit"] = list(self._omit)
         return {**super().describe(), "decoding": decoding}
 
+    def _shown(self, value: Any) -> Any:
+        """Some gateways take the key as a field."""
+        if isinstance(value, dict):
+            return {name: self._shown(inner) for name, inner in value.items()}
+        return "..." if value and value == self.client.key else value
+
     def close(self) -> None:
-        self._client.close()
+        self.client.close()

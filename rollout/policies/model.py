@@ -1,13 +1,15 @@
 """A language model as a policy: it reads its views and nothing else."""
 
 from copy import copy
-from typing import Any
+from typing import Any, Self
 
 from pyre_sim.world import Episodes, Rows, View
+from rollout.output.journal import Journal
 from rollout.policies.text import TextPolicy, decision_seeds
-from rollout.prompts.text import Answer, Prompt
+from rollout.prompts.text import Answer, Prompt, Usage
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.base import Completion, Decoding, Request, Sampler, Tokens
+from rollout.sampling.journalled import JournalledSampler
 from rollout.seeds import hashed
 
 
@@ -33,6 +35,11 @@ class ModelPolicy(TextPolicy):
         policy._draws_by_row = True
         return policy
 
+    def with_journal(self, journal: Journal) -> Self:
+        policy = super().with_journal(journal)
+        policy.sampler = JournalledSampler(self.sampler, journal)
+        return policy
+
     def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
         views = self.writer.views(episodes, rows)
         prompts, ids = zip(*self.writer.fitted(self.writer.prompts(episodes, rows, views)), strict=True)
@@ -45,12 +52,21 @@ class ModelPolicy(TextPolicy):
         return groups
 
     def _read(self, view: View, prompt: Prompt, request: Request, completions: list[Completion]) -> list[Answer]:
-        answers = [self.writer.read(view, prompt, request, completion) for completion in completions]
-        if not request.allowed_ids:
-            return answers
-        chances = self.sampler.label_probabilities(request, self.decoding.temperature)
-        by_action = {choice.action: chance for choice, chance in zip(view.choices, chances, strict=True)}
-        return [answer._replace(probabilities=by_action) for answer in answers]
+        by_action = None
+        if request.allowed_ids:
+            chances = self.sampler.label_probabilities(request, self.decoding.temperature)
+            by_action = {choice.action: chance for choice, chance in zip(view.choices, chances, strict=True)}
+        return [
+            self.writer.read(view, prompt, request, completion)._replace(
+                probabilities=by_action,
+                truncated=not request.allowed_ids and self._is_cut_off(completion),
+                usage=Usage(len(request.prompt_ids), len(completion.ids)),
+            )
+            for completion in completions
+        ]
+
+    def _is_cut_off(self, completion: Completion) -> bool:
+        return len(completion.ids) >= self.decoding.max_tokens and completion.ids[-1] not in self.decoding.stop_ids
 
     def forget(self) -> None:
         self.sampler.forget()

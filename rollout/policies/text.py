@@ -1,9 +1,11 @@
 """Policies whose decisions are prompts and answers, and the scripted ones put in those terms."""
 
 from abc import abstractmethod
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 from pyre_sim.world import Actions, Episodes, Rows, as_actions
+from rollout.output.journal import Journal
 from rollout.policies.base import Policy, Turn
 from rollout.prompts.text import Answer, PromptWriter
 from rollout.seeds import hashed
@@ -19,6 +21,13 @@ class TextPolicy(Policy):
     temperature: float = 1.0
     draws_groups: bool = True
     """Whether all of a group's answers are its own draws, and not just the first."""
+    journal: Journal | None = None
+
+    def with_journal(self, journal: Journal) -> Self:
+        """A copy that keeps its finished work there, and reuses what an interrupted command kept."""
+        policy = copy(self)
+        policy.journal = journal
+        return policy
 
     @abstractmethod
     def answers(self, episodes: Episodes, rows: Rows, count: int) -> list[list[Answer]]:
