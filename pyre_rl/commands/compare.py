@@ -20,7 +20,7 @@ from rollout.seeds import Stream, episode_seeds
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("policies", nargs="+", metavar="P", help=options.POLICY_HELP)
     parser.add_argument(
-        "--out", type=expanded, required=True, metavar="FILE", help="the HTML report; JSON goes beside it"
+        "--out", type=expanded, required=True, metavar="FILE", help="the HTML page; JSON goes beside it"
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier report")
     parser.add_argument("--keep", type=expanded, metavar="DIR", help="save episodes here, and play only those it lacks")
