@@ -286,9 +286,10 @@ def test_fields_are_added_and_omitted_in_python():
         ("--request-set stream=true", "cannot be set"),
         ("--request-set a=1 a.b=2", "both a value and keys"),
         ("--request-set a=.nan", "JSON values"),
+        ("--concurrency 1025", "1,024"),
     ],
 )
-def test_a_bad_request_field_is_refused_before_any_request(cli, options, words):
+def test_a_bad_option_is_refused_before_any_request(cli, options, words):
     stand_in = StandIn()
     status, _, error = evaluate(cli, stand_in, *options.split())
     assert status == 2 and words in error and not stand_in.requests

@@ -91,7 +91,10 @@ def _write_report(arguments: Namespace, beside: Path) -> dict[str, Any]:
         collections = collect(arguments, world, entrants, wanted, work)
         report = compare(world, collections, difficulties, arguments.seed, seeds)
         durable.write_text(beside, json.dumps(report) + "\n")
-        films = film_examples(world, collections, report["examples"]["seeds"])
+        examples = report["examples"]["seeds"]
+        for collection in collections:
+            collection.hold([Key(*example) for example in examples.items()], work)
+        films = film_examples(world, collections, examples)
         durable.write_text(arguments.out, render(report, films))
     return report
 

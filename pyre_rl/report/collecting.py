@@ -1,7 +1,7 @@
 """Each policy's episodes: those that were kept, and the rest played now.
 
-Every episode passes through a file, so kept and fresh ones give the same figures. It is replayed from there, if its
-world can do that.
+An episode passes through a file, so kept and fresh ones give the same figures. It is replayed from there, if its world
+can do that. A script's episodes skip the file unless they are to be kept: writing it takes longer than playing them.
 """
 
 import json
@@ -27,8 +27,8 @@ from rollout.evaluation.saved_episodes import Place, SavedEpisode, Source, read_
 from rollout.evaluation.tallies import Tally
 from rollout.output import durable
 from rollout.output.display import progress, say
-from rollout.policies.base import Replay
-from rollout.transcript import transcribe
+from rollout.policies.base import Replay, ScriptedPolicy
+from rollout.transcript import episode_records, transcribe
 
 
 class Key(NamedTuple):
@@ -71,6 +71,7 @@ class Collection:
         self._parse = cache(world.parse_action)
         self.held: dict[Key, Held] = {}
         self.reused = 0
+        self._unsaved: Played | None = None
 
     def missing(self) -> list[Key]:
         return [key for key in self._wanted if key not in self.held]
@@ -104,8 +105,31 @@ class Collection:
         for place, episode in read_episodes(target):
             self.offer(place, episode)
 
+    def play_unsaved(self) -> None:
+        """For a script in a world that replays. Nothing is held, since `hold` can play any episode again."""
+        names, seeds = map(np.array, zip(*self._wanted, strict=True))
+        with progress(self.entrant.label, len(seeds), timed=False) as bar:
+            self._unsaved = play_each(self._world, self._script(), names, seeds, bar.update, lambda records: None)
+
+    def hold(self, keys: Sequence[Key], work: ExitStack) -> None:
+        """Makes sure that these episodes are held, until `work` closes."""
+        if self._unsaved is None:
+            return
+        target, names = _scratch(work) / "examples.jsonl", [key.difficulty for key in keys]
+        episodes = self._world.reset([key.seed for key in keys], names)
+        transcript = transcribe(episodes, self._script(), Scorer(self._world), lambda count: None)
+        with saving(target, self.entrant.source) as save:
+            save(episode_records(transcript, self._world, names))
+        for place, episode in read_episodes(target):
+            self.offer(place, episode)
+
+    def _script(self) -> ScriptedPolicy:
+        return ScriptedPolicy(self._world, self.entrant.name.lower())
+
     def played(self) -> Played:
         """What is held, in the order wanted. Replaying also exposes episodes that were played under other rules."""
+        if self._unsaved is not None:
+            return self._unsaved
         keys = [key for key in self._wanted if key in self.held]
         batches = [keys[at : at + BATCH_EPISODES] for at in range(0, len(keys), BATCH_EPISODES)]
         return Played.joined(list(map(self._replay if self._world.replays else self._as_saved, batches)))
@@ -128,6 +152,10 @@ class Collection:
         return played._replace(unreadable=np.array(unreadable), tallies=np.array(tallies, np.int64))
 
 
+def _scratch(work: ExitStack) -> Path:
+    return Path(work.enter_context(TemporaryDirectory(prefix="pyre-rl-compare-")))
+
+
 def _take_kept(folder: Path, collections: Sequence[Collection]) -> None:
     for path in sorted(folder.glob("*.jsonl")):
         before = sum(len(collection.held) for collection in collections)
@@ -148,7 +176,6 @@ def collect(
     arguments: Namespace, world: World, entrants: Sequence[Entrant], wanted: Sequence[Key], work: ExitStack
 ) -> list[Collection]:
     """Plays what `--keep` lacks. What is not to be kept lasts until `work` closes, and so does its journal."""
-    scratch = Path(work.enter_context(TemporaryDirectory(prefix="pyre-rl-compare-")))
     collections = [Collection(world, entrant, wanted) for entrant in entrants]
     kept = [collection for collection in collections if arguments.keep and collection.entrant.recognisable]
     if arguments.keep:
@@ -159,10 +186,12 @@ def collect(
             f"{collection.entrant.label}: {collection.reused} episodes kept, {len(collection.missing())} to play"
             f"{'' if collection in kept else note}."
         )
-    for index, collection in enumerate(collections):
-        if collection.missing() and collection in kept:
+    for collection in filter(Collection.missing, collections):
+        if collection in kept:
             with ExitStack() as until_saved:
                 collection.play_missing(arguments, arguments.keep, until_saved)
-        elif collection.missing():
-            collection.play_missing(arguments, scratch / str(index), work)
+        elif world.replays and collection.entrant.name.lower() in world.scripted_policies:
+            collection.play_unsaved()
+        else:
+            collection.play_missing(arguments, _scratch(work), work)
     return collections

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from pyre_sim.errors import UsageError, one_of, plain_text
+from pyre_sim.limits import check_limit
 from pyre_sim.world import Episodes, Rows
 from rollout.output.display import say
 from rollout.policies.endpoint_client import Body, EndpointClient
@@ -17,6 +18,7 @@ from rollout.prompts.text import Answer, Prompt, PromptWriter, read_free
 
 ENDPOINT_PROMPT = {"answers": "free", "style": "narrative", "max_tokens": 1024}
 """What suits a model that was not trained here."""
+MAX_CONCURRENCY = 1024
 OPTIONAL_FIELDS = ("temperature", "max_completion_tokens", "seed")
 _RESERVED_FIELDS = {
     "model": "use --model",
@@ -47,6 +49,7 @@ class Endpoint(NamedTuple):
         """With `fields` as plain JSON, and `omit` as the names that are sent."""
         if not 0 < self.timeout < inf or (self.retries or 0) < 0 or self.concurrency < 1:
             raise UsageError("--timeout must be above 0, --retries 0 or more, and --concurrency 1 or more")
+        check_limit(self.concurrency, MAX_CONCURRENCY, "requests at once")
         try:
             fields = json.loads(json.dumps({**(self.fields or {})}, allow_nan=False))
         except (TypeError, ValueError) as error:
