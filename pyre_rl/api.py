@@ -96,7 +96,7 @@ def load_policy(name: Location | PolicyFunction, world: str | WorldObject | None
     """A scripted policy's name, a run, a model or adapter (folder or Hub id), an endpoint, or a function of a `View`.
 
     `world` defaults to the run's, or else to Pyre. The options are `prompt` (settings to change), `temperature`,
-    `precision`, `sampler`, `vllm_server` and `endpoint`. Close the policy when done.
+    `precision`, `sampler`, `vllm_server`, `trust_remote_code` and `endpoint`. Close the policy when done.
     """
     claim(*SHARED_NAMES)
     from pyre_rl.choosing import policy_in, world_for

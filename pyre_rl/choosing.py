@@ -20,7 +20,7 @@ from rollout.prompts.settings import PromptSettings
 from rollout.prompts.text import PromptWriter
 from train.runs.folder import run_of, trained_environment
 
-OPTIONS = ("prompt", "temperature", "precision", "sampler", "vllm_server", "endpoint")
+OPTIONS = ("prompt", "temperature", "precision", "sampler", "vllm_server", "trust_remote_code", "endpoint")
 
 
 def world_for(world: str | WorldObject | None, policy: Any) -> World:

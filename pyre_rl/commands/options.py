@@ -28,6 +28,7 @@ POLICY_HELP = (
     "or an OpenAI-compatible endpoint (its URL, openai, or openai:MODEL)"
 )
 PROMPT_OPTIONS = ("style", "memory", "answers", "reasoning", "max_tokens", "system", "template", "history")
+MODEL_OPTIONS = ("temperature", "precision", "sampler", "vllm_server", "trust_remote_code")
 CONNECTION_OPTIONS = ("base_url", "model", "api_key", "concurrency", "retries", "timeout")
 
 
@@ -99,6 +100,7 @@ def add_model_options(parser: ArgumentParser) -> None:
     group.add_argument("--precision", default="auto", help=", ".join(PRECISIONS))
     group.add_argument("--sampler", default="auto", help=", ".join(SAMPLERS))
     group.add_argument("--vllm-server", metavar="URL", help="sample from a running vllm serve")
+    group.add_argument("--trust-remote-code", action="store_true", help="run the Python code that comes with a model")
     group, usual = parser.add_argument_group("for an endpoint"), Endpoint()
     group.add_argument("--base-url", metavar="URL", help="default: OPENAI_BASE_URL")
     group.add_argument("--model", help="default: OPENAI_MODEL, or the endpoint's only model")
@@ -176,8 +178,8 @@ def chosen_policy(arguments: Namespace, world: World) -> Policy:
     connection = {key: getattr(arguments, key) for key in CONNECTION_OPTIONS}
     endpoint = Endpoint(**connection, fields=_request_fields(arguments.request_set), omit=arguments.request_omit)
     endpoint.checked()
-    decoding = {key: getattr(arguments, key) for key in ("temperature", "precision", "sampler", "vllm_server")}
-    return load_policy(arguments.policy, world, prompt=_prompt_options(arguments), endpoint=endpoint, **decoding)
+    model = {key: getattr(arguments, key) for key in MODEL_OPTIONS}
+    return load_policy(arguments.policy, world, prompt=_prompt_options(arguments), endpoint=endpoint, **model)
 
 
 def chosen_text_policy(arguments: Namespace, world: World) -> TextPolicy:
