@@ -3,6 +3,7 @@
 import json
 import shutil
 from copy import deepcopy
+from itertools import product
 
 import peft
 import pytest
@@ -119,8 +120,10 @@ KINDS = {
 }
 
 
-@pytest.mark.parametrize("base", ["tiny_model", "tied_model"])
-@pytest.mark.parametrize("kind", KINDS)
+ON_TIED = ("modules", "on embeddings", "grown", "grown modules", "grown tokens")
+
+
+@pytest.mark.parametrize(("kind", "base"), [*product(KINDS, ["tiny_model"]), *product(ON_TIED, ["tied_model"])])
 def test_an_adapter_plays_and_exports_as_it_was_saved(kind, base, request, tmp_path):
     config, saving = KINDS[kind]
     model = save_adapter(request.getfixturevalue(base), tmp_path / "adapter", deepcopy(config), **saving)
@@ -283,6 +286,22 @@ def test_a_model_that_is_not_whole_is_refused(message, damage, tiny_model, tmp_p
     damage(shutil.copytree(tiny_model, tmp_path / "model"))
     with pytest.raises(UsageError, match=message):
         load(tmp_path / "model")
+
+
+ARCHITECTURES = {
+    "mistral": {"sliding_window": 4},
+    "lfm2": {"layer_types": ["conv", "full_attention"]},
+    "mamba": {"state_size": 4},
+    "recurrent_gemma": {"lru_width": 32, "attention_window_size": 4, "block_types": ["recurrent", "attention"]},
+}
+
+
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+def test_a_model_that_takes_no_trees_is_sampled_exactly(kind, tiny_model, tmp_path):
+    shape = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "initializer_range": 0.2}
+    shape |= {"num_attention_heads": 2, "num_key_value_heads": 2, "use_cache": False, **ARCHITECTURES[kind]}
+    config = AutoConfig.for_model(kind, vocab_size=AutoConfig.from_pretrained(tiny_model).vocab_size, **shape)
+    assert_samples_as(save_base(tiny_model, tmp_path, config), tmp_path)
 
 
 OWN_CODE = """

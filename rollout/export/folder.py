@@ -27,8 +27,7 @@ def write_export(saved: SavedModel, out: Path, dtype: str) -> None:
             raise UsageError(f"some merged weights are not finite in {dtype}: use --precision float32")
         # A base may come with sampling defaults that transformers loads, but refuses to save.
         generation, model.generation_config = model.generation_config, type(model.generation_config)()
-        if own := saved.own_generation_config():
-            vars(generation).update(own)
+        vars(generation).update(saved.own_generation_config())
         stops = saved.stop_ids(tokenizer)
         if set(stops) != set(end_ids(vars(generation))):
             generation.eos_token_id = list(stops)

@@ -28,7 +28,7 @@ class Inherited(NamedTuple):
     """What came with the adapter that a run started from, and that PEFT would leave out of the run's own."""
 
     base_weights: dict[str, Any]
-    generation_config: dict[str, Any] | None
+    generation_config: dict[str, Any]
 
     def write(self, folder: Path) -> None:
         from safetensors.torch import load_file, save_file

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 from transformers import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING, AutoModelForCausalLM, AutoModelForImageTextToText
-from transformers.utils import GENERATION_CONFIG_NAME, cached_file
+from transformers.utils import CONFIG_NAME, GENERATION_CONFIG_NAME, cached_file
 
 from pyre_sim.errors import UsageError
 from pyre_sim.user_files import validated
@@ -26,12 +26,12 @@ from rollout.sampling.cpu_layers import speed_up
 from rollout.sampling.models import (
     context_of,
     end_ids,
-    generation_config,
     has_native_bf16,
     load_config,
     load_model,
     load_tokenizer,
     naming_failures,
+    optional_json,
     stop_ids,
 )
 from rollout.sampling.quantisation import KEY, Quantisation
@@ -76,8 +76,8 @@ class SavedModel(NamedTuple):
             return adapter_tokenizer(self.adapter, self.base, **self.base_options)
         return load_tokenizer(self.base, **self.base_options)
 
-    def own_generation_config(self) -> dict[str, Any] | None:
-        return generation_config(str(self.adapter)) if self.adapter else None
+    def own_generation_config(self) -> dict[str, Any]:
+        return optional_json(str(self.adapter), GENERATION_CONFIG_NAME) if self.adapter else {}
 
     def stop_ids(self, tokenizer: Any) -> Tokens:
         return tuple(sorted({*stop_ids(self.base, tokenizer, self.revision), *end_ids(self.own_generation_config())}))
@@ -100,7 +100,7 @@ class SavedModel(NamedTuple):
         for key in keys:
             if key != usual_key(key) or not any(part in key for part in (".lora_A.", ".lora_B.", ".lora_embedding_")):
                 return f"vLLM cannot load the adapter's {key}"
-        if keys and not is_multimodal(keys) and "vision_config" in self.base_config().sub_configs:
+        if keys and not is_multimodal(keys) and "vision_config" in optional_json(self.base, CONFIG_NAME, self.revision):
             return "vLLM runs the multimodal model, and the adapter's weights are named for its text part alone"
         return None
 
@@ -133,7 +133,7 @@ def _check_holds_a_model(folder: Path) -> None:
     if any((folder / name).exists() for name in WEIGHT_FILES):
         raise UsageError(f"{folder} has an adapter's weights, but no {CONFIG_FILE}")
     inner = sorted(str(path.parent) for path in folder.glob(f"*/{CONFIG_FILE}"))
-    if inner and not (folder / "config.json").exists():
+    if inner and not (folder / CONFIG_NAME).exists():
         raise UsageError(f"{folder} has its adapters in subfolders, so name one: {', '.join(inner[:8])}")
 
 
@@ -186,7 +186,8 @@ def _refusal(obstacle: str) -> UsageError:
 def _served(saved: SavedModel, url: str) -> Sampler:
     if obstacle := _obstacle_to_vllm(saved, float32_on_gpu=False):
         raise _refusal(obstacle)
-    if saved.adapter:
+    # The base model may be on the server's machine alone.
+    if saved.adapter and optional_json(saved.base, CONFIG_NAME, saved.revision):
         _check_fit(saved)
     sampler = ServerSampler(url, saved.base, SERVER_PATIENCE)
     if saved.adapter:

@@ -37,7 +37,7 @@ class TreeWriter:
 
 
 class RowWriter:
-    """A prompt is run once, and each answer has a copy of its keys and values. It suits any model, and a GPU."""
+    """A prompt is run once, and each answer has a copy of its keys and values. It suits a GPU, and most models."""
 
     def __init__(self, model: Any, prompts: list[Tokens], count: int) -> None:
         width = max(map(len, prompts))
@@ -49,6 +49,11 @@ class RowWriter:
         """Each answer's row in the cache."""
         self.logits = self._run(ids.clamp(min=0)).repeat_interleave(count, dim=0)
 
+    @property
+    def can_advance(self) -> bool:
+        """A recurrent model keeps its state in a form of its own, and may let the padding into it."""
+        return self._cache is not None
+
     def _run(self, ids: torch.Tensor) -> torch.Tensor:
         output = self._model(
             input_ids=ids,
@@ -58,7 +63,7 @@ class RowWriter:
             use_cache=True,
             logits_to_keep=1,
         )
-        self._cache = output.past_key_values
+        self._cache = getattr(output, "past_key_values", None)
         return output.logits[:, -1]
 
     def advance(self, rows: list[int], tokens: list[int]) -> None:

@@ -9,12 +9,11 @@ from typing import Any
 import torch
 from safetensors import SafetensorError, safe_open
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
-from transformers.utils import GENERATION_CONFIG_NAME, cached_file, logging
+from transformers.utils import CONFIG_NAME, GENERATION_CONFIG_NAME, cached_file, logging
 
 from pyre_sim.errors import UsageError
 from rollout.sampling.quantisation import KEY, keep_weights_trainable, requested_quantisation
 
-_IF_PRESENT = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
 _NO_REMOTE_CODE: dict[str, Any] = {"trust_remote_code": False}
 """Left unsaid, transformers would ask on the terminal."""
 _STRETCHING = ("linear", "dynamic", "yarn")
@@ -120,17 +119,21 @@ def context_of(model_config: Any) -> int | None:
     return stated
 
 
-def generation_config(model: str, revision: str | None = None) -> dict[str, Any] | None:
-    """The content of the model's file. It need not have one."""
-    with naming_failures(model, GENERATION_CONFIG_NAME):
-        path = cached_file(model, GENERATION_CONFIG_NAME, revision=revision, **_IF_PRESENT)
-        return dict(json.loads(Path(path).read_text(encoding="utf-8-sig"))) if path else None
+def optional_json(model: str, name: str, revision: str | None = None) -> dict[str, Any]:
+    """The content of a file that the model need not have."""
+    try:
+        path = cached_file(model, name, revision=revision)
+    except OSError:
+        return {}
+    with naming_failures(model, name):
+        return dict(json.loads(Path(path).read_text(encoding="utf-8-sig"))) if path else {}
 
 
-def end_ids(config: Mapping[str, Any] | None) -> list[int]:
-    listed = (config or {}).get("eos_token_id")
+def end_ids(config: Mapping[str, Any]) -> list[int]:
+    listed = config.get("eos_token_id")
     return [token for token in (listed if isinstance(listed, list) else [listed]) if token is not None]
 
 
 def stop_ids(model: str, tokenizer: Any, revision: str | None) -> tuple[int, ...]:
-    return tuple(sorted({tokenizer.eos_token_id, *end_ids(generation_config(model, revision))} - {None}))
+    config = optional_json(model, GENERATION_CONFIG_NAME, revision) or optional_json(model, CONFIG_NAME, revision)
+    return tuple(sorted({tokenizer.eos_token_id, *end_ids(config)} - {None}))

@@ -122,10 +122,11 @@ class TransformersSampler(Sampler):
 
     def _writer(self, prompts: list[Tokens], count: int, share: bool, graph: PromptGraph | None) -> Writer:
         def next_logits(sequences: list[Tokens]) -> torch.Tensor:
-            return self._last_logits([Tree(sequences)], sequences, None)
+            return self._last_logits([Tree(sequences, share)], sequences, None)
 
-        if not share:
-            return RowWriter(self.model, prompts, count)
+        if not share and (writer := RowWriter(self.model, prompts, count)).can_advance:
+            return writer
+        # A tree that does not share runs each whole sequence again for every token.
         sequences = [prompt for prompt in prompts for _ in range(count)]
         if graph:
             graph.copy_into(self._cache)
