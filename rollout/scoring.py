@@ -113,7 +113,9 @@ class AnswerScorer:
 class GroupScorer(AnswerScorer):
     """Scores the answers to a decision by playing them on forks."""
 
-    def __init__(self, world: World, rewards: Rewards, fork: ForkSettings, scaling: Scaling) -> None:
+    def __init__(
+        self, world: World, rewards: Rewards, fork: ForkSettings, scaling: Scaling, trust_remote_code: bool = False
+    ) -> None:
         world.require("forking", "scoring a group of answers")
         check_limit(fork.futures, world.max_futures, "futures (fork.futures) in this world")
         if fork.continuation == "explorer":
@@ -126,6 +128,7 @@ class GroupScorer(AnswerScorer):
         super().__init__(rewards, scaling)
         self.fork = fork
         self._world = world
+        self._trust_remote_code = trust_remote_code
 
     @cached_property
     def teacher(self) -> Policy | None:
@@ -133,7 +136,9 @@ class GroupScorer(AnswerScorer):
         if not self.fork.teacher:
             return None
         with _naming_the_setting():
-            return load_policy(self.fork.continuation, self._world, sampler="transformers")
+            return load_policy(
+                self.fork.continuation, self._world, sampler="transformers", trust_remote_code=self._trust_remote_code
+            )
 
     def portable_fork(self) -> ForkSettings:
         """With the teacher named by its weights, which are the same on every machine, and not by its path."""
