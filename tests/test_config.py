@@ -11,7 +11,8 @@ from pyre_sim.errors import suggest
 from train.config.loading import load_config, shipped_configs
 from train.config.task import make_task
 from train.ppo.options import ppo_options
-from train.trl_bridge.options import _FIXED, _FIXED_IN_GRPO, _checked, lora_config, trainer_options
+from train.trl_bridge.option_table import TRAINER
+from train.trl_bridge.options import _checked, lora_config, trainer_options
 
 CLEAN = "seed: 3\nprompt:\n  style: narrative\ntrainer:\n  learning_rate: 0.0001\n"
 
@@ -135,7 +136,7 @@ def test_every_option_of_the_libraries_can_be_checked(kind):
 def test_every_number_of_the_libraries_has_a_bound_that_admits_its_default(kind):
     numbers = [field for field in fields(kind) if re.search(r"\b(int|float)\b", str(field.type))]
     assert len(numbers) > 5
-    for field in (field for field in numbers if field.name not in _FIXED | _FIXED_IN_GRPO):
+    for field in (field for field in numbers if field.name not in TRAINER["grpo"].fixed):
         for bad in (-7, [-7], float("inf")):
             with pytest.raises(UsageError, match=f"section.{field.name}"):
                 _checked("section", {field.name: bad}, kind)

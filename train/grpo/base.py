@@ -24,7 +24,9 @@ from train.grpo.overlap import NextBatch
 from train.runs.folder import RunFolder
 from train.runs.ranks import raise_on_all_ranks
 from train.runs.teachers import inherited_teacher
+from train.trl_bridge.invariants import GrpoChecks
 from train.trl_bridge.learner import TrlLearner
+from train.trl_bridge.option_table import NO_OP_STARTS
 from train.trl_bridge.samplers import choose_sampler
 
 LARGE_ENTROPY_BONUS = 0.1
@@ -151,6 +153,15 @@ class GroupLearner(TrlLearner):
             if any(gather_object([bool(batch.groups)])):
                 return batch
             get_batch = self._next_collection()
+
+    def _first_checks(self) -> GrpoChecks:
+        config = self.task.config
+        # With no KL penalty there is no reference, and `kl` is measured from the base model.
+        starts_as_base = not config.adapter and self._lora.init_lora_weights in NO_OP_STARTS
+        self.trainer.checks = GrpoChecks(
+            self.trainer, config.guard.sampler_gap, self.sampler.gap_cause, bool(self.args.beta) or starts_as_base
+        )
+        return self.trainer.checks
 
     def _gap_cause(self) -> str:
         stale = " With 'overlap' its weights are older too, so a lower learning rate narrows the gap."

@@ -1,15 +1,19 @@
 """Checking `trainer.*` for PPO, before any work."""
 
 import os
+from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from pyre_sim.errors import UsageError
+from pyre_sim.limits import check_limit
 from pyre_sim.user_files import Settings, validated
 from train.config.schema import Config
 
 Widths = list[Annotated[int, Field(ge=1, le=16_384, strict=True)]]
+MAX_STEPS_PER_UPDATE = 2**22
+MAX_HIDDEN_WEIGHTS = 2**28
 
 # What MaskablePPO takes but a run does not, and what to tell a user who gives it.
 _REFUSED = {
@@ -78,6 +82,12 @@ class _Section(Settings):
     trainer: Options
 
 
+def _hidden_weights(trunk: list[int], heads: Widths | SplitWidths) -> int:
+    pi, vf = (heads.pi, heads.vf) if isinstance(heads, SplitWidths) else (heads, heads)
+    stacks = trunk, trunk[-1:] + pi, trunk[-1:] + vf
+    return sum(inputs * outputs for widths in stacks for inputs, outputs in pairwise(widths))
+
+
 def ppo_options(config: Config) -> Options:
     if (ranks := int(os.environ.get("WORLD_SIZE", 1))) > 1:
         raise UsageError(f"PPO trains in one process, not {ranks}: run 'pyre-rl train' itself, and raise ppo.envs")
@@ -85,6 +95,13 @@ def ppo_options(config: Config) -> Options:
         raise UsageError(f"trainer.{key} cannot be set: {_REFUSED[key]}")
     options = validated(_Section, {"trainer": config.trainer}, "config").trainer
     steps = config.ppo.envs * options.n_steps
+    if steps > MAX_STEPS_PER_UPDATE:
+        raise UsageError(
+            f"an update of {steps:,} steps (ppo.envs x trainer.n_steps) does not fit in memory: "
+            f"the limit is {MAX_STEPS_PER_UPDATE:,}"
+        )
+    weights = _hidden_weights(config.ppo.trunk, options.policy_kwargs.net_arch)
+    check_limit(weights, MAX_HIDDEN_WEIGHTS, "weights between hidden layers (ppo.trunk, trainer.policy_kwargs)")
     if steps % options.batch_size:
         sizes = [size for size in range(2, min(steps, 4 * options.batch_size) + 1) if steps % size == 0]
         nearest = min(sizes, key=lambda size: abs(size - options.batch_size), default=steps)

@@ -1,5 +1,6 @@
 """Checks across a config's fields, the model's config and this machine."""
 
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from pyre_sim.errors import UsageError
@@ -24,21 +25,48 @@ def plan_of(learner: Learner, gpu_elsewhere: bool = False) -> "Plan | None":
     return Plan(learner, gpu_elsewhere)
 
 
-def check_plan(plan: "Plan") -> None:
+def _check_options(plan: "Plan", resuming: bool) -> list[str]:
+    """Returns warnings. A stored run cannot change its options, so it goes on as it was started."""
+    from train.preflight.model_options import (
+        check_loading,
+        loading_warnings,
+        unmatched_lora_options,
+        unsupported_loading,
+    )
+    from train.trl_bridge.unsupported import unread_adam_options, unread_optim_args, unsupported_options
+
+    options, warnings = plan.learner.options, []
+    for problem in chain(
+        unsupported_options(plan.config, options),
+        unread_optim_args(plan.args, options),
+        unsupported_loading(plan),
+        unmatched_lora_options(plan),
+    ):
+        if not resuming:
+            raise UsageError(problem)
+        warnings.append(f"the run goes on as it was started, but {problem}")
+    check_loading(plan)
+    if options.get("use_liger_kernel"):
+        require_package("liger-kernel", "trainer.use_liger_kernel")
+    return [*warnings, *unread_adam_options(plan.args, options), *loading_warnings(plan)]
+
+
+def check_plan(plan: "Plan", resuming: bool = False) -> None:
     from train.preflight.lengths import length_errors, length_warnings
     from train.preflight.memory import memory_warnings
 
+    warnings = _check_options(plan, resuming)
     if plan.quantisation.get("quant_method") == "bitsandbytes":
         require_package("bitsandbytes", f"the quantised model {plan.config.model}")
     if errors := length_errors(plan):
         raise UsageError(errors[0])
     if plan.learner.rank == 0:
-        for warning in (*length_warnings(plan), *memory_warnings(plan)):
+        for warning in (*warnings, *length_warnings(plan), *memory_warnings(plan)):
             say(f"warning: {warning}")
 
 
-def check_run(learner: Learner) -> None:
+def check_run(learner: Learner, resuming: bool = False) -> None:
     """Raises a `UsageError` for a run that cannot work."""
     if plan := plan_of(learner):
         with raise_on_all_ranks():
-            check_plan(plan)
+            check_plan(plan, resuming)

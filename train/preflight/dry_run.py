@@ -73,7 +73,7 @@ def check_and_preview(task: Task, folder: RunFolder, *, resume: bool, overwrite:
         if plan:
             from train.preflight.preview import print_preview
 
-            check_plan(plan)
+            check_plan(plan, resume and folder.holds_a_run())
             if main:
                 print_preview(plan)
         else:

@@ -13,6 +13,7 @@ from pyre_sim.errors import UsageError
 from rollout.sampling.models import layer_count, naming_failures
 from rollout.sampling.prefix_cache import head_size
 from train.preflight.plan import Plan
+from train.trl_bridge.learner import BAD_SETTINGS
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,15 @@ class ModelSizes:
     vocabulary: int
 
 
+def blank_base(plan: Plan) -> Any:
+    with torch.device("meta"), naming_failures(plan.config.model):
+        trusted = plan.args.trust_remote_code
+        return AutoModelForCausalLM.from_config(deepcopy(plan.model_config), trust_remote_code=trusted)
+
+
 def _adapted_model(plan: Plan) -> Any:
-    config = plan.config
+    config, model = plan.config, blank_base(plan)
     with torch.device("meta"):
-        with naming_failures(config.model):
-            trusted = plan.args.trust_remote_code
-            model = AutoModelForCausalLM.from_config(deepcopy(plan.model_config), trust_remote_code=trusted)
         lora = plan.lora(layer_count(model))
         # The other starts read the weights, and give the same shapes.
         lora.init_lora_weights = True
@@ -55,7 +59,7 @@ def _adapted_model(plan: Plan) -> Any:
         lora.base_model_name_or_path = None
         try:
             return get_peft_model(model, lora)
-        except ValueError as error:
+        except BAD_SETTINGS as error:
             raise UsageError(f"cannot train {config.model} with these lora settings: {error}") from error
 
 

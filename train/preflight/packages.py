@@ -38,8 +38,6 @@ def _needs(options: Mapping[str, Any]) -> Iterator[tuple[str, ...]]:
         yield "torchao", f"'trainer.optim: {optimizer}'"
     elif any(word in optimizer for word in _BITSANDBYTES_OPTIMIZERS):
         yield "bitsandbytes", f"'trainer.optim: {optimizer}'"
-    if options.get("use_liger_kernel"):
-        yield "liger-kernel", "trainer.use_liger_kernel"
 
 
 def check_packages(options: Mapping[str, Any]) -> None:

@@ -5,18 +5,21 @@ from functools import cached_property
 from typing import Any
 
 import torch
+from huggingface_hub.errors import StrictDataclassError
 from peft import LoraConfig
 from transformers import AutoConfig
 
+from pyre_sim.errors import UsageError
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.models import context_of, load_tokenizer, naming_failures
 from train.preflight.prompts import Sample, sample_prompts
 from train.trl_bridge.launcher import uses_fsdp
 from train.trl_bridge.learner import TrlLearner
+from train.trl_bridge.loader_options import SECTION
 from train.trl_bridge.options import engine_length, lora_config
 from train.trl_bridge.samplers import SamplerChoice, choose_sampler
 
-_ABOUT_WEIGHTS = ("dtype", "torch_dtype", "quantization_config", "attn_implementation")
+_ABOUT_WEIGHTS = ("dtype", "quantization_config", "attn_implementation")
 
 
 @dataclass
@@ -39,10 +42,13 @@ class Plan:
     def model_config(self) -> Any:
         # As when the model loads, an option with the name of one of the config's fields replaces it.
         options = {key: value for key, value in self.loading.items() if key not in _ABOUT_WEIGHTS}
-        with naming_failures(self.config.model):
-            return AutoConfig.from_pretrained(
-                self.config.model, **{"trust_remote_code": self.args.trust_remote_code, **options}
-            )
+        try:
+            with naming_failures(self.config.model):
+                return AutoConfig.from_pretrained(
+                    self.config.model, **{"trust_remote_code": self.args.trust_remote_code, **options}
+                )
+        except StrictDataclassError as error:
+            raise UsageError(f"{SECTION} does not suit {self.config.model}: {' '.join(str(error).split())}") from error
 
     @cached_property
     def writer(self) -> PromptEncoder:

@@ -4,6 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+MAX_ROWS_PER_PROCESS = 2**18
+MAX_PLACEHOLDERS = 2**24
+"""For each pass of an update, TRL holds a placeholder for every answer that is sampled at once."""
+MAX_GROUP_SIZE = 4096
+MAX_LAYERS = 1024
+
 
 def _whole(**limits: Any) -> Any:
     return Annotated[int, Field(**limits)]
@@ -15,6 +21,7 @@ def _number(**limits: Any) -> Any:
 
 
 _COUNT = Annotated[int, Field(ge=1)]
+_RANK = Annotated[int, Field(ge=1, le=4096)]
 _INDEX = Annotated[int, Field(ge=0)]
 _INDICES = list[_INDEX]
 _POSITIVE = Annotated[int | float, Field(gt=0)]
@@ -24,15 +31,18 @@ _AS_LONG_AS_FITS = Literal[-1]
 _OPTIONS_BY_BOUND: list[tuple[Any, str]] = [
     (
         _COUNT,
-        "max_steps per_device_train_batch_size per_device_eval_batch_size gradient_accumulation_steps num_iterations "
-        "save_steps save_total_limit ref_model_sync_steps ddp_timeout r qalora_group_size",
+        "max_steps per_device_eval_batch_size num_iterations save_steps save_total_limit ref_model_sync_steps "
+        "ddp_timeout qalora_group_size",
     ),
+    (_whole(ge=1, le=65_536), "per_device_train_batch_size gradient_accumulation_steps"),
+    (_RANK, "r"),
     (
         _COUNT | None,
         "steps_per_generation generation_batch_size num_generations_eval max_completion_length max_length "
-        "torch_empty_cache_steps eval_accumulation_steps dataloader_prefetch_factor dataset_num_proc ddp_bucket_cap_mb",
+        "torch_empty_cache_steps eval_accumulation_steps ddp_bucket_cap_mb",
     ),
-    (_INDEX, "dataloader_num_workers"),
+    (_whole(ge=0, le=256), "dataloader_num_workers"),
+    (_whole(ge=1, le=256) | None, "dataloader_prefetch_factor dataset_num_proc"),
     (_INDEX | None, "max_tool_calling_iterations num_completions_to_print"),
     (
         _POSITIVE,
@@ -55,15 +65,15 @@ _OPTIONS_BY_BOUND: list[tuple[Any, str]] = [
     (_number(gt=0, lt=1), "vllm_gpu_memory_utilization"),
     (_whole(ge=1, le=65_535), "vllm_server_port vllm_group_port"),
     (_whole(ge=0, lt=2**32) | None, "seed data_seed"),
-    (_whole(ge=2), "num_generations"),
+    (_whole(ge=2, le=MAX_GROUP_SIZE), "num_generations"),
     (_whole(ge=-1), "local_rank"),
     (_AS_LONG_AS_FITS | _COUNT | None, "vllm_max_model_length"),
-    (Literal["auto", "none"] | _COUNT | None, "pad_to_multiple_of"),
+    (Literal["auto", "none"] | _whole(ge=1, le=4096) | None, "pad_to_multiple_of"),
     (_INDICES | _INDEX | None, "layers_to_transform"),
     (_INDICES | None, "alora_invocation_tokens"),
     (dict[str, _INDICES] | _INDICES | None, "trainable_token_indices"),
     (list[tuple[_INDEX, _COUNT]] | None, "layer_replication"),
-    (dict[str, _COUNT] | None, "rank_pattern"),
+    (dict[str, _RANK] | None, "rank_pattern"),
     (dict[str, _POSITIVE] | None, "alpha_pattern"),
 ]
 BOUNDS = {option: bound for bound, options in _OPTIONS_BY_BOUND for option in options.split()}

@@ -18,6 +18,7 @@ from rollout.sampling.prompt_graph import PromptGraph
 from rollout.sampling.tree_pass import can_share, tree_logits
 from rollout.scoring import weighted_mean
 from train.trl_bridge.fsdp import ShardedTrainer, reshard
+from train.trl_bridge.invariants import GrpoChecks
 
 LOWEST_LOGPROB = -30.0
 """No sampler draws a token this unlikely, and the floor keeps every ratio, and its square, finite."""
@@ -62,6 +63,7 @@ class SharedPromptTrainer(ShardedTrainer, GRPOTrainer):
         self.rollout_func = lambda *_: self._columns(next_batch())
         self.prompt_graph: PromptGraph | None = None
         """The sampler's pass over the batch's prompts, which the next pass with a gradient uses up."""
+        self.checks: GrpoChecks | None = None
 
     @property
     def can_reuse_sampling(self) -> bool:
@@ -132,6 +134,8 @@ class SharedPromptTrainer(ShardedTrainer, GRPOTrainer):
             self._metrics["train"][spread_name][-1] = spread
 
     def _compute_loss(self, model: Any, inputs: dict[str, Any]) -> torch.Tensor:
+        if self.checks:
+            self.checks.check_rows(inputs, self._plain_logps)
         # TRL logs the KL only when it is in the loss. It costs a forward pass, so otherwise it is sampled.
         base_logps = None
         if self.beta == 0 and self.state.global_step % UPDATES_BETWEEN_KL == 0:
@@ -207,6 +211,8 @@ class SharedPromptTrainer(ShardedTrainer, GRPOTrainer):
             labels = graph.labels if graph else allowed[allowed >= 0].unique()
         answered = real[:, -answer_width:]
         logits, node = self._logits_before_answers(model, ids.masked_fill(~real, -1), answer_width, labels, graph)
+        if self.checks:
+            self.checks.watch_logits(logits)
         tokens = ids[:, -answer_width:][answered]
         if labels is None or allowed is None:
             # Recomputed in the backward pass, so the float32 copies of a wide vocabulary are never all held.

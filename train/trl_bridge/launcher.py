@@ -33,6 +33,8 @@ def check_launcher(options: Mapping[str, Any]) -> None:
             raise UsageError(f"{name} parallelism (parallelism_config_{key}_size) is not supported. {USE_SHIPPED}")
     if os.environ.get("ACCELERATE_MIXED_PRECISION") == "fp8":
         raise UsageError("the launcher's 'mixed_precision: fp8' is not supported: use bf16")
+    if options.get("ddp_backend") and "WORLD_SIZE" not in os.environ:
+        raise UsageError("trainer.ddp_backend needs a launcher: start the run with 'accelerate launch'")
     processes, gpus = int(os.environ.get("LOCAL_WORLD_SIZE", 1)), torch.cuda.device_count()
     if 0 < gpus < processes and not options.get("use_cpu") and options.get("ddp_backend") != "gloo":
         raise UsageError(f"{processes} processes were launched on a machine with {gpus} GPUs: lower --num_processes")

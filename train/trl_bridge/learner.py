@@ -1,5 +1,6 @@
 """What GRPO and SFT share: a language model with a LoRA adapter, under one of TRL's trainers."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -31,6 +32,7 @@ from train.runs.ranks import raise_on_all_ranks
 from train.runs.tracking import reporter_names
 from train.trl_bridge.arguments import training_arguments
 from train.trl_bridge.colocated import ColocatedSampler, colocating
+from train.trl_bridge.invariants import GradientCheck
 from train.trl_bridge.launcher import check_launcher, uses_fsdp, with_launchers_precision
 from train.trl_bridge.muon import use_muon
 from train.trl_bridge.options import engine_length, lora_config, trainer_options
@@ -42,6 +44,9 @@ from train.trl_bridge.samplers import (
     server_address,
 )
 from train.trl_bridge.saving import write_adapter, write_trainer_files
+
+BAD_SETTINGS = (ValueError, TypeError, LookupError, AttributeError, ImportError, NotImplementedError, re.error)
+"""What TRL and PEFT raise for options that do not suit the model."""
 
 
 class NothingLeft(Exception):
@@ -123,6 +128,9 @@ class TrlLearner(Learner):
     def _gap_cause(self) -> str:
         return self.sampler.gap_cause
 
+    def _first_checks(self) -> GradientCheck:
+        return GradientCheck()
+
     def _own_state(self) -> dict[str, Any]:
         return {}
 
@@ -184,7 +192,7 @@ class TrlLearner(Learner):
             try:
                 lora = None if start else lora_config(config, layer_count(model))
                 trainer = self._make_trainer(model, args=self.args, processing_class=writer.tokenizer, peft_config=lora)
-            except ValueError as error:
+            except BAD_SETTINGS as error:
                 raise UsageError(
                     f"cannot train {config.model} with these trainer and lora settings: {error}"
                 ) from error
@@ -218,9 +226,13 @@ class TrlLearner(Learner):
         return True
 
     def train(self, on_start: Callable[[], None], on_update: Callable[[Metrics], None]) -> None:
+        checks = self._first_checks()
+
         def check_and_pass_on(logs: Metrics) -> None:
             self._finish_update()
             row = {"step": self.step, **logs, **self._figures()}
+            if self.step == 1:
+                row |= {f"invariants/{name}": value for name, value in checks.measured.items()}
             if self.args.device.type == "cuda":
                 row["memory/peak_gib"] = torch.cuda.max_memory_allocated() / 2**30
             if self.trainer.accelerator.optimizer_step_was_skipped:
@@ -234,6 +246,7 @@ class TrlLearner(Learner):
 
         if self.rank == 0 and self.options.get("log_completions"):
             Path(self.args.output_dir, "completions").mkdir(exist_ok=True)
+        self.trainer.add_callback(checks)
         self.trainer.add_callback(RunCallback(on_start, check_and_pass_on, lambda: self.finished))
         with suppress(NothingLeft):
             self.trainer.train(resume_from_checkpoint=self._checkpoint)

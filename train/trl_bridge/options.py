@@ -4,20 +4,25 @@ import os
 from collections.abc import Mapping
 from dataclasses import fields
 from types import GenericAlias
-from typing import Any, get_type_hints
+from typing import Any, Literal, get_type_hints
 
 from peft import LoraConfig
-from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic import ConfigDict, PositiveInt, TypeAdapter, ValidationError, with_config
 from transformers.trainer_utils import SchedulerType
 from transformers.training_args import OptimizerNames
 from trl import GRPOConfig, SFTConfig
+from typing_extensions import TypedDict
 
 from pyre_sim.errors import UsageError, one_of, suggest
+from pyre_sim.limits import check_limit
 from train.config.schema import Config
-from train.trl_bridge.bounds import BOUNDS
+from train.trl_bridge.bounds import BOUNDS, MAX_PLACEHOLDERS, MAX_ROWS_PER_PROCESS
+from train.trl_bridge.loader_options import checked_loading
+from train.trl_bridge.option_table import LORA, TRAINER, UNSUPPORTED_VALUES, Table
 
 TRL_CONFIGS = {"grpo": GRPOConfig, "sft": SFTConfig}
 
+_LOG_LEVELS = ("passive", "detail", "debug", "info", "warning", "error", "critical")
 # The libraries type these as plain strings and numbers, and would find a bad one only in the first update.
 _NAMED_VALUES = {
     "loss_type": ("dapo", "grpo", "bnpo", "dr_grpo", "cispo", "sapo", "luspo", "vespo"),
@@ -29,43 +34,40 @@ _NAMED_VALUES = {
     "save_strategy": ("steps", "no"),
     "lr_scheduler_type": tuple(kind.value for kind in SchedulerType),
     "optim": (*(kind.value for kind in OptimizerNames), "muon"),
+    "vllm_model_impl": ("vllm", "transformers", "auto"),
+    "log_level": _LOG_LEVELS,
+    "log_level_replica": _LOG_LEVELS,
+    "truncation_mode": ("keep_start", "keep_end"),
+    "packing_strategy": ("bfd", "bfd_split", "bfd-requeue", "wrapped"),
+    "dataloader_multiprocessing_context": ("fork", "spawn", "forkserver"),
+    "train_sampling_strategy": ("random", "sequential", "group_by_length"),
 }
-_NARROWER_TYPES = BOUNDS | {"model_init_kwargs": dict[str, Any] | None}
+_SFT_LOSSES = ("nll", "dft", "chunked_nll")
+
+
+@with_config(extra="forbid")
+class _Checkpointing(TypedDict, total=False):
+    """Torch would find a wrong one only in the first update."""
+
+    use_reentrant: bool
+    preserve_rng_state: bool
+    early_stop: bool
+    debug: bool
+    determinism_check: Literal["default", "none"]
+    every_n_layers: PositiveInt
+    offload: bool
+    selective: bool
+
+
+_NARROWER_TYPES = BOUNDS | {
+    "model_init_kwargs": dict[str, Any] | None,
+    "gradient_checkpointing_kwargs": _Checkpointing | None,
+}
 
 _CHOOSING_LAYERS = ("layers_to_transform", "exclude_modules", "layer_replication")
 """PEFT's own ways, which take the place of `lora.top_layers`."""
 
 _ANY_TYPE = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
-
-# An option, the one value that it may have, and what to tell a user who gives another.
-_FIXED: dict[str, tuple[Any, str]] = {
-    "output_dir": (None, "use --out"),
-    "resume_from_checkpoint": (None, "use --resume"),
-    "logging_steps": (1, "every update gets its row in metrics.jsonl"),
-    "logging_strategy": ("steps", "every update gets its row in metrics.jsonl"),
-    "eval_strategy": ("no", "use evaluation.validate_every"),
-    "eval_steps": (None, "use evaluation.validate_every"),
-    "eval_on_start": (False, "use evaluation.episodes"),
-    "load_best_model_at_end": (False, "the best adapter is kept in best_adapter/"),
-    "save_only_model": (False, "a checkpoint must be enough to resume from"),
-}
-_BIASED = "it would make the sampler's probabilities differ from the trainer's; temperature is supported"
-_FIXED_IN_GRPO: dict[str, tuple[Any, str]] = {
-    "top_p": (1.0, _BIASED),
-    "top_k": (0, _BIASED),
-    "min_p": (None, _BIASED),
-    "repetition_penalty": (1.0, _BIASED),
-    "generation_kwargs": (None, _BIASED),
-    "vllm_structured_outputs_regex": (None, "prompt.answers decides the form of an answer"),
-    "chat_template_kwargs": (None, "prompt.reasoning decides the thinking mode"),
-    "use_transformers_continuous_batching": (False, "the samplers are transformers and vLLM"),
-    "vllm_tensor_parallel_size": (1, "start a vLLM server with tensor parallelism and set vllm_mode to server"),
-    "reward_weights": (None, "use reward.weights"),
-    "num_train_epochs": (3.0, "episodes never run out; use trainer.max_steps"),
-    "ignore_data_skip": (True, "the live episodes are restored from the checkpoint"),
-    "router_aux_loss_coef": (0.0, "the router's loss is not computed over shared prompts"),
-    "log_completions_hub_repo": (None, "use 'pyre-rl push'"),
-}
 
 
 def _checked(section: str, options: Mapping[str, Any], kind: Any) -> dict[str, Any]:
@@ -75,9 +77,13 @@ def _checked(section: str, options: Mapping[str, Any], kind: Any) -> dict[str, A
     for key, value in options.items():
         if key not in types:
             raise UsageError(f"unknown key {section}.{key}. {suggest(key, types)}")
-        if key in _NAMED_VALUES and (key, kind) != ("loss_type", SFTConfig):
+        for start, reason in UNSUPPORTED_VALUES.get(key, {}).items():
+            if str(value).strip().lower().startswith(start):
+                raise UsageError(f"{section}.{key} cannot be {value!r}: {reason}")
+        if key in _NAMED_VALUES and not (value is None and getattr(kind, key) is None):
             spelling = {"True": "group", "False": "none"}.get(str(value), value) if key == "scale_rewards" else value
-            checked[key] = one_of(spelling, _NAMED_VALUES[key], f"{section}.{key}")
+            names = _SFT_LOSSES if (key, kind) == ("loss_type", SFTConfig) else _NAMED_VALUES[key]
+            checked[key] = one_of(spelling, names, f"{section}.{key}")
             continue
         if isinstance(value, bool) and (key in BOUNDS or types[key] in (int, float)):
             raise UsageError(f"{section}.{key} must be a number, not {value}")
@@ -91,6 +97,28 @@ def _checked(section: str, options: Mapping[str, Any], kind: Any) -> dict[str, A
             complaint = (passed or error.errors())[-1]["msg"].lower()
             raise UsageError(f"{section}.{key}: {complaint}, not {value!r}") from None
     return checked
+
+
+def _with_fixed(section: str, options: dict[str, Any], table: Table) -> dict[str, Any]:
+    for key, (value, reason) in table.fixed.items():
+        if options.get(key, value) != value:
+            raise UsageError(f"{section}.{key} cannot be {options[key]!r}: {reason}")
+    return options | {key: value for key, (value, _) in table.fixed.items()}
+
+
+def _check_limits(options: Mapping[str, Any], algorithm: str) -> None:
+    rows, passes = options["per_device_train_batch_size"], options.get("gradient_accumulation_steps", 1)
+    ranks = int(os.environ.get("WORLD_SIZE", 1))
+    per_update = "rows per process (trainer.per_device_train_batch_size x trainer.gradient_accumulation_steps)"
+    check_limit(rows * passes, MAX_ROWS_PER_PROCESS, per_update)
+    if algorithm != "grpo":
+        return
+    total, slices = options.get("generation_batch_size"), options.get("steps_per_generation") or passes
+    sampled = total // ranks if total else rows * slices
+    at_once = "answers sampled at once per process (trainer.generation_batch_size, or trainer.steps_per_generation)"
+    check_limit(sampled, MAX_ROWS_PER_PROCESS, at_once)
+    placeholders = f"rows of TRL's own (trainer.gradient_accumulation_steps x the {sampled:,} answers sampled at once)"
+    check_limit(sampled * passes, MAX_PLACEHOLDERS, placeholders)
 
 
 def _check_sizes(options: Mapping[str, Any]) -> None:
@@ -123,6 +151,8 @@ def _check_across_fields(options: Mapping[str, Any], config: Config) -> None:
             f"prompt.max_tokens ({budget}) leaves no room for a prompt in trainer.vllm_max_model_length ({length}): "
             "lower the first, or raise the second"
         )
+    if "selective" in (options.get("gradient_checkpointing_kwargs") or {}):
+        raise UsageError("trainer.gradient_checkpointing_kwargs.selective is only for SFT")
     low, high = (options.get(key, getattr(GRPOConfig, key)) for key in ("entropy_coef_min", "entropy_coef_max"))
     if low > high:
         raise UsageError(f"trainer.entropy_coef_min ({low}) is above trainer.entropy_coef_max ({high})")
@@ -130,22 +160,33 @@ def _check_across_fields(options: Mapping[str, Any], config: Config) -> None:
 
 def trainer_options(config: Config) -> dict[str, Any]:
     options = _checked("trainer", config.trainer, TRL_CONFIGS[config.algorithm])
-    fixed = _FIXED | _FIXED_IN_GRPO if config.algorithm == "grpo" else _FIXED
-    for key, (value, reason) in fixed.items():
-        if options.get(key, value) != value:
-            raise UsageError(f"trainer.{key} cannot be {options[key]!r}: {reason}")
+    options = _with_fixed("trainer", options, TRAINER[config.algorithm])
+    if options.get("model_init_kwargs"):
+        options["model_init_kwargs"] = checked_loading(options["model_init_kwargs"])
+    _check_limits(options, config.algorithm)
+    if "trust_remote_code" in (loading := options.get("model_init_kwargs") or {}):
+        # The tokenizer and the model's config must be trusted as far as its weights.
+        options["trust_remote_code"] = loading["trust_remote_code"]
+    for key in ("dataloader_persistent_workers", "dataloader_multiprocessing_context"):
+        if options.get(key) and not options.get("dataloader_num_workers"):
+            raise UsageError(f"trainer.{key} needs trainer.dataloader_num_workers")
     if options.get("mask_truncated_completions") and config.prompt.answers == "choice":
         raise UsageError("trainer.mask_truncated_completions would mask every choice, since none has an end token")
     if config.algorithm == "grpo":
         _check_sizes(options)
         _check_across_fields(options, config)
-    return options | {key: value for key, (value, _) in fixed.items()}
+    return options
+
+
+def lora_options(config: Config) -> dict[str, Any]:
+    """Those that are PEFT's own, checked."""
+    given = {key: value for key, value in config.lora.items() if key != "top_layers"}
+    return _with_fixed("lora", _checked("lora", given, LoraConfig), LORA)
 
 
 def lora_config(config: Config, layers: int = 0) -> LoraConfig:
     """`layers` is the model's number of them, once that is known."""
-    options = dict(config.lora)
-    top = options.pop("top_layers", None)
+    options, top = lora_options(config), config.lora.get("top_layers")
     if top is not None and (type(top) is not int or top < 1):
         raise UsageError(f"lora.top_layers must be a whole number above 0, or null, not {top!r}")
     if top and top < layers and not any(options.get(key) is not None for key in _CHOOSING_LAYERS):
@@ -153,6 +194,6 @@ def lora_config(config: Config, layers: int = 0) -> LoraConfig:
         options["exclude_modules"] = rf"(?:(?!\d+\.)[^.]+\.)+(?:{'|'.join(map(str, range(layers - top)))})\..*"
     revision = (config.trainer.get("model_init_kwargs") or {}).get("revision")
     try:
-        return LoraConfig(**{"revision": revision, **_checked("lora", options, LoraConfig)})
+        return LoraConfig(**options | {"revision": options.get("revision") or revision})
     except (ValueError, TypeError) as error:
-        raise error if isinstance(error, UsageError) else UsageError(f"lora: {error}") from None
+        raise UsageError(f"lora: {error}") from None

@@ -127,8 +127,8 @@ class OwnModelSampler(TrainingSampler):
     """Samples from the very model that is being trained."""
 
     gap_cause = (
-        "The update's pass is probably noisy: check trainer.disable_dropout and trainer.neftune_noise_alpha, or try "
-        "trainer.bf16=false if the model is sensitive to rounding."
+        "The model probably computes differently with a cache, or in training: try trainer.bf16=false, "
+        "trainer.disable_dropout=true or trainer.model_init_kwargs.attn_implementation=eager."
     )
 
     def __init__(self, trainer: Any) -> None:

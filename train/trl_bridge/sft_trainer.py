@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from trl import SFTTrainer
 
+from pyre_sim.errors import UsageError
 from rollout.sampling.prefix_tree import Tree
 from rollout.sampling.tree_pass import can_share, tree_logits
 
@@ -16,6 +17,14 @@ class ImitationTrainer(SFTTrainer):
 
     For its plain loss, this runs shared starts once and the output layer only before an answer's tokens.
     """
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        args, rows = self.args, len(self.train_dataset)
+        if not rows:
+            raise UsageError(f"trainer.max_length ({args.max_length}) cuts every row's answer off")
+        if args.dataloader_drop_last and rows < args.per_device_train_batch_size * args.world_size:
+            raise UsageError(f"trainer.dataloader_drop_last drops all {rows} rows, which are less than a batch")
 
     def compute_loss(
         self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, num_items_in_batch: Any = None
