@@ -61,7 +61,7 @@ class GroupLearner(TrlLearner):
         free = config.prompt.answers == "free"
         if free and self.options["entropy_coef"] > LARGE_ENTROPY_BONUS:
             warn("so large a trainer.entropy_coef pays a free answer for unreadable text: see the config free-cpu")
-        self.sampler_choice = choose_sampler(self.options, self._lora, config.model)
+        self.sampler_choice = choose_sampler(self.options, self._lora, config.model, start=self.start)
         if config.overlap:
             self._check_overlap()
         return {

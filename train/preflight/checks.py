@@ -29,7 +29,6 @@ def _check_options(plan: "Plan", resuming: bool) -> list[str]:
     """Returns warnings. A stored run cannot change its options, so it goes on as it was started."""
     from train.preflight.model_options import (
         check_loading,
-        loading_warnings,
         unmatched_lora_options,
         unsupported_loading,
     )
@@ -48,7 +47,7 @@ def _check_options(plan: "Plan", resuming: bool) -> list[str]:
     check_loading(plan)
     if options.get("use_liger_kernel"):
         require_package("liger-kernel", "trainer.use_liger_kernel")
-    return [*warnings, *unread_adam_options(plan.args, options), *loading_warnings(plan)]
+    return [*warnings, *unread_adam_options(plan.args, options)]
 
 
 def check_plan(plan: "Plan", resuming: bool = False) -> None:
@@ -68,5 +67,9 @@ def check_plan(plan: "Plan", resuming: bool = False) -> None:
 def check_run(learner: Learner, resuming: bool = False) -> None:
     """Raises a `UsageError` for a run that cannot work."""
     if plan := plan_of(learner):
+        from train.preflight.model_options import loading_warnings
+
         with raise_on_all_ranks():
             check_plan(plan, resuming)
+        for warning in loading_warnings(plan) if learner.rank == 0 else ():
+            say(f"warning: {warning}")

@@ -12,7 +12,6 @@ from rollout.sampling.models import layer_count
 from train.preflight.model_sizes import blank_base
 from train.preflight.plan import Plan
 from train.trl_bridge.bounds import MAX_LAYERS
-from train.trl_bridge.learner import BAD_SETTINGS
 from train.trl_bridge.loader_options import HONOURED, SECTION, UNSUPPORTED, config_overrides
 from train.trl_bridge.options import lora_options
 
@@ -58,8 +57,8 @@ def check_loading(plan: Plan) -> None:
     if overrides:
         try:
             blank_base(plan)
-        except (*BAD_SETTINGS, ArithmeticError, RuntimeError) as error:
-            raise UsageError(f"cannot build the model with {SECTION} {overrides}: {error!r}") from error
+        except UsageError as error:
+            raise UsageError(f"with {SECTION} {overrides}: {error}") from error
 
 
 def loading_warnings(plan: Plan) -> Iterator[str]:

@@ -46,7 +46,8 @@ class ModelSizes:
 def blank_base(plan: Plan) -> Any:
     with torch.device("meta"), naming_failures(plan.config.model):
         trusted = plan.args.trust_remote_code
-        return AutoModelForCausalLM.from_config(deepcopy(plan.model_config), trust_remote_code=trusted)
+        kind = start.auto_class() if (start := plan.learner.start) else AutoModelForCausalLM
+        return kind.from_config(deepcopy(plan.model_config), trust_remote_code=trusted)
 
 
 def _adapted_model(plan: Plan) -> Any:

@@ -1,21 +1,18 @@
 """What a language model's run will be, worked out from the model's config and tokenizer alone."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import torch
-from huggingface_hub.errors import StrictDataclassError
 from peft import LoraConfig
-from transformers import AutoConfig
 
-from pyre_sim.errors import UsageError
 from rollout.prompts.tokens import PromptEncoder
-from rollout.sampling.models import context_of, load_tokenizer, naming_failures
+from rollout.sampling.models import context_of, load_config
 from train.preflight.prompts import Sample, sample_prompts
 from train.trl_bridge.launcher import uses_fsdp
 from train.trl_bridge.learner import TrlLearner
-from train.trl_bridge.loader_options import SECTION
 from train.trl_bridge.options import engine_length, lora_config
 from train.trl_bridge.samplers import SamplerChoice, choose_sampler
 
@@ -42,18 +39,11 @@ class Plan:
     def model_config(self) -> Any:
         # As when the model loads, an option with the name of one of the config's fields replaces it.
         options = {key: value for key, value in self.loading.items() if key not in _ABOUT_WEIGHTS}
-        try:
-            with naming_failures(self.config.model):
-                return AutoConfig.from_pretrained(
-                    self.config.model, **{"trust_remote_code": self.args.trust_remote_code, **options}
-                )
-        except StrictDataclassError as error:
-            raise UsageError(f"{SECTION} does not suit {self.config.model}: {' '.join(str(error).split())}") from error
+        return load_config(self.config.model, **{"trust_remote_code": self.args.trust_remote_code, **options})
 
     @cached_property
     def writer(self) -> PromptEncoder:
-        source = {"trust_remote_code": self.args.trust_remote_code, "revision": self.loading.get("revision")}
-        tokenizer = load_tokenizer(self.config.model, **source)
+        tokenizer = self.learner.load_tokenizer()
         # Its own warning of a long text would come before our error.
         tokenizer.model_max_length = float("inf")
         writer = PromptEncoder(self.task.world, self.config.prompt, tokenizer)
@@ -71,12 +61,14 @@ class Plan:
     @property
     def sampler(self) -> SamplerChoice:
         if self.gpu_elsewhere and self.grpo:
-            return choose_sampler(self.learner.options, self.lora(), self.config.model, gpu_elsewhere=True)
+            return choose_sampler(
+                self.learner.options, self.lora(), self.config.model, gpu_elsewhere=True, start=self.learner.start
+            )
         return self.learner.sampler_choice
 
     def lora(self, layers: int = 0) -> LoraConfig:
-        start = self.task.sources and self.task.sources.adapter
-        return LoraConfig.from_pretrained(str(start.adapter)) if start else lora_config(self.config, layers)
+        start = self.learner.start
+        return deepcopy(start.peft_config) if start else lora_config(self.config, layers)
 
     @property
     def dtype(self) -> torch.dtype:

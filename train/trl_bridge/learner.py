@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
-from peft import PeftConfig, PeftModel
 from peft.helpers import disable_input_dtype_casting
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
@@ -19,9 +18,10 @@ from rollout.output.display import say
 from rollout.policies.adapter_folder import complete_adapter
 from rollout.policies.base import Policy
 from rollout.policies.model import ModelPolicy
+from rollout.policies.saved_model import load_base, with_adapter
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.lora_layers import fuse_lora
-from rollout.sampling.models import context_of, layer_count, load_model, load_tokenizer, naming_failures, stop_ids
+from rollout.sampling.models import context_of, layer_count, load_model, load_tokenizer, stop_ids
 from rollout.sampling.vllm_server import ServerSampler
 from rollout.seeds import hashed
 from train.config.task import Task
@@ -85,14 +85,15 @@ class TrlLearner(Learner):
         check_launcher(options)
         self.reporters = reporter_names(options["report_to"])
         options["report_to"] = []
-        start = task.sources and task.sources.adapter
-        self._lora = PeftConfig.from_pretrained(str(start.adapter)) if start else lora_config(task.config)
+        self.start = start = task.sources.adapter if task.sources else None
+        self._lora = start.peft_config if start else lora_config(task.config)
+        self._loading: dict[str, Any] = options.get("model_init_kwargs") or {}
         with TemporaryDirectory() as scratch:
             self.args = training_arguments(self.task.config, options | self._prepare(), scratch)
         if not (self.args.bf16 or self.args.fp16):
             # The launcher's bf16 would still turn autocast on, in a run that says it is in float32.
             self.args.mixed_precision = "no"
-        if uses_fsdp() and (options.get("model_init_kwargs") or {}).get("quantization_config"):
+        if uses_fsdp() and self._loading.get("quantization_config"):
             raise UsageError("FSDP cannot shard QLoRA's quantised weights: use configs/accelerate/ddp.yaml")
         if uses_fsdp() and self.sampler_choice.kind == "transformers":
             raise UsageError(
@@ -134,17 +135,27 @@ class TrlLearner(Learner):
     def _own_state(self) -> dict[str, Any]:
         return {}
 
+    def load_tokenizer(self) -> Any:
+        if self.start:
+            return self.start.tokenizer()
+        source = {"trust_remote_code": self.args.trust_remote_code, "revision": self._loading.get("revision")}
+        return load_tokenizer(self.task.config.model, **source)
+
+    def _load_base(self) -> Any:
+        options = {"trust_remote_code": self.args.trust_remote_code, **self._loading}
+        if self.start:
+            return load_base(self.start, "bfloat16" if self.args.bf16 else "float32", **options)
+        return load_model(self.task.config.model, self.args.bf16, **options)
+
     def load(self, folder: RunFolder, cleanup: ExitStack) -> tuple[dict[str, Any], str]:
         config, args, kind = self.task.config, self.args, self.sampler_choice.kind
         args.output_dir = cleanup.enter_context(TemporaryDirectory())
-        loading = self.options.get("model_init_kwargs") or {}
-        source = {"trust_remote_code": args.trust_remote_code, "revision": loading.get("revision")}
-        writer = PromptEncoder(self.task.world, config.prompt, load_tokenizer(config.model, **source))
+        writer = PromptEncoder(self.task.world, config.prompt, self.load_tokenizer())
         with raise_on_all_ranks():
             if kind == "server":
                 say(f"Looking for a vLLM server at {server_address(args)}, for up to {args.vllm_server_timeout:g} s.")
                 server = ServerSampler(server_address(args), config.model, args.vllm_server_timeout)
-        self.trainer = trainer = self._adapted_trainer(load_model(config.model, args.bf16, **source | loading), writer)
+        self.trainer = trainer = self._adapted_trainer(self._load_base(), writer)
         writer.limit_context(context_of(trainer.model.config), engine_length(self.options))
         fuse_lora(trainer.model)
         self.sampler: TrainingSampler
@@ -160,7 +171,10 @@ class TrlLearner(Learner):
         # Other starts, and trained biases, change the base model's own weights.
         base_unchanged = self._lora.init_lora_weights in (True, "gaussian") and self._lora.bias == "none"
         self.keeps_untrained = kind == "transformers" and base_unchanged and not config.adapter
-        stops = stop_ids(config.model, writer.tokenizer, source["revision"])
+        if self.start:
+            stops = self.start.stop_ids(writer.tokenizer)
+        else:
+            stops = stop_ids(config.model, writer.tokenizer, self._loading.get("revision"))
         self.policy = ModelPolicy(writer, self.sampler, self.options.get("temperature", 1.0), stops)
         args.output_dir = str(folder.path)
         # Autocast makes PEFT's float32 copy of every layer's input needless.
@@ -181,14 +195,12 @@ class TrlLearner(Learner):
         )
 
     def _adapted_trainer(self, model: Any, writer: PromptEncoder) -> Any:
-        config, start = self.task.config, self.task.sources and self.task.sources.adapter
+        config, start = self.task.config, self.start
         if start:
-            with naming_failures(str(config.adapter)):
-                model = PeftModel.from_pretrained(model, start.adapter, is_trainable=True)
+            model = with_adapter(model, start, trainable=True)
         with ExitStack() as starting:
             if self.sampler_choice.kind == "colocate":
-                revision = (self.options.get("model_init_kwargs") or {}).get("revision")
-                starting.enter_context(colocating(model, self.args, revision))
+                starting.enter_context(colocating(model, self.args, self._loading.get("revision")))
             try:
                 lora = None if start else lora_config(config, layer_count(model))
                 trainer = self._make_trainer(model, args=self.args, processing_class=writer.tokenizer, peft_config=lora)

@@ -21,6 +21,8 @@ _TYPES: dict[str, type | tuple[type, ...]] = {
 }
 HONOURED = tuple(_TYPES)
 """Any key that is neither honoured nor unsupported must be a field of the model's config, which it replaces."""
+_UNSET_BY_NULL = set(HONOURED) - {"quantization_config"}
+"""A null there overrides the quantisation of a starting adapter's base."""
 
 _OTHER_WEIGHTS = "the adapter would later be loaded onto other weights. Save that model, and name its folder"
 _ONE_DEVICE = "each process holds the model on one device; configs/accelerate/fsdp.yaml shards it"
@@ -47,7 +49,7 @@ def _dtype(key: str, given: str) -> str:
 
 def checked_loading(given: Mapping[str, Any]) -> dict[str, Any]:
     """With one name and one spelling for the precision."""
-    loading = {key: value for key, value in given.items() if value is not None or key not in HONOURED}
+    loading = {key: value for key, value in given.items() if value is not None or key not in _UNSET_BY_NULL}
     for key, value in loading.items():
         if not isinstance(value, _TYPES.get(key, object)):
             wanted = "true or false" if _TYPES[key] is bool else "a mapping" if _TYPES[key] is dict else "text"

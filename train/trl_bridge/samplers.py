@@ -11,6 +11,7 @@ from transformers import PreTrainedConfig
 
 from pyre_sim.errors import UsageError
 from rollout.output import durable
+from rollout.policies.saved_model import SavedModel
 from rollout.sampling.base import Completion, Decoding, Request, Sampler
 from rollout.sampling.cpu_layers import speed_up
 from rollout.sampling.models import naming_failures
@@ -33,7 +34,11 @@ class SamplerChoice(NamedTuple):
 
 
 def choose_sampler(
-    options: Mapping[str, Any], adapter: Any = None, model: str | None = None, gpu_elsewhere: bool = False
+    options: Mapping[str, Any],
+    adapter: Any = None,
+    model: str | None = None,
+    gpu_elsewhere: bool = False,
+    start: SavedModel | None = None,
 ) -> SamplerChoice:
     """`adapter` is PEFT's config. What vLLM cannot sample goes to transformers, unless vLLM was asked for."""
     asked = options.get("use_vllm")
@@ -55,6 +60,8 @@ def choose_sampler(
         obstacle = next((f"lora.{key} cannot be merged for vLLM" for key in UNMERGEABLE if getattr(adapter, key)), None)
         if model and _was_saved_quantised(model, options):
             obstacle = "a model that was saved quantised cannot be merged for vLLM"
+    if start and not obstacle:
+        obstacle = start.unusual_for_vllm()
     if obstacle and asked:
         raise UsageError(f"{obstacle}: set trainer.use_vllm=false")
     if quantised and not asked:
