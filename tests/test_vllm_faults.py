@@ -52,15 +52,22 @@ def test_a_rank_that_the_server_cannot_take_is_not_retried_for_minutes(cli, tiny
     assert (status, "--max-lora-rank must cover" in log, len(server.loads)) == (1, True, 2)
 
 
-def test_a_server_with_other_weights_gets_a_warning_that_says_so(cli, tiny_config, tiny_model, tmp_path):
+def test_a_server_whose_weights_change_mid_run_gets_a_warning_that_says_so(cli, tiny_config, tiny_model, tmp_path):
     settings = "guard.window=2", "trainer.learning_rate=0", "prompt.answers=free"
     with stand_in_vllm(tiny_model) as server:
         assert (
             "warning: for"
             not in cli("train", tiny_config, "--out", tmp_path / "a", "--set", server.options(), *settings)[2]
         )
-        real_base = server._base
-        server._base = lambda: (model := real_base(), model.lm_head.weight.data.mul_(2))[0]
+        real_base, loads_before = server._base, len(server.loads)
+
+        def wrong_after_the_first_update():
+            model = real_base()
+            if len(server.loads) > loads_before + 1:
+                model.lm_head.weight.data.mul_(2)
+            return model
+
+        server._base = wrong_after_the_first_update
         _, _, log = cli("train", tiny_config, "--out", tmp_path / "b", "--set", server.options(), *settings)
     assert log.count("samples another policy") == log.count("other base weights") == 1
 
