@@ -98,7 +98,7 @@ def _train(learner: Learner, folder: RunFolder, resume: bool) -> None:
         _warn_of_changed_code(folder, task)
         for complaint in damaged.values():
             say(f"warning: {complaint}")
-    check_run(learner)
+    check_run(learner, resume)
     with ExitStack() as cleanup:
         facts, summary = learner.load(folder, cleanup)
         if checkpoint:
