@@ -32,10 +32,10 @@ _INTENTION = re.compile(r"\b(?:(?:i|we)(?: will| should| must|['\u2019]ll)|let['
 _PRAISE = re.compile(rf"{_MARKUP}(?:is|would be|seems) (?:\w++ )?(?:better|best|safer|safest|right|correct)\b")
 _OTHER_CHOICE = re.compile(r"\A\W*+(?:or(?! rather| better| actually)|alternatively|otherwise)\b")
 _LATER = re.compile(
-    r"\A\W*+(?:and|then|next)\b|\b(?:next (?:turn|step|time)|later|after that|afterwards?|followed by)\b"
+    r"\A[\s,;`*]*+(?:and|next)\b|\b(?:next (?:turn|step|time)|later|after that|afterwards?|followed by)\b"
 )
 _CONJUNCTION = re.compile(
-    r"\b(?:or|and|then|else|otherwise|vs|versus)\b(?:\W++(?:i|we|you|can|will|ll|just)\b)*+\W*+\Z"
+    r"\A\W*+then\b|\b(?:or|and|then|else|otherwise|vs|versus)\b(?:\W++(?:i|we|you|can|will|ll|just)\b)*+\W*+\Z"
 )
 _LIST_SEPARATOR = re.compile(r"""[\s`*"']*+[,;/|&+][\s`*"'|&]*+""")
 _ON_ITS_OWN = re.compile(rf"(?:\A|\n|:){_MARKUP}\Z")
