@@ -159,7 +159,7 @@ class GroupLearner(TrlLearner):
         # With no KL penalty there is no reference, and `kl` is measured from the base model.
         starts_as_base = not config.adapter and self._lora.init_lora_weights in NO_OP_STARTS
         self.trainer.checks = GrpoChecks(
-            self.trainer, config.guard.sampler_gap, self.sampler.gap_cause, bool(self.args.beta) or starts_as_base
+            self.trainer, self.sampler, config.guard.sampler_gap, bool(self.args.beta) or starts_as_base
         )
         return self.trainer.checks
 

@@ -39,7 +39,8 @@ class GrpoLearner(GroupLearner):
 
     def _prepare(self) -> dict[str, Any]:
         config = self.task.config
-        self.scorer = GroupScorer(self.task.world, self.task.rewards, config.fork, Scaling.of_trainer(self.options))
+        scaling, trusted = Scaling.of_trainer(self.options), bool(self.options.get("trust_remote_code"))
+        self.scorer = GroupScorer(self.task.world, self.task.rewards, config.fork, scaling, trusted)
         self._all_actions = config.score_actions == "all" and not config.prompt.reasoning
         if config.score_actions == "all":
             self.task.world.require("labels", "'score_actions: all'")

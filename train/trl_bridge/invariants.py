@@ -12,6 +12,7 @@ from transformers import TrainerCallback
 from trl.trainer.utils import use_adapter
 
 from pyre_sim.errors import RunError
+from train.trl_bridge.samplers import ServedSampler, TrainingSampler
 
 ROUNDED_GAP_FACTOR = 3
 """In 16 bits or fewer, two honest passes can differ by as much as `guard.sampler_gap`."""
@@ -67,15 +68,17 @@ class GrpoChecks(GradientCheck):
     A flat batch rightly has no gradient, so that check waits for a batch that has one at the logits.
     """
 
-    def __init__(self, trainer: Any, largest_gap: float, gap_cause: str, starts_at_reference: bool) -> None:
+    def __init__(self, trainer: Any, sampler: TrainingSampler, largest_gap: float, starts_at_reference: bool) -> None:
         super().__init__()
         self._expected = False
         self._trainer = trainer
-        self._gap_cause = gap_cause
+        self._gap_cause = sampler.gap_cause
         self._starts_at_reference = starts_at_reference
         args, model = trainer.args, trainer.model
         rounds = args.bf16 or args.fp16 or model.dtype != torch.float32 or getattr(model, "is_quantized", False)
-        self._largest_gap = largest_gap * (ROUNDED_GAP_FACTOR if rounds else 1)
+        # A server does not tell its precision.
+        may_round = rounds or isinstance(sampler, ServedSampler)
+        self._largest_gap = largest_gap * (ROUNDED_GAP_FACTOR if may_round else 1)
         self._largest_kl = LARGEST_ROUNDED_KL if rounds else LARGEST_KL
         self._rows_checked = False
 
