@@ -1,14 +1,18 @@
 """Every chat template that TRL ships gets the whole prompt to the model, in training as in evaluation."""
 
+import shutil
 from importlib.resources import files
 from itertools import product
 
 import pytest
+from test_warm_start import IN_THE_SCENARIO, make_dataset
+from tiny import build_learner
 
 from pyre_sim import load_world
 from pyre_sim.errors import UsageError
 from rollout.prompts.history import Exchange
 from rollout.prompts.settings import PromptSettings
+from rollout.prompts.text import Prompt
 from rollout.prompts.thinking import final_answer, open_thought
 from rollout.prompts.tokens import PromptEncoder
 from rollout.sampling.base import Completion
@@ -61,6 +65,18 @@ def test_a_template_passes_on_every_message_and_the_answer_is_read(name, tokeniz
     text = chooser.model_text(after_a_turn(chooser.prompt(view), "wait"))
     assert text.endswith(WORLD.choice_cue)
     assert not open_thought(text.removesuffix(WORLD.choice_cue))
+
+
+def test_imitation_learns_answers_after_the_prompts_that_evaluation_gives(tiny_model, tmp_path):
+    model = shutil.copytree(tiny_model, tmp_path / "model")
+    (model / "chat_template.jinja").write_text(TEMPLATES["gemma.jinja"], encoding="utf-8")
+    dataset = make_dataset(tmp_path / "data", "--answers", "free", "--episodes", "1")
+    settings = [f"model={model}", f"dataset={dataset}", "trainer.bf16=false", *IN_THE_SCENARIO]
+    learner = build_learner("warm-start", tmp_path / "run", *settings)
+    writer, row = learner.policy.writer, learner.trainer.train_dataset[0]
+    asked = row["labels"].count(-100)
+    assert [row["input_ids"][:asked]] == writer.encode([Prompt.of_messages(WORLD, row["prompt"])])
+    assert writer.tokenizer.decode(row["labels"][asked:]) == row["completion"][0]["content"] + "<end_of_turn>\n"
 
 
 def test_a_choice_is_made_in_the_final_channel(tokenizer, view):

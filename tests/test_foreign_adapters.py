@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save_file
 from tiny import free_port, plain_logprobs
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, AutoTokenizer
 
+from pyre_rl.cli import main
 from pyre_sim import load_world
 from pyre_sim.errors import UsageError
 from rollout.export.folder import write_export
@@ -264,6 +265,21 @@ def test_the_template_and_stop_tokens_saved_with_an_adapter_are_used(whole, tiny
         assert policy.decoding.stop_ids == (0, 7)
 
 
+@pytest.mark.parametrize("kind", ["grown", "grown modules", "multimodal"])
+def test_a_run_starts_from_the_whole_adapter_and_saves_it_whole(kind, tiny_model, multimodal, tiny_config, tmp_path):
+    start, out = tmp_path / "start", tmp_path / "out"
+    if kind == "multimodal":
+        base, model = multimodal, save_adapter(multimodal, start, auto_class=AutoModelForImageTextToText)
+    else:
+        base, model = tiny_model, save_adapter(tiny_model, start, deepcopy(KINDS[kind][0]), added=3)
+    (start / "generation_config.json").write_text('{"eos_token_id": 7}')
+    settings = [f"model={base}", f"adapter={start}", "lora.r=4", "trainer.max_steps=1", "trainer.learning_rate=1e-9"]
+    main(["train", str(tiny_config), "--out", str(out), "--set", *settings])
+    assert_samples_as(model, out, ["free"])
+    assert 7 in load(out).decoding.stop_ids
+    assert len(load(out).writer.tokenizer) == len(find_saved_model(str(start)).tokenizer())
+
+
 def test_a_run_keeps_the_revision_of_its_adapters_base(tiny_config, copied):
     edit_json(copied / "adapter_config.json", revision="v2")
     settings = [f"adapter={copied}", "lora.r=4"]
@@ -326,3 +342,13 @@ def test_a_models_own_code_runs_only_on_the_users_word(tiny_model, plain, copied
     assert_samples_as(plain[0], copied, trust_remote_code=True)
     assert cli("export", copied, "--out", tmp_path / "merged", "--check", 1, "--trust-remote-code")[0] == 0
     assert_samples_as(plain[0], tmp_path / "merged", ["choice"], trust_remote_code=True)
+
+
+def test_a_checkpoint_with_a_changed_byte_does_not_play(trained_run, tmp_path):
+    run = shutil.copytree(trained_run, tmp_path / "run")
+    checkpoint = max((run / "checkpoints").glob("step-*"))
+    content = bytearray((checkpoint / WEIGHTS).read_bytes())
+    content[-4] ^= 1
+    (checkpoint / WEIGHTS).write_bytes(content)
+    with pytest.raises(UsageError, match="is damaged"):
+        load(checkpoint)

@@ -13,6 +13,7 @@ from pyre_sim.errors import UsageError
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
 from rollout.output.display import say
+from rollout.output.integrity import check_checkpoint_as_policy
 from rollout.policies.adapter_config import CONFIG_FILE, read_adapter_config
 from rollout.policies.adapter_folder import LOADING_FILE, RUN_CONFIG_FILE, Inherited, Loading, read_loading
 from rollout.policies.adapter_tokenizer import TOKENIZER_FILES, adapter_tokenizer
@@ -109,6 +110,7 @@ def find_saved_model(source: str, trust_remote_code: bool = False) -> SavedModel
     def fetch(name: str) -> str | None:
         return cached_file(source, name, _raise_exceptions_for_missing_entries=False)
 
+    check_checkpoint_as_policy(Path(source))
     with naming_failures(source):
         settings, recorded, config = map(fetch, (SETTINGS_FILE, LOADING_FILE, CONFIG_FILE))
         if settings and not recorded:

@@ -9,7 +9,9 @@ import numpy as np
 import torch
 from datasets import Dataset
 
+from pyre_sim.errors import UsageError
 from rollout.collect import Batch, Group
+from rollout.prompts.tokens import PromptEncoder
 from rollout.seeds import Stream, episode_seeds
 from train.runs.folder import RunFolder
 from train.runs.held_out import COMMON_SEED
@@ -27,10 +29,20 @@ class SftLearner(TrlLearner):
         # Not `Dataset.from_parquet`, which reads each path as a pattern, and may find another folder's files by it.
         rows = Dataset(folder.read(["prompt", "completion"]))
         if config.prompt.chats:
-            rows = rows.add_column("chat_template_kwargs", [{"enable_thinking": config.prompt.reasoning}] * len(rows))
+            rows = self._encoded(rows, options["processing_class"])
         # SFTTrainer makes the adapter before it sets the seed.
         torch.manual_seed(config.seed)
         return ImitationTrainer(model, train_dataset=rows, **options)
+
+    def _encoded(self, rows: Dataset, tokenizer: Any) -> Dataset:
+        """Left to TRL, a template may refuse the system message, or write another prompt than the policy will read."""
+        if self.args.assistant_only_loss:
+            if self.args.completion_only_loss is False and self.task.config.prompt.history:
+                raise UsageError("trainer.assistant_only_loss cannot add earlier replies: each has a row of its own")
+            self.args.assistant_only_loss = False
+            self.args.completion_only_loss = True
+        writer = PromptEncoder(self.task.world, self.task.config.prompt, tokenizer)
+        return rows.map(writer.example, input_columns=["prompt", "completion"], new_fingerprint="encoded")
 
     def sample_groups(self, count: int) -> Batch:
         """Imitation samples nothing, so these are the model's answers at the start of validation episodes, unscored."""
