@@ -58,7 +58,7 @@ def transcribe(episodes: Episodes, policy: Policy, scorer: Scorer, on_ended: Cal
 def step_record(
     world: World, action: int, rubrics: dict[str, float], answer: Answer | None, chances: Probabilities | None
 ) -> Record:
-    step = {"action": world.action_text(action), "reward": sum(rubrics.values())}
+    step: Record = {"action": world.action_text(action), "reward": sum(rubrics.values())}
     if answer:
         step |= {"prompt": answer.prompt.text, "completion": answer.text, "logprob": answer.logprob}
         step |= {"readable": answer.readable, "truncated": answer.truncated}

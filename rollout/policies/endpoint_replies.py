@@ -95,7 +95,7 @@ def _first_choice(body: Mapping[str, Any], headers: Mapping[str, str]) -> Reply:
 
 def _written_call(call: Mapping[str, Any]) -> str:
     """Arguments that came as JSON text stay as they were written, so that the parser sees a repeated key."""
-    arguments = call.get("arguments") or {}
+    arguments: Any = call.get("arguments") or {}
     written = json.dumps(arguments, ensure_ascii=False)
     with suppress(ValueError, TypeError, RecursionError):
         json.loads(arguments)
