@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 Signatures = Mapping[str, Sequence[str]]
 
-LONGEST_CALL = 2000
+LONGEST_CALL = 10_000
 WORDS = ("*",)
 """The signature of a verb whose arguments are plain words, which need no valid syntax to be understood."""
 VERB_KEYS = ("action", "action_type")
 TOOL_KEYS = ("name", "tool", "tool_name", "function", "function_name", "recipient_name", "command")
 ARGUMENT_KEYS = ("arguments", "parameters", "args", "params", "input", "action_input", "tool_input")
-_WRAPPER_KEYS = (*VERB_KEYS, "function", "function_call", "tool_call", "tool_calls", "next_action", "command")
-_WRAPPER_KEYS += ("response", "reply", "answer", "final_answer", "decision", "output", "result")
+_WRAPPER_KEYS = {*VERB_KEYS, "function", "function_call", "functioncall", "tool_call", "tool_calls", "command"}
+_WRAPPER_KEYS |= {"next_action", "response", "reply", "answer", "final_answer", "decision", "output", "result"}
 _TOOL_CALL_DETAILS = ("type", "id", "index", "call_id", "tool_call_id")
-_REMARKS = ("reason", "reasoning", "thought", "thoughts", "thinking", "why", "explanation", "rationale")
-_REMARKS += ("justification", "confidence", "comment", "note", "analysis", "observation", "plan")
+_REMARKS = {"reason", "reasoning", "thought", "thoughts", "thinking", "why", "explanation", "rationale"}
+_REMARKS |= {"justification", "confidence", "comment", "note", "analysis", "observation", "plan"}
 """Models explain themselves among the arguments."""
 _ARGUMENT = re.compile(
     r"""\s*+(?:["']?(?P<name>\w++)["']?\s*+[:=]=?[\s\[]*+)?+(?P<value>"[^"]*+"|'[^']*+'|[^,"'{}()\[\]:=\n]*+)"""
@@ -74,7 +74,7 @@ def _from_object(fields: dict[Any, Any], signatures: Signatures) -> Call:
     fields = {key: value for key, value in fields.items() if value is not None}
     verbs = [key for key in VERB_KEYS if isinstance(fields.get(key), str)]
     verbs = verbs or [key for key in TOOL_KEYS if isinstance(fields.get(key), str) and key not in parameters]
-    wrapped = [fields[key] for key in _WRAPPER_KEYS if key in fields]
+    wrapped = [value for key, value in fields.items() if key in _WRAPPER_KEYS]
     if wrapped and not verbs and parameters.isdisjoint(fields):
         return _from_value(wrapped, signatures)
     ignored = {*_REMARKS, *_TOOL_CALL_DETAILS} - parameters

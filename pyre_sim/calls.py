@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from pyre_sim.call_syntax import (
@@ -71,7 +72,10 @@ def read_call(text: str, signatures: Signatures) -> Call | None:
     if bodies := set(tool_calls(text)):
         return _only_tool_call(bodies, patterns, signatures)
     text = _REACT.sub(_as_call, text)
-    return _chosen_in_prose(text, _attempts(text, patterns), signatures)
+    attempts = _attempts(text, patterns)
+    if _are_bare_tool_calls(text, attempts):
+        return _only_tool_call({attempt.source for attempt in attempts}, patterns, signatures)
+    return _chosen_in_prose(text, attempts, signatures)
 
 
 def _straightened(string: re.Match[str]) -> str:
@@ -103,6 +107,12 @@ def _only_tool_call(bodies: set[str], patterns: _Patterns, signatures: Signature
             return None
     first, *others = (read_attempt(source, signatures) for source in sources)
     return first if all(_same(first, other) for other in others) else None
+
+
+def _are_bare_tool_calls(text: str, attempts: list[_Attempt]) -> bool:
+    """Several in a row, whose marks a server has dropped."""
+    in_a_row = len(attempts) > 1 and not any(text[one.end : other.start].strip() for one, other in pairwise(attempts))
+    return in_a_row and all(attempt.source.startswith('{"name"') for attempt in attempts)
 
 
 def _calls_another_tool(body: str, attempts: list[_Attempt]) -> bool:

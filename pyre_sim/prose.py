@@ -18,7 +18,8 @@ _DENIAL = re.compile(
     rf"(?:{_MARKUP}(?:{_FILLER})\b){{0,5}}{_MARKUP}\Z|\b(?:avoid|not|never|don't):{_MARKUP}\Z"
 )
 _VERDICT = re.compile(
-    rf"{_MARKUP}(?:\?{_MARKUP}no\b|(?:is|would|will|does|seems)(?: be)?(?:n['\u2019]t| not| too| a| an)*+"
+    rf"{_MARKUP}(?:[?\u2014-]{_MARKUP}no(?:pe)?(?:[.,!]|\Z)|"
+    r"(?:is|would|will|does|seems)(?: be)?(?:n['\u2019]t| not| too| a| an)*+"
     r" (?:unsafe|dangerous|risky|fatal|deadly|blocked|impossible|illegal|invalid|wrong|bad|mistake|kill|fail)\b"
     r"(?<!not blocked)"
     r"|(?:(?:is|would|will|does)(?: not|n['\u2019]t)|won['\u2019]t) (?:be )?"

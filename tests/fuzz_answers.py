@@ -11,7 +11,22 @@ from answer_forms import FORMS, THOUGHTS, legal_actions, worlds
 from rollout.prompts.text import Prompt, read_free
 
 AWKWARD = ["\0", "\ud800", "\\", "\\u", "9" * 5000, "1e999", "[" * 300, "(" * 300, "{" * 300, "-" * 1500, "İ", "\u201c"]
-AWKWARD += [" ", "\n", "\r", "not ", " or ", "*", "{[]: 1}", "{**a}", "lambda", "...", "b'a'", "{1, 2}", "null"]
+AWKWARD += [
+    "1+" * 4000,
+    " ",
+    "\n",
+    "\r",
+    "not ",
+    " or ",
+    "*",
+    "{[]: 1}",
+    "{**a}",
+    "lambda",
+    "...",
+    "b'a'",
+    "{1, 2}",
+    "null",
+]
 
 
 class Report(NamedTuple):

@@ -81,6 +81,7 @@ def test_parallel_tool_calls_must_agree(actions, form, between):
     world, code, action, other = actions
     one = MARKED[form](*action)
     assert read(world, one + between + one) == code
+    assert read(world, tool(*action) + between + tool(*other)) is None
     assert read(world, one + between + MARKED[form](*other)) is None
     assert read(world, MARKED[form]("fly", {}) + between + one) is None
 
@@ -92,7 +93,7 @@ def test_parallel_tool_calls_must_agree(actions, form, between):
     st.sampled_from(
         [
             *("{} or {}", "Either `{}` or `{}`.", "{}. Or maybe {}?", "{} if it is clear, otherwise {}", "{} / {}"),
-            *("[{}, {}]", "{}; {}", "{} and then {}", "First {}, then {}.", "{}\nAlternatively, {}"),
+            *("[{}, {}]", "{}; {}", "{} - no.", "{} and then {}", "First {}, then {}.", "{}\nAlternatively, {}"),
             *("Do not {}.", "I shouldn't call `{}`", "Neither {} nor {}.", "Don't {} or {}", "{} would be fatal."),
             *("I could {}, but never {}.", "{0}. No, not {0}."),
         ]
@@ -140,6 +141,8 @@ def test_an_answer_that_is_cut_off_is_never_another_action(actions, form, length
         (f"The door is not open. {NORTH}", NORTH),
         (f"{SOUTH} leads to smoke and {NORTH} leads to fire", None),
         (f"{NORTH} or south", None),
+        (f"{NORTH} - no smoke there.", NORTH),
+        ('{"functionCall": {"name": "move", "args": {"direction": "north"}}}', NORTH),
         (f"{NORTH}\nReason: {SOUTH} leads into the fire.", None),
         (f"{SOUTH}\n{NORTH} is better.", None),
         (f"{NORTH}\nOn the next turn I will {SOUTH}.", None),

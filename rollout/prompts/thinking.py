@@ -52,7 +52,8 @@ def has_channels(text: str) -> bool:
 
 def _public_messages(text: str) -> str:
     """The final messages and the tool calls. Commentary counts only where there are neither."""
-    answers, commentary = [], []
+    answers: list[str] = []
+    commentary: list[str] = []
     for part in _MESSAGE_END.split(text):
         # A model may start a channel without ending the one before. A recipient may come ahead of its channel.
         before, *channels = re.split(r"(?=<\|channel\|>)", part)
