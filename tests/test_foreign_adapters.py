@@ -288,6 +288,11 @@ def test_a_run_keeps_the_revision_of_its_adapters_base(tiny_config, copied):
         make_task(load_config(tiny_config, [*settings, "trainer.model_init_kwargs.revision=v3"]))
 
 
+def without_vocabulary(folder):
+    (folder / "tokenizer.json").unlink()
+    edit_json(folder / "tokenizer_config.json", tokenizer_class="GPT2Tokenizer")
+
+
 @pytest.mark.parametrize(
     ("message", "damage"),
     [
@@ -296,6 +301,7 @@ def test_a_run_keeps_the_revision_of_its_adapters_base(tiny_config, copied):
         ("model.safetensors: ", lambda folder: halve(folder / "model.safetensors")),
         ("tokenizer.json: ", lambda folder: halve(folder / "tokenizer.json")),
         ("tokenizer", lambda folder: (folder / "tokenizer.json").unlink()),
+        ("no vocabulary", without_vocabulary),
     ],
 )
 def test_a_model_that_is_not_whole_is_refused(message, damage, tiny_model, tmp_path):

@@ -69,8 +69,8 @@ def load_config(model: str, **options: Any) -> Any:
 def load_tokenizer(model: str, **options: Any) -> Any:
     with naming_failures(model):
         tokenizer = AutoTokenizer.from_pretrained(model, **_NO_REMOTE_CODE | options)
-    # Without its vocabulary's file, transformers makes one that holds only the special tokens.
-    if not set(tokenizer.encode("north", add_special_tokens=False)) - set(tokenizer.all_special_ids):
+    # Without its vocabulary's file, transformers makes one that holds only the special tokens, and perhaps a space.
+    if len(tokenizer) <= len({*tokenizer.added_tokens_decoder, *tokenizer.all_special_ids}) + 1:
         raise UsageError(f"the tokenizer of {model} has no vocabulary: a file such as tokenizer.json is missing")
     return tokenizer
 
