@@ -28,7 +28,8 @@ def _changes(before: Picture, after: Picture, palette: dict[Tile, int]) -> Chang
 
 def _trail(changes: Sequence[Changes], tile: int) -> list[int]:
     """Where `tile` is in each frame. Empty unless every frame has exactly one."""
-    trail, places = [], set[int]()
+    trail: list[int] = []
+    places: set[int] = set()
     for cells, tiles in changes:
         places = places.difference(cells) | {cell for cell, new in zip(cells, tiles, strict=True) if new == tile}
         if len(places) != 1:
