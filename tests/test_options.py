@@ -142,6 +142,27 @@ def test_a_stored_run_resumes_with_an_option_that_is_now_refused(cli, trained_ru
     assert (status, len(metrics(run))) == (0, 5) and "as it was started, but trainer.eval_delay=3" in error
 
 
+def test_imitation_refuses_options_that_leave_no_batch(cli, tiny_model, tmp_path):
+    cli(
+        "rollout",
+        "--policy",
+        "explorer",
+        "--difficulty",
+        "easy",
+        "--episodes",
+        1,
+        "--format",
+        "sft",
+        "--out",
+        tmp_path / "rows",
+    )
+    config = {"algorithm": "sft", "model": str(tiny_model), "dataset": str(tmp_path / "rows")}
+    with pytest.raises(UsageError, match=r"max_length \(5\) cuts every"):
+        build_learner(config, tmp_path, "trainer.max_length=5")
+    with pytest.raises(UsageError, match="dataloader_drop_last drops all"):
+        build_learner(config, tmp_path, "trainer={dataloader_drop_last: true, per_device_train_batch_size: 4096}")
+
+
 def test_imitation_has_a_limit_too():
     sizes = ["trainer={per_device_train_batch_size: 4096, gradient_accumulation_steps: 4096}"]
     with pytest.raises(UsageError, match="limit of 262,144"):

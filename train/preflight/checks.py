@@ -32,11 +32,17 @@ def _check_options(plan: "Plan", resuming: bool) -> list[str]:
         unmatched_lora_options,
         unsupported_loading,
     )
-    from train.trl_bridge.unsupported import unread_adam_options, unread_optim_args, unsupported_options
+    from train.trl_bridge.unsupported import (
+        spoilt_reference,
+        unread_adam_options,
+        unread_optim_args,
+        unsupported_options,
+    )
 
     options, warnings = plan.learner.options, []
     for problem in chain(
         unsupported_options(plan.config, options),
+        spoilt_reference(options, plan.lora(), is_new=not plan.config.adapter),
         unread_optim_args(plan.args, options),
         unsupported_loading(plan),
         unmatched_lora_options(plan),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import torch
 from peft.utils.other import get_pattern_key
 
 from pyre_sim.errors import UsageError, suggest
@@ -20,6 +21,9 @@ _PATTERNS = ("rank_pattern", "alpha_pattern")
 
 
 def _is_the_runs_device(place: Any, plan: Plan) -> bool:
+    # With more GPUs in sight than the run uses, "auto" would spread the model over them.
+    if place == "auto" and torch.cuda.device_count() > (plan.device == "cuda"):
+        return False
     if plan.device == "cpu":
         return place in ("cpu", "auto")
     return plan.learner.ranks == 1 and place in ("cuda", "cuda:0", 0, "auto")

@@ -218,6 +218,11 @@ PREREQUISITES: list[tuple[str, str, Callable[[Mapping[str, Any]], Any]]] = [
         lambda options: options["vllm_mode"] == "server",
     ),
     ("num_completions_to_print", "trainer.log_completions", lambda options: options["log_completions"]),
+    (
+        "gradient_checkpointing_kwargs",
+        "trainer.gradient_checkpointing",
+        lambda options: options["gradient_checkpointing"],
+    ),
     ("packing_strategy", "trainer.packing", lambda options: options["packing"]),
     (
         "lr_scheduler_kwargs",

@@ -46,11 +46,19 @@ def unsupported_options(config: Config, options: Mapping[str, Any]) -> Iterator[
     yield from _lacking_prerequisites(config, options)
     if lora.get("lora_dropout") and options.get("disable_dropout"):
         yield "lora.lora_dropout has no effect without trainer.disable_dropout=false"
-    if (start := lora.get("init_lora_weights", True)) == "eva":
+    if lora.get("init_lora_weights") == "eva":
         yield f"lora.init_lora_weights=eva is not supported: {NEEDS_PREPARING}"
-    elif options.get("beta") and start not in NO_OP_STARTS:
+
+
+def spoilt_reference(options: Mapping[str, Any], adapter: LoraConfig, is_new: bool) -> Iterator[str]:
+    """TRL's reference is the model with a new adapter off, or with a second copy of a starting one."""
+    if not options.get("beta"):
+        return
+    start = adapter.init_lora_weights
+    # Making that copy repeats the start, which matters only if it changes the base model.
+    if start not in (*NO_OP_STARTS, "eva") and (is_new or start):
         yield f"with lora.init_lora_weights={start}, trainer.beta would pull away from the starting model"
-    if options.get("beta") and lora.get("bias", "none") != "none":
+    if adapter.bias != "none":
         yield "lora.bias trains the base model's own biases, so the reference of trainer.beta would move with them"
 
 
