@@ -86,6 +86,7 @@ def test_only_honoured_options_have_prerequisites():
         ("trainer={lr_scheduler_type: cosine, lr_scheduler_kwargs: {num_cycles: x}}", "lr_scheduler_kwargs"),
         ("trainer={lr_scheduler_type: constant, warmup_steps: 9}", "constant_with_warmup"),
         ("trainer.gradient_checkpointing_kwargs={reentrant: true}", "gradient_checkpointing_kwargs"),
+        ("trainer.gradient_checkpointing_kwargs={offload: true}", "offload is only for SFT"),
         ("trainer.sapo_temperature_pos=2", "loss_type: sapo"),
         ("trainer.vllm_server_port=9000", "vllm_mode: server"),
         ("lora.lora_dropout=0.1", "disable_dropout=false"),

@@ -53,6 +53,8 @@ def check_loading(plan: Plan) -> None:
         raise UsageError(f"'{SECTION}.attn_implementation: {attention}' cannot train on a CPU: use sdpa or eager")
     if plan.device == "cpu" and plan.learner.options.get("activation_offloading"):
         raise UsageError("trainer.activation_offloading needs a GPU")
+    if plan.device == "cpu" and (plan.learner.options.get("gradient_checkpointing_kwargs") or {}).get("offload"):
+        raise UsageError("trainer.gradient_checkpointing_kwargs.offload needs a GPU")
     overrides = config_overrides(plan.loading)
     for key in overrides:
         if not hasattr(plan.model_config, key):

@@ -52,7 +52,6 @@ class _Checkpointing(TypedDict, total=False):
     use_reentrant: bool
     preserve_rng_state: bool
     early_stop: bool
-    debug: bool
     determinism_check: Literal["default", "none"]
     every_n_layers: PositiveInt
     offload: bool
@@ -151,8 +150,9 @@ def _check_across_fields(options: Mapping[str, Any], config: Config) -> None:
             f"prompt.max_tokens ({budget}) leaves no room for a prompt in trainer.vllm_max_model_length ({length}): "
             "lower the first, or raise the second"
         )
-    if "selective" in (options.get("gradient_checkpointing_kwargs") or {}):
-        raise UsageError("trainer.gradient_checkpointing_kwargs.selective is only for SFT")
+    # GRPO's trainer switches checkpointing off and on, and then hands these to torch, which does not know them.
+    for key in {"selective", "offload", "every_n_layers"} & {*(options.get("gradient_checkpointing_kwargs") or ())}:
+        raise UsageError(f"trainer.gradient_checkpointing_kwargs.{key} is only for SFT")
     low, high = (options.get(key, getattr(GRPOConfig, key)) for key in ("entropy_coef_min", "entropy_coef_max"))
     if low > high:
         raise UsageError(f"trainer.entropy_coef_min ({low}) is above trainer.entropy_coef_max ({high})")
