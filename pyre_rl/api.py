@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from pyre_rl.run import Run
 from pyre_sim.errors import UsageError, one_of
+from pyre_sim.limits import MAX_EPISODES, check_limit
 from pyre_sim.packages import SHARED_NAMES, claim
 from pyre_sim.paths import expanded
 from pyre_sim.registry import WorldObject, is_text_environment, load_world, register_world, world_name
@@ -118,7 +119,7 @@ def evaluate(
 
     `policy` is a `Policy`, or anything that `load_policy` takes, with its `options`. A `world` of None is the run's.
     `difficulty` defaults to the world's middle one. Tune with `validation`, a stream apart from the reported one.
-    If it is interrupted, the same call goes on from there, for an endpoint or a model that is given by name.
+    If it is interrupted, the same call goes on from there, for an endpoint or a language model.
     """
     claim(*SHARED_NAMES)
     import rollout
@@ -128,10 +129,10 @@ def evaluate(
     made = world_for(world, policy)
     level = made.usual_difficulty if difficulty is None else one_of(difficulty, made.difficulties, "difficulty")
     _check_count(episodes)
-    name = fspath(policy) if isinstance(policy, str | PathLike) else None
+    check_limit(episodes, MAX_EPISODES, "episodes")
     with (
         opened_policy(made, policy, options) as loaded,
-        resumable(made, loaded, name, [level, validation, seed, episodes]) as player,
+        resumable(made, loaded, None, [level, validation, seed, episodes]) as player,
     ):
         return rollout.evaluate(made, player, level, episodes, seed, validation=validation)
 

@@ -12,9 +12,11 @@ from pyre_sim.paths import expanded
 from pyre_sim.registry import DEFAULT_WORLD, WorldObject, load_world, world_name
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
+from rollout.evaluation.resuming import file_stamps
 from rollout.policies.base import Policy
 from rollout.policies.function import FunctionPolicy
 from rollout.policies.loading import load_policy
+from rollout.policies.model import ModelPolicy
 from rollout.policies.text import NarratedPolicy, TextPolicy
 from rollout.prompts.settings import PromptSettings
 from rollout.prompts.text import PromptWriter
@@ -49,6 +51,8 @@ def policy_in(world: World, given: Any, options: Mapping[str, Any]) -> Policy:
     if isinstance(given, str | PathLike):
         policy = load_policy(given if isinstance(given, str) else Path(given), world, **options)
         policy.loaded_from = given if isinstance(given, str) else str(Path(given).absolute())
+        if isinstance(policy, ModelPolicy):
+            policy.file_stamps = file_stamps(policy.loaded_from)
         return policy
     if isinstance(given, type) or not callable(given):
         raise UsageError(f"a policy is a name, a folder, a run, a function or a Policy object, not {given!r:.80}")

@@ -17,6 +17,7 @@ from test_endpoint import CORRIDOR, EAST, KEY, StandIn, message
 
 import pyre_rl
 from pyre_rl.commands import evaluate
+from pyre_rl.report import films
 from pyre_sim.errors import RunError
 from rollout import Endpoint
 from rollout.evaluation.resuming import resumable
@@ -171,6 +172,95 @@ def test_a_world_that_cannot_replay_keeps_its_finished_episodes():
         assert [seed % 2 for seed in resets] == [0, 0, 0]
         assert result == pyre_rl.evaluate(world, f"{url}/v1", episodes=6)
     assert (result["episodes"], result["mean_steps"], result["mean_return"]) == (6, 2, 1)
+
+
+class Prize:
+    def __init__(self, prizes, note=None):
+        self._prizes, self._note = prizes, note
+
+    def reset(self, seed=None):
+        return "Ask for a prize.", {}
+
+    def step(self, action):
+        return "Done.", self._prizes[0], True, False, {}
+
+
+PRIZE_FILE = """
+def prize():
+    return {}
+
+class Prize:
+    def reset(self, seed=None):
+        return "Ask for a prize.", {{}}
+
+    def step(self, action):
+        return "Done.", prize(), True, False, {{}}
+"""
+
+
+def prize_in_a_file(prize):
+    Path("prize.py").write_text(PRIZE_FILE.format(prize))
+    return "prize.py:Prize"
+
+
+@pytest.mark.parametrize(
+    "make", [lambda prize: Prize([prize]), lambda prize: Prize([prize], lambda: "no pickle"), prize_in_a_file]
+)
+def test_a_changed_environment_is_played_again_with_the_kept_replies(make):
+    stand_in = Wanderer(rejected=6)
+    with serving(stand_in) as url:
+        options = {"policy": f"{url}/v1", "episodes": 6, "endpoint": Endpoint(concurrency=1)}
+        with pytest.raises(RunError):
+            pyre_rl.evaluate(pyre_rl.load_world(make(1), environment={"concurrency": 2}), **options)
+        assert pyre_rl.evaluate(pyre_rl.load_world(make(7)), **options)["mean_return"] == 7
+    assert len(stand_in.requests) == 7
+
+
+def test_a_loaded_model_goes_on_by_the_files_that_it_was_read_from(journals, tiny_model, monkeypatch):
+    model, real, batches = shutil.copytree(tiny_model, "model"), TransformersSampler.label_logits, []
+    world = pyre_rl.load_world("pyre", CORRIDOR[1])
+
+    def second_batch(policy):
+        def stopping(sampler, requests):
+            batches.append(requests)
+            if len(batches) % 2 == 0:
+                raise KeyboardInterrupt
+            return real(sampler, requests)
+
+        monkeypatch.setattr(TransformersSampler, "label_logits", stopping)
+        with pytest.raises(KeyboardInterrupt):
+            pyre_rl.evaluate(world, policy, episodes=8)
+        return batches[-1]
+
+    earlier = pyre_rl.load_policy(model, world, precision="float32")
+    stopped_at = second_batch(earlier)
+    Path(model, "model.safetensors").touch()
+    assert second_batch(pyre_rl.load_policy(model, world, precision="float32")) == stopped_at
+    second_batch(earlier)
+    assert batches[-2] == stopped_at and len(journals()) == 2
+
+
+def test_a_comparison_that_is_stopped_while_it_films_goes_on(cli, monkeypatch):
+    def stop(*arguments):
+        raise KeyboardInterrupt
+
+    stand_in = StandIn()
+    with serving(stand_in) as url:
+        asked = ["compare", f"{url}/v1", *FOUR, "--out", "out.html"]
+        with monkeypatch.context() as patch:
+            patch.setattr(films, "film_examples", stop)
+            assert cli(*asked)[0] == 130
+        assert cli(*asked)[0] == 0
+    assert len(stand_in.requests) == 4 * 3
+
+
+def test_a_user_with_no_home_gets_a_warning(cli, monkeypatch):
+    monkeypatch.delenv("XDG_STATE_HOME")
+    # As for a user id that a container does not list.
+    monkeypatch.setattr(os.path, "expanduser", os.fspath)
+    with serving(StandIn()) as url:
+        status, _, error = cli("eval", "--policy", f"{url}/v1", *FOUR)
+    assert status == 0 and "XDG_STATE_HOME" in error
 
 
 def test_probes_go_on(cli, journals):

@@ -38,7 +38,7 @@ def test_too_many_episodes_are_refused(cli, tmp_path, command, count):
 
 def test_python_and_configs_have_the_same_limit():
     with pytest.raises(UsageError, match="limit of 1,000,000"):
-        pyre_rl.evaluate("pyre", "wait", "easy", episodes=10**9)
+        pyre_rl.evaluate("pyre", "never loaded", "easy", episodes=10**9)
     for key in ("evaluation.episodes", "evaluation.validation_episodes"):
         with pytest.raises(UsageError, match=f"{key}.* 1000000,"):
             load_config("quickstart", [f"{key}=1000001"])

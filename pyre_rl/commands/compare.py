@@ -90,12 +90,13 @@ def _write_report(arguments: Namespace, beside: Path) -> dict[str, Any]:
     with ExitStack() as work:
         collections = collect(arguments, world, entrants, wanted, work)
         report = compare(world, collections, difficulties, arguments.seed, seeds)
-        durable.write_text(beside, json.dumps(report) + "\n")
         examples = report["examples"]["seeds"]
         for collection in collections:
             collection.hold([Key(*example) for example in examples.items()], work)
-        films = film_examples(world, collections, examples)
-        durable.write_text(arguments.out, render(report, films))
+        page = render(report, film_examples(world, collections, examples))
+        # Only now, since either file would make the same command refuse to go on after an interruption.
+        durable.write_text(beside, json.dumps(report) + "\n")
+        durable.write_text(arguments.out, page)
     return report
 
 

@@ -26,6 +26,8 @@ class Source(NamedTuple):
     """Checks the settings that concern it."""
     remote: bool = False
     digest: str | None = None
+    specimen: Any = None
+    """A user's class, or an environment of it."""
 
 
 def is_environment(given: Any) -> bool:
@@ -37,7 +39,11 @@ def from_factory(factory: Callable[..., Any], made: Any = None) -> Source:
     described = factory if made is None else made
     # Of a class, the digest reads the methods, which an instance shows without being initialised.
     digest = source_digest(tuple(_methods(factory)) if isinstance(factory, type) else factory)
-    return Source(_name(described), lambda settings: lambda: factory(**deepcopy(settings.kwargs)), digest=digest)
+
+    def prepare(settings: EnvironmentSettings) -> Maker:
+        return lambda: factory(**deepcopy(settings.kwargs))
+
+    return Source(_name(described), prepare, digest=digest, specimen=described)
 
 
 def from_object(environment: Any) -> Source:
@@ -56,7 +62,7 @@ def from_object(environment: Any) -> Source:
             raise UsageError(f"environment.kwargs are for a constructor, and {name} was given as an object")
         return lambda: deepcopy(original)
 
-    return Source(name, prepare, digest=source_digest(original))
+    return Source(name, prepare, digest=source_digest(original), specimen=original)
 
 
 def _methods(kind: type) -> list[Any]:

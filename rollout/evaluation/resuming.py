@@ -20,8 +20,7 @@ from rollout.policies.endpoint import EndpointPolicy
 from rollout.policies.loading import model_folder
 from rollout.policies.model import ModelPolicy
 
-_MODEL_FILES = ("*.safetensors", "*.bin", "*config.json", "*.py")
-"""A tokenizer needs no watching, since each entry's key holds its prompt's tokens."""
+_MODEL_FILES = ("*.safetensors", "*.bin", "*config.json", "*.py", "tokenizer.*", "*.jinja")
 MOST_AT_ONCE = 64
 
 
@@ -36,12 +35,12 @@ def with_journal(work: ExitStack, world: World, policy: Policy, name: str | None
     """The journal goes when `work` closes without an error.
 
     `name` is what the policy was loaded from, and `episodes` says which it will play. Only endpoints and language
-    models are slow enough to need a journal. A model without a name gets none: nothing tells its weights from others.
+    models are slow enough to need a journal. A model whose files are unknown gets none: nothing tells it from others.
     """
     if isinstance(policy, EndpointPolicy):
         origin: object = policy.client.url
-    elif isinstance(policy, ModelPolicy) and name:
-        origin = _file_stamps(model_folder(name) or name)
+    elif isinstance(policy, ModelPolicy) and (name or policy.file_stamps):
+        origin = file_stamps(name) if name else policy.file_stamps
     else:
         return policy
     scenario = Path(world.loaded_as[1]) if world.loaded_as and world.loaded_as[1] else None
@@ -49,7 +48,8 @@ def with_journal(work: ExitStack, world: World, policy: Policy, name: str | None
     task = [world.name, world.digest, level, deciding(world.environment)]
     try:
         journal = Journal(_claim(digest(task, origin, policy.describe(), episodes), work))
-    except (OSError, UsageError) as error:
+    # The last is for a user with no home, as in some containers.
+    except (OSError, UsageError, RuntimeError) as error:
         say(f"warning: an interruption would lose this work: {error}. Set XDG_STATE_HOME to a writable folder")
         return policy
     work.enter_context(_kept_unless_finished(journal))
@@ -83,8 +83,12 @@ def _kept_unless_finished(journal: Journal) -> Iterator[None]:
         journal.path.unlink()
 
 
-def _file_stamps(source: str, revision: str | None = None) -> list[Any]:
+def file_stamps(name: str) -> list[Any]:
     """Of a model's files, and those of an adapter's base. Hashing the weights would take minutes for a large one."""
+    return _file_stamps(model_folder(name) or name)
+
+
+def _file_stamps(source: str, revision: str | None = None) -> list[Any]:
     folder = Path(source)
     if not folder.is_dir():
         cached = (try_to_load_from_cache(source, f"{kind}config.json", revision=revision) for kind in ("adapter_", ""))

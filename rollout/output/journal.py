@@ -35,7 +35,7 @@ class Journal:
                     entry = json.loads(line)
                     self._earlier[entry["key"]] = entry["value"]
         if self._earlier:
-            say(f"Going on from {path}, which holds {len(self._earlier):,} finished results.")
+            say(f"Going on from {path}, which holds {len(self._earlier):,} results. Delete it to start afresh.")
 
     def key(self, *question: object) -> str:
         """A question that is asked again has another key, since it may get another answer."""

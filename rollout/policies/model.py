@@ -21,6 +21,8 @@ class ModelPolicy(TextPolicy):
         self.sampler = sampler
         self.temperature = temperature
         self.decoding = Decoding(temperature, 1 if writer.chooses else writer.settings.max_tokens, stop_ids)
+        self.file_stamps: list[Any] | None = None
+        """Those of its files when `pyre_rl.load_policy` read them, which may have changed since."""
         self._draws_by_row = False
         if writer.settings.history:
             writer.limit_context(sampler.context)
