@@ -1,5 +1,6 @@
 """From what a user asks for, on the command line or in Python, to a dataset's job and the reward that scores it."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -91,6 +92,9 @@ class DatasetRequest:
         finally:
             seconds, summaries = perf_counter() - start, write_card(job, folder)
         rows, old_rows = (sum(summary["rows"] for summary in parts.values()) for parts in (summaries, before))
+        usage: Counter[str] = Counter()
+        for part in summaries.keys() - before.keys():
+            usage.update(summaries[part].get("usage", {}))
         return {
             "out": str(folder.path),
             "format": job.format,
@@ -100,6 +104,7 @@ class DatasetRequest:
             **({} if self.world.replays else {"failed_episodes": failed_episodes(summaries.values())}),
             "complete": len(summaries) == len(job.parts),
             "rows_per_second": (rows - old_rows) / seconds,
+            **({"usage": dict(usage)} if usage else {}),
         }
 
     def _warn_of_missing_reasoning(self, policy: TextPolicy) -> None:

@@ -287,9 +287,30 @@ def test_fields_are_added_and_omitted_in_python():
         ("--request-set a=1 a.b=2", "both a value and keys"),
         ("--request-set a=.nan", "JSON values"),
         ("--concurrency 1025", "1,024"),
+        ("--policy http://127.0.0.1:PORT/v1", "address looks like"),
+        ("--policy http://127.0.0.1:80000/v1", "address looks like"),
+        ("--policy http://[::1/v1", "address looks like"),
+        ("--policy http:///v1", "address looks like"),
+        ("--api-key \u201ckey\u201d", "API key has a character"),
+        pytest.param(f"--save {'n' * 300}", "cannot use", id="a long name"),
     ],
 )
 def test_a_bad_option_is_refused_before_any_request(cli, options, words):
     stand_in = StandIn()
     status, _, error = evaluate(cli, stand_in, *options.split())
     assert status == 2 and words in error and not stand_in.requests
+
+
+def test_an_address_from_a_crlf_file_and_an_endless_timeout_work(cli, monkeypatch):
+    with serving(StandIn()) as url:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{url}/v1\r")
+        output = cli("eval", "--policy", "openai", *CORRIDOR, "--episodes", 1, "--json", "--timeout", "1e30")[1]
+    assert json.loads(output)["success_rate"] == 1
+
+
+def test_a_dataset_reports_the_tokens_that_it_has_just_used(cli, tmp_path):
+    stand_in = StandIn(lambda _: message(content=EAST, usage={"prompt_tokens": 100, "completion_tokens": 7}))
+    with serving(stand_in) as url:
+        asked = ["rollout", "--policy", f"{url}/v1", *CORRIDOR, "--episodes", 2, "--out", tmp_path]
+        assert "Tokens used: 600 prompt, 42 completion" in cli(*asked)[1]
+        assert "usage" not in json.loads(cli(*asked, "--json")[1])

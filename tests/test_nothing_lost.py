@@ -15,6 +15,7 @@ from tiny import metrics, same_weights
 
 import pyre_rl
 from pyre_rl.cli import main
+from pyre_rl.report.training import read_training
 from pyre_sim.errors import UsageError
 from reward import Scorer
 from rollout.dataset.job import DatasetFolder
@@ -231,8 +232,16 @@ def test_a_damaged_log_gets_a_warning(cli, run, name):
     assert (status, f"warning: {run / name}" in log, RunFolder(run).record()["finished"]) == (0, True, True)
 
 
-def test_a_line_that_is_not_json_is_named(run):
-    (run / "metrics.jsonl").write_bytes(b'{"step": 1}\n\xff\n')
+def test_a_report_takes_no_cost_from_half_a_log(run, capsys):
+    assert read_training(run)["decisions"] == metrics(run)[-1]["decisions"]
+    halve(run / "metrics.jsonl")
+    assert {read_training(run)[key] for key in ("decisions", "world_steps", "seconds")} == {None}
+    assert "metrics.jsonl is damaged" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("line", [b"\xff\n", b"5\n"])
+def test_a_line_that_is_not_a_row_is_named(run, line):
+    (run / "metrics.jsonl").write_bytes(b'{"step": 1}\n' + line)
     with pytest.raises(UsageError, match=r"line 2 of .*metrics\.jsonl"):
         _ = pyre_rl.Run(run).metrics
 

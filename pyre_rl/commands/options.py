@@ -79,8 +79,11 @@ def add_held_out_options(parser: ArgumentParser, usual_difficulties: str) -> Non
 def new_file(text: str) -> Path:
     """Checked now, since the file is written only after the work."""
     path = expanded(text)
-    if path.exists() or not path.parent.is_dir():
-        raise ArgumentTypeError(f"{text} exists already" if path.exists() else f"there is no folder {path.parent}")
+    try:
+        if path.exists() or not path.parent.is_dir():
+            raise ArgumentTypeError(f"{text} exists already" if path.exists() else f"there is no folder {path.parent}")
+    except OSError as error:
+        raise ArgumentTypeError(f"cannot use {text}: {error.strerror}") from error
     return path
 
 

@@ -10,7 +10,7 @@ from pyre_rl.commands import options
 from pyre_sim import UsageError
 from pyre_sim.limits import MAX_WORKERS, check_limit
 from pyre_sim.paths import expanded
-from rollout.output.display import print_table, progress
+from rollout.output.display import print_answer_notes, print_table, progress
 from rollout.policies.loading import identify
 from rollout.policies.text import NarratedPolicy, TextPolicy
 
@@ -129,3 +129,4 @@ def run(arguments: Namespace) -> None:
         f"{report['rows']:,} {job.format} rows; {report['new_rows']:,} written now, "
         f"at {report['rows_per_second']:,.0f} per second."
     )
+    print_answer_notes({job.format: report})

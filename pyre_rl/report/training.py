@@ -7,7 +7,9 @@ from typing import Any
 
 from pyre_sim.errors import UsageError
 from pyre_sim.user_files import parse_mapping, read_text
+from rollout.output.display import say
 from train.runs.folder import RunFolder
+from train.runs.logs import is_cut_short
 
 AXES = {"world_steps": "world_steps", "seconds": "time/training"}
 SERIES = {"training": "success/", "validation": "validation/success/"}
@@ -21,12 +23,9 @@ def _has(row: Row, key: str) -> bool:
 
 def _rows(run: RunFolder) -> list[dict[str, Any]]:
     try:
-        rows = run.metrics()
+        return run.metrics()
     except (OSError, ValueError) as error:
         raise UsageError(f"cannot read {run.metrics_file}: {error}") from error
-    if not all(isinstance(row, dict) for row in rows):
-        raise UsageError(f"cannot read {run.metrics_file}: each line must be a JSON object")
-    return rows
 
 
 def _curves(rows: Sequence[Row], axes: Mapping[str, str]) -> list[dict[str, Any]]:
@@ -61,15 +60,17 @@ def read_training(folder: Path) -> dict[str, Any] | None:
     run = RunFolder(folder)
     if not run.holds_a_run():
         return None
-    run.record()
+    finished = run.record().get("finished")
     # Read as plain data: the report needs a few keys, whichever algorithm or release wrote them.
     config, rows = parse_mapping(read_text(run.config_file), str(run.config_file)), _rows(run)
     updates = [row for row in rows if any(_has(row, key) for key in AXES.values())]
     # A count that begins at a resume leaves out all that came before it.
     axes = {axis: key for axis, key in AXES.items() if updates and _has(updates[0], key)}
+    if cut_short := finished and is_cut_short(rows, run.saved_steps()):
+        say(f"warning: {run.metrics_file} is damaged: it lacks the last update's row, so the run's cost is left out")
 
     def last(key: str) -> float | None:
-        return next((row[key] for row in reversed(rows) if _has(row, key)), None)
+        return None if cut_short else next((row[key] for row in reversed(rows) if _has(row, key)), None)
 
     return {
         **_method(config),

@@ -22,10 +22,11 @@ from pyre_sim.errors import RunError
 from pyre_sim.world import Ending, Episodes
 from reward import Scorer
 from rollout.collect import Group
-from rollout.dataset.job import METADATA_KEY, DatasetFolder, Job
+from rollout.dataset.job import METADATA_KEY, SCORED_FORMATS, DatasetFolder, Job
 from rollout.dataset.tables import BatchTable, Collecting
 from rollout.dataset.texts import Narrating, Texts
 from rollout.evaluation.episodes import Played
+from rollout.evaluation.tallies import token_use
 from rollout.output import durable
 from rollout.policies.base import ScriptedPolicy
 from rollout.policies.text import NarratedPolicy, TextPolicy
@@ -59,7 +60,9 @@ def _summary(job: Job, part: int, played: Played, rubrics: int, rows: int) -> di
         } | ({} if np.isnan(some.grades).all() else {"score": float(some.grades.sum())})
         if failed := int(played.at(name).failed.sum()):
             totals[name]["failed"] = failed
-    return {"format_version": job.format_version, "job": job.fingerprint, "part": part, "rows": rows, "totals": totals}
+    summary = {"format_version": job.format_version, "job": job.fingerprint, "part": part, "rows": rows}
+    # The tallies lack a group's other answers, and its forks.
+    return summary | {"totals": totals} | ({} if job.format in SCORED_FORMATS else token_use(played.tallies))
 
 
 @contextmanager

@@ -130,6 +130,8 @@ def read_json_lines(path: Path) -> list[dict[str, Any]]:
     for number, line in enumerate((path.read_bytes() if path.exists() else b"").split(b"\n")[:-1], 1):
         try:
             rows += [json.loads(line)] if line.strip() else []
+            if rows and not isinstance(rows[-1], dict):
+                raise ValueError("it is no JSON object")
         except ValueError as error:
             raise UsageError(f"line {number} of {path} is damaged: {error}") from error
     return rows

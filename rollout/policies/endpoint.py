@@ -19,6 +19,8 @@ from rollout.prompts.text import Answer, Prompt, PromptWriter, read_free
 ENDPOINT_PROMPT = {"answers": "free", "style": "narrative", "max_tokens": 1024}
 """What suits a model that was not trained here."""
 MAX_CONCURRENCY = 1024
+LONGEST_TIMEOUT = 1e6
+"""Seconds. A socket overflows on the huge number with which a user says never."""
 OPTIONAL_FIELDS = ("temperature", "max_completion_tokens", "seed")
 _RESERVED_FIELDS = {
     "model": "use --model",
@@ -59,7 +61,18 @@ class Endpoint(NamedTuple):
         given = self.omit if isinstance(self.omit, str) else " ".join(self.omit)
         known = dict.fromkeys([*OPTIONAL_FIELDS, *fields])
         omit = {one_of(name, known, "request field to omit") for name in given.replace(",", " ").split()}
-        return self._replace(fields={name: fields[name] for name in fields if name not in omit}, omit=sorted(omit))
+        sent = {name: fields[name] for name in fields if name not in omit}
+        return self._replace(fields=sent, omit=sorted(omit), timeout=min(self.timeout, LONGEST_TIMEOUT))
+
+
+def _is_an_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return (
+            parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and "@" not in parts.netloc
+        )
+    except ValueError:
+        return False
 
 
 class EndpointPolicy(TextPolicy):
@@ -67,12 +80,14 @@ class EndpointPolicy(TextPolicy):
         if writer.chooses:
             raise UsageError("an endpoint gives free answers only. For choices from a vLLM server, use --vllm-server")
         endpoint = endpoint.checked()
-        url = endpoint.base_url or os.environ.get("OPENAI_BASE_URL")
+        url = (endpoint.base_url or os.environ.get("OPENAI_BASE_URL", "")).strip() or None
         key = (endpoint.api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
         if not url and not key:
             raise UsageError("name an endpoint with --base-url or OPENAI_BASE_URL, or set OPENAI_API_KEY for OpenAI's")
-        if url and (urlsplit(url).scheme not in ("http", "https") or "@" in urlsplit(url).netloc):
+        if url and not (url.isprintable() and _is_an_address(url)):
             raise UsageError("an endpoint's address looks like http://host:8000/v1; put its key in OPENAI_API_KEY")
+        if not (key.isascii() and key.isprintable()):
+            raise UsageError("the API key has a character that no key has, such as a curly quote or a line break")
         self.writer = writer
         self.temperature = temperature
         self.client = EndpointClient(url, key, endpoint.concurrency, endpoint.retries, endpoint.timeout)

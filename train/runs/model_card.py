@@ -14,6 +14,7 @@ from rollout.policies.adapter_folder import Loading, read_loading
 from rollout.policies.saved_network import LAYOUT_FILE, WEIGHTS_FILE
 from train.config.schema import Config
 from train.runs.folder import RunFolder, read_json
+from train.runs.logs import is_cut_short
 from train.runs.teachers import teacher_of
 
 COMPARED = ("untrained", "starting adapter", "trained", "random", "explorer")
@@ -169,8 +170,8 @@ def _of_adapter(config: Config, teacher: str | None, loading: Loading, repo_id: 
 
 def last_row(folder: RunFolder) -> dict[str, Any] | None:
     """Of a finished run. None, and a warning, if the log has lost it."""
-    rows, last_saved = folder.metrics(), max(folder.saved_steps(), default=0)
-    if rows and rows[-1].get("step", 0) >= last_saved and {"decisions", "time/training"} <= rows[-1].keys():
+    rows = folder.metrics()
+    if not is_cut_short(rows, folder.saved_steps()) and {"decisions", "time/training"} <= rows[-1].keys():
         return rows[-1]
     say(f"warning: {folder.metrics_file} is damaged: it lacks the last update's row")
     return None
