@@ -25,14 +25,21 @@ MOST_ATTEMPTS = 64
 """In prose, earlier calls than these are not read. More different tool calls than these are not one action."""
 
 # Each pattern stops at the next bracket or quote that it cannot hold, so a search is linear in the text.
-_CALL = r"\b(?:{verbs})(?:\((?:[^()]++|\([^()]*+\))*+\)|[ \t]{{0,4}}\((?:[^()]*+\)|[^()\s]*+))"
+_CALL = (
+    # The first form is for named strings, which may hold any bracket.
+    r"""\b(?:{verbs})(?:\((?:(?:[^()"']++|["']\w++["']:)*+(?<==)(?:"[^"\n]*+"|'[^'\n]*+')){{1,8}}+[^()"']*+\)"""
+    r"|\((?:[^()]++|\([^()]*+\))*+\)|[ \t]{{0,4}}\((?:[^()]*+\)|[^()\s]*+))"
+)
 _KEY = (
     r"""\b(?:{keys})["']?\s{{0,8}}:(?!\s{{0,8}}(?:{verbs})\()"""
     r"""|\b(?:{tool_keys})["']?\s{{0,8}}:\s{{0,8}}["'](?:functions\.)?(?:{verbs})["']"""
     r"""|\{{\s{{0,8}}["'](?:{verbs})["']\s{{0,8}}:\s{{0,8}}\{{"""
 )
 _VERB_BEFORE_OBJECT = r"\b({verbs})(?::[0-9]{{1,4}})?\Z"
-_ASIDE = re.compile(r"""\w+[ \t]+\((?=[^()]*?\w \w)[^()="]*+\)""")
+_ASIDE = re.compile(r"""\w+[ \t]+\((?=[^()]*?(?:\w \w|%))[^()="]*+\)""")
+_BRACE_OR_STRING = re.compile(
+    r"""[{}]|(?<=["']):\s{0,8}+(?:"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')(?=\s{0,8}+[,}])"""
+)
 _OBJECT_START = re.compile(r"\{[^{}:]*+:|\{\s*+\}")
 _UNCLOSED_OBJECT = re.compile(r"""\{\s*+(?:["']|\w++\s*+:)(?:.++|\n\s*+["']|\n++[ \t])*+""")
 _REACT = re.compile(
@@ -132,7 +139,7 @@ def _chosen_in_prose(text: str, attempts: list[_Attempt], signatures: Signatures
         denied = around.rules_out or (denied and around.before.strip("`* ") == "or")
         if denied:
             standing = [(earlier, words) for earlier, words in standing if not _same(earlier, call)]
-        else:
+        elif not around.is_beside_the_point:
             standing.append((call, around))
     if not standing or standing[-1][1].offers_another:
         return None
@@ -143,11 +150,14 @@ def _chosen_in_prose(text: str, attempts: list[_Attempt], signatures: Signatures
 
 
 def _chosen_among_several(standing: list[tuple[Call | None, Surroundings]]) -> Call | None:
-    (previous, _), (last, around) = standing[-2:]
-    if around.is_tentative or (around.links_to_previous and not _same(previous, last)):
+    (previous, around_previous), (last, around) = standing[-2:]
+    differs = not _same(previous, last)
+    if around.is_tentative or (differs and around.links_to(around_previous)):
         return None
     stated = [call for call, words in standing if words.stands_alone]
     if around.stands_alone or not stated or _same(stated[-1], last):
+        if previous and differs and around.may_only_comment_on(around_previous):
+            return None
         return last if around.is_announced or not around.sentence_goes_on else None
     # A call stands on a line of its own, and the prose after it either explains it or changes it.
     if around.is_announced:
@@ -193,11 +203,11 @@ def _objects(text: str, patterns: _Patterns) -> Iterator[_Attempt]:
 def _outermost_objects(text: str) -> Iterator[tuple[int, int]]:
     """One that never closes runs on through indented or quoted lines, for at most LONGEST_CALL characters."""
     opened, ends, reached = [], {}, 0
-    for brace in re.finditer("[{}]", text):
+    for brace in _BRACE_OR_STRING.finditer(text):
         if brace[0] == "{":
             opened.append(brace.start())
             ends[brace.start()] = 0
-        elif opened:
+        elif brace[0] == "}" and opened:
             ends[opened.pop()] = brace.end()
     for start, end in ends.items():
         if start >= reached and (found := (_OBJECT_START if end else _UNCLOSED_OBJECT).match(text, start)):

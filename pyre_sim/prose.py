@@ -14,6 +14,7 @@ _FILLER = (
 )
 _DENIAL = re.compile(
     r"(?:\b(?:not|never|cannot|dont|avoid|avoiding|than|instead of|without|except|neither|nor|unlike|refuse to"
+    r"|preferable to|decided? against|reject(?:ed)?|ruled? out"
     rf"|no (?:need|time|reason|way) to|(?:unsafe|dangerous|risky|impossible|unable|bad idea|mistake) to)|n['\u2019]t)"
     rf"(?:{_MARKUP}(?:{_FILLER})\b){{0,5}}{_MARKUP}\Z|\b(?:avoid|not|never|don't):{_MARKUP}\Z"
 )
@@ -28,8 +29,24 @@ _VERDICT = re.compile(
 _ALTERNATIVE = re.compile(rf"{_MARKUP},? ?or (?:maybe |perhaps )?[\w']++{_MARKUP}(?:[.?!\n]|\Z)")
 _TENTATIVE = re.compile(r"\b(?:could|might|may|maybe|perhaps|if|unless|either|another|other option|also|considered)\b")
 _SENTENCE_END = re.compile(r"[.!?\n]")
-_DECISION = re.compile(r"\b(?:rather|actually|instead|so|therefore|thus|but|final|choose|best|better)\b|:")
-_INTENTION = re.compile(r"\b(?:(?:i|we)(?: will| should| must|['\u2019]ll)|let['\u2019]s|answer|action|choice)\b")
+_DECISION = re.compile(
+    r"\b(?:rather|actually|instead|so(?! that| (?:i|we) can)|therefore|thus|but|final|choose|best|better)\b|:"
+)
+_REMARK_LABEL = re.compile(r"\b(?:note|reason|reasoning|explanation|rationale|why)\**+:")
+_INTENTION = re.compile(
+    r"\b(?:(?:i|we)(?: will| should| must| pick| select| recommend|['\u2019]ll)|let['\u2019]s|go(?:ing)? with"
+    r"|answer|action|choice)\b"
+)
+_RECALL = re.compile(
+    r"\b(?:(?:previous|last) (?:action|move|call)(?: was|\**+:)|tried|(?:previously|earlier|already"
+    rf"|last (?:turn|step|time)),? (?:i |we )?(?:did|used|chose|called|played)){_MARKUP}\Z"
+)
+_CAUSE = re.compile(rf"[`*,]*+ (?:because|since|as){_MARKUP}")
+_PREFERENCE = re.compile(rf"[`*]*+ over{_MARKUP}")
+_OBJECTION = re.compile(r"[`*,]*+ but\b")
+_LIST_ITEM = re.compile(rf"(?:\A|\n)[ \t]*+(?:[-*+\u2022] |\**+(?:step |option )?[0-9]++[.):]){_MARKUP}\Z")
+_INVENTED_TURN = re.compile(r"\n\**+observation\**+:")
+_WORD_PRECEDES = re.compile(rf"[a-z](?<!\bthen)(?<!\bnow) {_MARKUP}\Z")
 _PRAISE = re.compile(rf"{_MARKUP}(?:is|would be|seems) (?:\w++ )?(?:better|best|safer|safest|right|correct)\b")
 _OTHER_CHOICE = re.compile(r"\A\W*+(?:or(?! rather| better| actually)|alternatively|otherwise)\b")
 _LATER = re.compile(
@@ -48,8 +65,16 @@ class Surroundings:
         """Each reaches as far as the next call."""
         self.before = before[-REACH:]
         self.after = after[:REACH]
-        *earlier, self._sentence = _SENTENCE_END.split(self.before.rstrip())
+        *earlier, self._sentence = _SENTENCE_END.split(_REMARK_LABEL.sub("", self.before).rstrip())
         self._continues_a_sentence = not earlier
+        self._all_before = before
+
+    @property
+    def is_beside_the_point(self) -> bool:
+        """As in "my last action was wait()", "... because wait() loses time", "... over wait()" and "~~wait()~~"."""
+        explains = _CAUSE.fullmatch(self.before) and self.sentence_goes_on and not _PRAISE.match(self.after)
+        struck_out = self.before.endswith("~~") and self.after.startswith("~~")
+        return bool(explains or struck_out or _RECALL.search(self.before) or _PREFERENCE.fullmatch(self.before))
 
     @property
     def rules_out(self) -> bool:
@@ -58,8 +83,8 @@ class Surroundings:
 
     @property
     def offers_another(self) -> bool:
-        """As in "move(north) or south"."""
-        return _ALTERNATIVE.match(self.after) is not None
+        """As in "move(north) or south" and "I could wait(), but it burns"."""
+        return bool(_ALTERNATIVE.match(self.after) or (_OBJECTION.match(self.after) and self.is_tentative))
 
     @property
     def is_tentative(self) -> bool:
@@ -81,10 +106,19 @@ class Surroundings:
         """It fills a line, or the rest of one after a colon."""
         return bool(_ON_ITS_OWN.search(self.before)) and not self.after.partition("\n")[0].strip(" \t\r`*.")
 
-    @property
-    def links_to_previous(self) -> bool:
+    def links_to(self, previous: "Surroundings") -> bool:
         """The two calls are alternatives, a plan or a list, and neither is the answer."""
         if _LIST_SEPARATOR.fullmatch(self.before) or _OTHER_CHOICE.search(self._sentence):
             return True
+        if _LIST_ITEM.search(self.before) and _LIST_ITEM.search(previous.before):
+            return True
+        if previous.stands_alone and _INVENTED_TURN.search(self._all_before):
+            return True
         joined = _LATER.search(self._sentence) or (self._continues_a_sentence and _CONJUNCTION.search(self._sentence))
         return bool(joined) and not _DECISION.search(self._sentence)
+
+    def may_only_comment_on(self, previous: "Surroundings") -> bool:
+        """As in "move(north) beats wait()": nothing says that this call replaces the one before."""
+        if self.is_announced or previous.is_tentative or not _WORD_PRECEDES.search(self.before):
+            return False
+        return self._continues_a_sentence or not previous.sentence_goes_on

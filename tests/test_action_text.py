@@ -197,6 +197,8 @@ def test_any_text_gives_none_or_an_action_that_can_be_played(text):
         ("", "<think"),
         ("", '"reason": "'),
         ("", "move(()"),
+        ("", 'move(a="move(", '),
+        ("{", '":"\\'),
         ("move", " "),
         ("move(", "a "),
         ("door(open, door_", "9"),

@@ -96,6 +96,8 @@ def test_parallel_tool_calls_must_agree(actions, form, between):
             *("[{}, {}]", "{}; {}", "{} - no.", "{} and then {}", "First {}, then {}.", "{}\nAlternatively, {}"),
             *("Do not {}.", "I shouldn't call `{}`", "Neither {} nor {}.", "Don't {} or {}", "{} would be fatal."),
             *("I could {}, but never {}.", "{0}. No, not {0}."),
+            *("I prefer {} to {}.", "{} beats {}.", "I will {} before {}.", "I'll {} so that I can {}."),
+            *("1. {}\n2. {}", "Plan:\n- {}\n- {}", "**Step 1:** {}\n**Step 2:** {}", "I decided against {}"),
         ]
     ),
 )
@@ -109,6 +111,13 @@ def test_hedges_plans_and_negations_are_unreadable(actions, form, sentence):
 def test_an_unknown_argument_is_unreadable(actions, form, name):
     world, _, (verb, arguments), _ = actions
     assert read(world, FORMS[form](verb, {**arguments, name: "north"})) is None
+
+
+@seeded
+@given(two_actions(), st.sampled_from([call, tool, UNMARKED["flat"]]), st.text("{}() a", max_size=6))
+def test_brackets_in_a_reason_are_text(actions, form, reason):
+    world, code, (verb, arguments), _ = actions
+    assert read(world, form(verb, {**arguments, "reason": reason})) == code
 
 
 @seeded
@@ -143,7 +152,23 @@ def test_an_answer_that_is_cut_off_is_never_another_action(actions, form, length
         (f"{NORTH} or south", None),
         (f"{NORTH} - no smoke there.", NORTH),
         ('{"functionCall": {"name": "move", "args": {"direction": "north"}}}', NORTH),
-        (f"{NORTH}\nReason: {SOUTH} leads into the fire.", None),
+        (f"{NORTH}\nReason: {SOUTH} leads into the fire.", NORTH),
+        (f"{NORTH}\n**Reason**: {SOUTH} is best.", None),
+        (f"I choose {NORTH} since {SOUTH} leads into smoke.", NORTH),
+        (f"Avoid {SOUTH} because {NORTH} is safer.", NORTH),
+        (f"I choose {NORTH} over {SOUTH}.", NORTH),
+        (f"{NORTH} is preferable to {SOUTH}.", NORTH),
+        (f"{NORTH} (my previous action was {SOUTH})", NORTH),
+        (f"{NORTH}. My last action was {NORTH}.", NORTH),
+        (f"Final answer: {NORTH}\n\nI rejected {SOUTH}.", NORTH),
+        (f"{NORTH} ~~{SOUTH}~~", NORTH),
+        (f"wait() is slow. Take {NORTH}.", NORTH),
+        (f"<action>{NORTH}</action>\n<reasoning>Fire follows {SOUTH}</reasoning>\n", NORTH),
+        (f"<think>{NORTH}<reasoning>Hm.</reasoning>", None),
+        (f"Answer: {NORTH}. Note: {SOUTH} has smoke.", None),
+        (f"I already tried {SOUTH} and it failed.", None),
+        ("I could wait(), but I will move (to the north).", None),
+        (f"Action: {NORTH}\nObservation: {'A long hall. ' * 20}\nAction: {SOUTH}", None),
         (f"{SOUTH}\n{NORTH} is better.", None),
         (f"{NORTH}\nOn the next turn I will {SOUTH}.", None),
         (f"{NORTH}\nIf that fails, I'll wait().", None),

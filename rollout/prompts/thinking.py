@@ -32,9 +32,18 @@ def final_answer(text: str) -> str:
     """What follows the thinking. A thought that never closes holds no answer."""
     if has_channels(text):
         text = _public_messages(text)
-    if marks := list(_THINKING_MARK.finditer(text)):
+    marks = list(_THINKING_MARK.finditer(text))
+    if _ends_in_a_remark(text, marks):
+        text, marks = text[: marks[-2].start()], marks[:-2]
+    if marks:
         text = "" if marks[-1]["opens"] else text[marks[-1].end() :]
     return _AROUND_AN_ANSWER.sub("", text)
+
+
+def _ends_in_a_remark(text: str, marks: list[re.Match[str]]) -> bool:
+    """Models also put these tags around an explanation that follows their answer."""
+    tags = "".join(mark[0] for mark in marks[-2:]).lower()
+    return tags in ("<reasoning></reasoning>", "<thought></thought>") and not text[marks[-1].end() :].strip()
 
 
 def open_thought(model_text: str) -> str:
