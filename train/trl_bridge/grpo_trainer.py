@@ -48,6 +48,14 @@ def _reward_function(name: str) -> Callable[..., list[float]]:
     return read
 
 
+def _complete_reference(model: Any) -> None:
+    """TRL's copy of a starting adapter misses the weights whose name ends in the adapter's: those on embeddings."""
+    weights = dict(model.named_parameters())
+    for name, weight in weights.items():
+        if name.endswith(".ref"):
+            weight.data.copy_(weights[f"{name.removesuffix('ref')}default"].data)
+
+
 class SharedPromptTrainer(ShardedTrainer, GRPOTrainer):
     """Trains on the rows and advantages that `next_batch` gives, and runs each prompt once."""
 
@@ -58,6 +66,7 @@ class SharedPromptTrainer(ShardedTrainer, GRPOTrainer):
         decisions = args.generation_batch_size // args.num_generations * args.gradient_accumulation_steps
         placeholders = Dataset.from_dict({"prompt": [""] * decisions})
         super().__init__(model, list(map(_reward_function, reward_names)), args, placeholders, **options)
+        _complete_reference(self.model)
         self.next_batch = next_batch
         self._listed = False
         self.rollout_func = lambda *_: self._columns(next_batch())
