@@ -10,7 +10,7 @@ import pytest
 import torch
 from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
-from tiny import free_port, plain_logprobs
+from tiny import build_learner, free_port, plain_logprobs
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, AutoTokenizer
 
 from pyre_rl.cli import main
@@ -21,6 +21,7 @@ from rollout.policies.loading import load_policy
 from rollout.policies.saved_model import find_saved_model
 from train.config.loading import load_config
 from train.config.task import make_task
+from train.trl_bridge.samplers import choose_sampler
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -178,6 +179,25 @@ def test_an_adapter_of_a_multimodal_model_loads_on_the_class_that_made_it(auto_c
     assert_samples_as(model, tmp_path / "merged", ["choice"])
 
 
+@pytest.mark.parametrize("mode", ["server", "colocate"])
+def test_vllm_is_refused_a_new_adapter_on_the_text_part_of_a_multimodal_model(mode, multimodal, tmp_path, monkeypatch):
+    monkeypatch.setattr("rollout.sampling.vllm_sampler.find_spec", lambda name: True)
+    with pytest.raises(UsageError, match="text part alone"):
+        choose_sampler({"vllm_mode": mode}, lora(), str(multimodal))
+    assert choose_sampler({}, lora(), str(multimodal), gpu_elsewhere=True).kind == "transformers"
+    # Gemma 3 is trained as the whole model, under the names that vLLM knows.
+    AutoConfig.for_model("gemma3").save_pretrained(tmp_path)
+    assert choose_sampler({"vllm_mode": mode}, lora(), str(tmp_path)).kind == mode
+
+
+@pytest.mark.parametrize(("added", "kind"), [(0, "colocate"), (3, "transformers")])
+def test_a_colocated_engine_takes_a_starting_adapter_that_merges(added, kind, tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setattr("rollout.sampling.vllm_sampler.find_spec", lambda name: True)
+    save_adapter(tiny_model, tmp_path, lora(use_dora=True, modules_to_save=["embed_tokens", "lm_head"]), added=added)
+    start = find_saved_model(str(tmp_path))
+    assert choose_sampler({}, start.peft_config, start.base, gpu_elsewhere=True, start=start).kind == kind
+
+
 def with_settings(**changes):
     return lambda folder: edit_json(folder / "adapter_config.json", **changes)
 
@@ -278,6 +298,15 @@ def test_a_run_starts_from_the_whole_adapter_and_saves_it_whole(kind, tiny_model
     assert_samples_as(model, out, ["free"])
     assert 7 in load(out).decoding.stop_ids
     assert len(load(out).writer.tokenizer) == len(find_saved_model(str(start)).tokenizer())
+
+
+@pytest.mark.parametrize("options", [{"target_modules": ["embed_tokens"]}, {"trainable_token_indices": [200, 201]}])
+def test_the_reference_is_the_whole_starting_adapter(options, tiny_model, tiny_config, tmp_path):
+    model = save_adapter(tiny_model, tmp_path / "start", lora(**options))
+    learner = build_learner(tiny_config, tmp_path, f"adapter={tmp_path / 'start'}", "lora.r=4", "trainer.beta=0.1")
+    learner.trainer.model.set_adapter("ref")
+    ids = torch.arange(200, 220)[None]
+    torch.testing.assert_close(learner.trainer.model(ids).logits, model(ids).logits, atol=1e-4, rtol=0)
 
 
 def test_a_run_keeps_the_revision_of_its_adapters_base(tiny_config, copied):

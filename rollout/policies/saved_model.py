@@ -1,5 +1,6 @@
 """A saved model or adapter as a policy, on the sampler that suits this machine."""
 
+import re
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -31,17 +32,19 @@ from rollout.sampling.models import (
     load_config,
     load_model,
     load_tokenizer,
+    loads_text_part_alone,
     naming_failures,
     optional_json,
     stop_ids,
 )
 from rollout.sampling.quantisation import KEY, Quantisation
 from rollout.sampling.transformers_sampler import TransformersSampler
-from rollout.sampling.vllm_limits import largest_rank, why_vllm_cannot
+from rollout.sampling.vllm_limits import TEXT_PART_ALONE, largest_rank, why_vllm_cannot
 from rollout.sampling.vllm_sampler import start_engine, wants_vllm
 from rollout.sampling.vllm_server import ServerSampler, fresh_name
 
 SERVER_PATIENCE = 60.0
+_EMBEDDINGS = re.compile(r"\.(embed_(tokens|in|out)|\w*embeddings|wte|lm_head)(\.(?!lora_)\w+)*\.weight$")
 
 
 class SavedModel(NamedTuple):
@@ -95,15 +98,20 @@ class SavedModel(NamedTuple):
             return AutoModelForImageTextToText
         return AutoModelForCausalLM
 
-    def unusual_for_vllm(self) -> str | None:
-        """What vLLM would skip among the adapter's weights, and so sample another model."""
-        keys = list(read_weights(self.adapter)) if self.adapter else []
-        for key in keys:
-            if key != usual_key(key) or not any(part in key for part in (".lora_A.", ".lora_B.", ".lora_embedding_")):
+    def unusual_for_vllm(self, merged: bool = False) -> str | None:
+        """What vLLM would skip among the adapter's weights, and so sample another model.
+
+        An engine that is sent `merged` weights never reads the file, and only needs a place for each.
+        """
+        weights = read_weights(self.adapter) if self.adapter else {}
+        for key, weight in weights.items():
+            if merged:
+                if _EMBEDDINGS.search(key) and len(weight) != self.base_config().get_text_config().vocab_size:
+                    return f"vLLM holds the base model's vocabulary, and the adapter's {key} has another size"
+            elif key != usual_key(key) or not any(part in key for part in (".lora_A.", ".lora_B.", ".lora_embedding_")):
                 return f"vLLM cannot load the adapter's {key}"
-        if keys and not is_multimodal(keys) and "vision_config" in optional_json(self.base, CONFIG_NAME, self.revision):
-            return "vLLM runs the multimodal model, and the adapter's weights are named for its text part alone"
-        return None
+        text_only = weights and not is_multimodal(weights)
+        return TEXT_PART_ALONE if text_only and loads_text_part_alone(self.base, self.revision) else None
 
 
 def find_saved_model(source: str, trust_remote_code: bool = False) -> SavedModel:

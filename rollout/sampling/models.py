@@ -8,7 +8,14 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
+from transformers import (
+    CONFIG_MAPPING,
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    BitsAndBytesConfig,
+)
 from transformers.utils import CONFIG_NAME, GENERATION_CONFIG_NAME, cached_file, logging
 
 from pyre_sim.errors import UsageError
@@ -127,6 +134,14 @@ def optional_json(model: str, name: str, revision: str | None = None) -> dict[st
         return {}
     with naming_failures(model, name):
         return dict(json.loads(Path(path).read_text(encoding="utf-8-sig"))) if path else {}
+
+
+def loads_text_part_alone(model: str, revision: str | None) -> bool:
+    """Whether it is multimodal, and `AutoModelForCausalLM` builds only its language model, under shorter names."""
+    kind = optional_json(model, CONFIG_NAME, revision).get("model_type")
+    if kind not in CONFIG_MAPPING or (whole := CONFIG_MAPPING[kind]) not in MODEL_FOR_CAUSAL_LM_MAPPING:
+        return False
+    return MODEL_FOR_CAUSAL_LM_MAPPING[whole].config_class is whole.sub_configs.get("text_config")
 
 
 def end_ids(config: Mapping[str, Any]) -> list[int]:

@@ -16,6 +16,7 @@ UNSUPPORTED = (
 )
 PLAIN_STARTS = ("gaussian", "eva", "orthogonal", "mica")
 """The other named values of `init_lora_weights` change the base model too."""
+TEXT_PART_ALONE = "vLLM runs the whole multimodal model, and the adapter's weights are named for its text part alone"
 
 
 def largest_rank(adapter: Any) -> int:

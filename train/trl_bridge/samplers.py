@@ -14,9 +14,9 @@ from rollout.output import durable
 from rollout.policies.saved_model import SavedModel
 from rollout.sampling.base import Completion, Decoding, Request, Sampler
 from rollout.sampling.cpu_layers import speed_up
-from rollout.sampling.models import naming_failures
+from rollout.sampling.models import loads_text_part_alone, naming_failures
 from rollout.sampling.transformers_sampler import TransformersSampler
-from rollout.sampling.vllm_limits import why_vllm_cannot
+from rollout.sampling.vllm_limits import TEXT_PART_ALONE, why_vllm_cannot
 from rollout.sampling.vllm_sampler import wants_vllm
 from rollout.sampling.vllm_server import ServerSampler, fresh_name
 from train.runs.checkpoints import staging
@@ -53,15 +53,18 @@ def choose_sampler(
         choice = SamplerChoice("colocate" if use_vllm else "transformers", reason)
     if choice.kind == "transformers" or adapter is None:
         return choice
-    quantised = bool((options.get("model_init_kwargs") or {}).get("quantization_config"))
+    loading = options.get("model_init_kwargs") or {}
+    quantised, revision = bool(loading.get("quantization_config")), loading.get("revision")
     if choice.kind == "server":
         obstacle = why_vllm_cannot(adapter, quantised=quantised)
     else:
         obstacle = next((f"lora.{key} cannot be merged for vLLM" for key in UNMERGEABLE if getattr(adapter, key)), None)
-        if model and _was_saved_quantised(model, options):
+        if model and _was_saved_quantised(model, revision):
             obstacle = "a model that was saved quantised cannot be merged for vLLM"
-    if start and not obstacle:
-        obstacle = start.unusual_for_vllm()
+    if start:
+        obstacle = obstacle or start.unusual_for_vllm(merged=choice.kind == "colocate")
+    elif model and loads_text_part_alone(model, revision):
+        obstacle = TEXT_PART_ALONE
     if obstacle and asked:
         raise UsageError(f"{obstacle}: set trainer.use_vllm=false")
     if quantised and not asked:
@@ -69,9 +72,8 @@ def choose_sampler(
     return SamplerChoice("transformers", obstacle) if obstacle else choice
 
 
-def _was_saved_quantised(model: str, options: Mapping[str, Any]) -> bool:
+def _was_saved_quantised(model: str, revision: str | None) -> bool:
     with naming_failures(model):
-        revision = (options.get("model_init_kwargs") or {}).get("revision")
         return "quantization_config" in PreTrainedConfig.get_config_dict(model, revision=revision)[0]
 
 
