@@ -23,6 +23,7 @@ _REMARKS |= {"justification", "confidence", "comment", "note", "analysis", "obse
 _ARGUMENT = re.compile(
     r"""\s*+(?:["']?(?P<name>\w++)["']?\s*+[:=]=?[\s\[]*+)?+(?P<value>"[^"]*+"|'[^']*+'|[^,"'{}()\[\]:=\n]*+)"""
 )
+_JSON_STRING = re.compile(r'(?<="):\s{0,8}+"(?:[^"\\]++|\\.)*+"(?=\s{0,8}+[,}])')
 _JSON_WORDS = {"null": None, "true": True, "false": False}
 
 
@@ -164,7 +165,8 @@ def _parse(source: str) -> ast.expr:
     if len(source) > LONGEST_CALL:
         raise ValueError("too long")
     with warnings.catch_warnings(action="ignore"):
-        return ast.parse(source, mode="eval").body
+        # Models break the lines of a long reason, which neither Python nor JSON allows in a string.
+        return ast.parse(_JSON_STRING.sub(lambda string: " ".join(string[0].splitlines()), source), mode="eval").body
 
 
 def _mapping(pairs: Iterable[tuple[Any, ast.expr]]) -> dict[Any, Any]:

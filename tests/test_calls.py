@@ -20,6 +20,7 @@ WATER = Call("water", {"x": 1, "y": 2})
         'break(0, 0) or rather {"action": "water", "x": 1, "y": 2}',
         "{'action_type': 'Water', 'x': 1, 'y': 2, 'reason': 'it is near'}",
         '{"action": "water(1, y=2)"}',
+        '{"reason": "It is near.\r\n\r\nSo I go.", "action": "water", "x": 1, "y": 2}',
         '{"action": "water(1, 2)", "reason": "wait() is slow"}',
         '{"action": {"action": "water", "x": 1, "y": 2}}',
         '{"action": "water", "x": 1, "y": 2, "reason": "better than break(0, 0)"}',
