@@ -2,7 +2,7 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -126,3 +126,10 @@ def run(arguments: Namespace) -> None:
     for policy in report["policies"]:
         print_answer_notes(policy["results"], f"{policy['label']}: ")
     print(f"Wrote {arguments.out} and {beside}")
+
+
+def report_on(runs: Sequence[Path], out: Path, flags: Sequence[str] = ()) -> None:
+    """`pyre-rl compare RUNS --out OUT --overwrite FLAGS`, for another command to call."""
+    parser = ArgumentParser(prog="pyre-rl compare")
+    add_arguments(parser)
+    run(parser.parse_args([*(str(path.absolute()) for path in runs), f"--out={out}", "--overwrite", *flags]))
