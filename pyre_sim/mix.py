@@ -129,6 +129,13 @@ class MixedEpisodes(RecordEpisodes):
     def bytes_each(self) -> int:
         return sum(part.bytes_each for part in self._parts)
 
+    def member(self, row: int) -> Member:
+        return self._world.members[int(self.states["member"][row])]
+
+    def part(self, row: int) -> Episodes:
+        """The batch of the row's own world, in which the episode has the same row."""
+        return self._parts[int(self.states["member"][row])]
+
     def _split(self, rows: Rows) -> Iterator[tuple[int, Rows]]:
         """Each member that has any of `rows`, with their places among them."""
         owners = self.states["member"][rows]
@@ -186,7 +193,7 @@ class MixedEpisodes(RecordEpisodes):
         return np.array(self._gathered(rows, lambda _, part, own: part.grades(own).tolist()), np.float64)
 
     def observation(self, row: int) -> dict[str, Any]:
-        return self._parts[self.states["member"][row]].observation(row)
+        return self.part(row).observation(row)
 
     def picture(self, row: int) -> list[list[Tile]]:
-        return self._parts[self.states["member"][row]].picture(row)
+        return self.part(row).picture(row)

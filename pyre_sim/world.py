@@ -205,6 +205,8 @@ class World(ABC):
     can_fork: bool = False
     max_futures: int = MAX_FUTURES
     has_pictures: bool = False
+    tile_legend: Mapping[str, Tile] = {}
+    """What the tiles of its pictures stand for, which the viewer lists."""
     graded: bool = False
     scripted_policies: tuple[str, ...] = ()
     privileged_policies: tuple[str, ...] = ()

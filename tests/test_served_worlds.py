@@ -297,7 +297,7 @@ def expect_shown(page, world, episodes):
     assert page.locator(".narrative p").text_content() == episodes.observation(0)["narrative"]
     assert numbers(page.locator(".grade b")) == pytest.approx([episodes.grades(ROW)[0]] * world.graded, abs=6e-4)
     page.evaluate("new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
-    painted = {f"#{pixel.to_bytes(4, 'little')[:3].hex()}" for pixel in page.locator("canvas").evaluate(COLOURS)}
+    painted = {f"#{pixel.to_bytes(4, 'little')[:3].hex()}" for pixel in page.locator(".scene canvas").evaluate(COLOURS)}
     assert {tile.background.lower() for row in episodes.picture(0) for tile in row} <= painted
 
 

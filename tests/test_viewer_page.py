@@ -97,7 +97,7 @@ def numbers(cells):
 
 def flame_pixels(page):
     page.evaluate("new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
-    return page.locator("canvas").evaluate(FLAME_PIXELS)
+    return page.locator(".scene canvas").evaluate(FLAME_PIXELS)
 
 
 def test_two_tabs_play_their_own_episodes_by_keys_and_buttons(tab):

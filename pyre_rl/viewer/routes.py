@@ -1,6 +1,5 @@
 """The viewer's HTTP routes."""
 
-import json
 from argparse import Namespace
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager, closing
@@ -13,9 +12,10 @@ from pydantic import ValidationError
 
 from pyre_rl.server.bodies import describe
 from pyre_rl.viewer.limits import EPISODES_PER_PAGE
-from pyre_rl.viewer.live import History, played
+from pyre_rl.viewer.live import History, played, restored
 from pyre_rl.viewer.recording import replayed
 from pyre_rl.viewer.replay_index import Missing, ReplayIndex
+from pyre_rl.viewer.responses import HEADERS, json_response
 from pyre_rl.viewer.scenes import scene_of
 from pyre_rl.viewer.watched import Watched
 from pyre_sim.errors import RunError, UsageError
@@ -24,23 +24,6 @@ from pyre_sim.world import World
 PAGE = Path(__file__).parent / "page"
 # Not from `mimetypes`, which on some systems gives scripts a type that browsers refuse.
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-HEADERS = {
-    # A Space shows its server in a frame.
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'self' https://huggingface.co; "
-    "require-trusted-types-for 'script'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
-
-
-def _json(content: Any, status: int = 200) -> Response:
-    try:
-        text = json.dumps(content, allow_nan=False)
-    except ValueError:
-        # Python writes NaN and Infinity, which a browser cannot read.
-        text = json.dumps(json.loads(json.dumps(content), parse_constant=lambda name: None))
-    return Response(text, status, HEADERS, "application/json")
 
 
 class _Route(APIRoute):
@@ -53,9 +36,9 @@ class _Route(APIRoute):
             try:
                 return await handle(request)
             except UsageError as error:
-                return _json({"detail": str(error)}, 404 if isinstance(error, Missing) else 422)
+                return json_response({"detail": str(error)}, 404 if isinstance(error, Missing) else 422)
             except RunError as error:
-                return _json({"detail": str(error)}, 502)
+                return json_response({"detail": str(error)}, 502)
 
         return answer
 
@@ -88,23 +71,27 @@ def _add_live(router: APIRouter, world: World, policies: list[Watched]) -> None:
         about = {"world": world.name, "difficulties": world.difficulties, "difficulty": world.usual_difficulty}
         about |= {"scene": scene_of(world), "call_guide": world.call_guide, "call_example": world.call_example}
         idle = world.action_text(world.idle_action)
-        return _json(about | {"idle_action": idle, "policies": [policy.listing for policy in policies]})
+        return json_response(about | {"idle_action": idle, "policies": [policy.listing for policy in policies]})
 
     @router.post("/viewer/api/play")
     def play(history: Annotated[History, Depends(_history)]) -> Response:
-        return _json(played(world, history))
+        return json_response(played(world, history))
+
+    @router.post("/viewer/api/restore")
+    def restore(history: Annotated[History, Depends(_history)]) -> Response:
+        return json_response(restored(world, history))
 
     @router.post("/viewer/api/policies/{number}")
     async def decide(number: int, history: Annotated[History, Depends(_history)]) -> Response:
         if not 0 <= number < len(policies):
             raise Missing(f"there is no policy {number}: the server was started with {len(policies)}")
-        return _json(await policies[number].decide(history))
+        return json_response(await policies[number].decide(history))
 
 
 def _add_saved(router: APIRouter, index: ReplayIndex) -> None:
     @router.get("/viewer/api/saved")
     def files() -> Response:
-        return _json(index.listing())
+        return json_response(index.listing())
 
     @router.get("/viewer/api/saved/{key}")
     def episodes(
@@ -127,14 +114,16 @@ def _add_saved(router: APIRouter, index: ReplayIndex) -> None:
             for number, entry in found[start : start + EPISODES_PER_PAGE]
         ]
         difficulties = list(dict.fromkeys(entry.difficulty for entry in entries))
-        return _json({"total": len(found), "size": EPISODES_PER_PAGE, "difficulties": difficulties, "episodes": page})
+        return json_response(
+            {"total": len(found), "size": EPISODES_PER_PAGE, "difficulties": difficulties, "episodes": page}
+        )
 
     @router.get("/viewer/api/saved/{key}/{number}")
     def episode(key: str, number: int) -> Response:
         with index.opened(key) as entries:
             if not 0 <= number < len(entries):
                 raise Missing(f"there is no episode {number}: the file has {len(entries)}")
-            return _json(replayed(entries[number].load()))
+            return json_response(replayed(entries[number].load()))
 
 
 def build_router(world: World, arguments: Namespace) -> APIRouter:

@@ -1,12 +1,20 @@
-"""Which of the page's scenes shows a world, and the picture that the generic one paints."""
+"""Which guide explains a world, which of the page's scenes shows it, and the picture that the generic one paints."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
+from pyre_rl.viewer.worlds.base import Guide
 from pyre_sim.world import Tile, World
 
-TILES = "tiles"
+PYRE, TILES = "pyre", "tiles"
+GUIDES = {module.stem for module in Path(__file__).parent.glob("worlds/*.py")} - {"__init__", "base"}
 SCENES = {script.parent.name for script in Path(__file__).parent.glob("page/worlds/*/index.js")}
+
+
+def guide_of(world: World) -> Guide:
+    kind: type[Guide] = resolve_name(f"{__package__}.worlds.{world.name}:GUIDE") if world.name in GUIDES else Guide
+    return kind(world)
 
 
 def scene_of(world: World) -> str:

@@ -6,8 +6,7 @@ export class Log {
   root = element("ol");
   #episode = null;
 
-  constructor(world, seek) {
-    this.world = world;
+  constructor(seek) {
     this.seek = seek;
   }
 
@@ -15,12 +14,12 @@ export class Log {
     const nonzero = Object.entries(move.rubrics).filter(([, value]) => value !== 0);
     const heading = [
       element("span.count", String(index + 1)),
-      element("span.action", { title: move.action }, this.world.shortName(move.action)),
+      element("span.action", { title: move.action }, move.words),
       element(`b.${signClass(move.reward)}`, signed(move.reward)),
     ];
     const rubrics = element("span.rubrics", nonzero.map(([name, value]) => element(`span.chip.${signClass(value)}`, `${name} ${signed(value)}`)));
     const line = this.seek ? element("button.line", { onclick: () => this.seek(index) }) : element("div.line");
-    line.append(...heading, rubrics);
+    line.append(...heading, rubrics, ...(move.feedback ? [element("span.note", move.feedback)] : []));
     return element("li", line);
   }
 

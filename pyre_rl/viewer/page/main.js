@@ -1,29 +1,28 @@
 // Starts the page, and switches between its modes. A mode has `root`, `key(event)` and `leave()`, and may have `enter()`.
 
+import { readAddress } from "./address.js";
 import { get, reporting } from "./api.js";
 import { keyIsTaken } from "./dom.js";
 import { playMode } from "./play.js";
 import { replayMode } from "./replay.js";
 import { watchMode } from "./watch.js";
 
-const MODES = new Map([["#play", playMode], ["#watch", watchMode], ["#replay", replayMode]]);
+const MODES = new Map([["play", playMode], ["watch", watchMode], ["replay", replayMode]]);
 
 async function start() {
   const setup = await get("setup");
-  const world = await import(`./worlds/${setup.scene}/index.js`);
-  document.body.dataset.scene = setup.scene;
   document.querySelector("#world").textContent = setup.world;
   const made = new Map();
   let mode;
 
   const open = reporting(async () => {
-    const name = MODES.has(location.hash) ? location.hash : "#play";
+    const { name, state } = readAddress();
     mode?.leave();
-    if (!made.has(name)) made.set(name, MODES.get(name)(setup, world));
+    if (!made.has(name)) made.set(name, MODES.get(name)(setup));
     mode = made.get(name);
     document.querySelector("main").replaceChildren(mode.root);
-    for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === name ? "page" : null;
-    await mode.enter?.();
+    for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+    await mode.enter?.(state);
   });
 
   addEventListener("hashchange", open);

@@ -1,9 +1,13 @@
-// One episode at one step: its picture, gauges, narrative, decision and log.
+// One episode at one step: its goal, picture, gauges, legend, narrative, decision or controls, and log.
 
+import { controls, keyName } from "./controls.js";
 import { decisionCards } from "./decision.js";
 import { card, element, fill, signed } from "./dom.js";
+import { gauge } from "./gauge.js";
+import { legendItems } from "./legend.js";
 import { Log } from "./log.js";
 import { Scene } from "./scene.js";
+import { sceneOf } from "./scenes.js";
 
 function settings({ privileged, encoding, decoding } = {}) {
   const temperature = decoding?.temperature;
@@ -11,23 +15,33 @@ function settings({ privileged, encoding, decoding } = {}) {
 }
 
 export class EpisodePanel {
-  /** `controls` take the place of the decision when a person plays. `seek` makes the log's lines clickable. */
-  constructor(world, seesAll, controls, seek) {
-    this.world = world;
-    this.controls = controls;
-    this.scene = new Scene(world.painter(), seesAll);
-    this.log = new Log(world, seek);
+  /** The module that draws the episode on view. */
+  world = null;
+  #controls = null;
+  #frame = null;
+
+  /** With `act` a person plays, and controls take the place of the decision. `seek` makes the log's lines clickable. */
+  constructor({ seesAll, act, setup, seek }) {
+    this.act = act;
+    this.setup = setup;
+    this.scene = new Scene(seesAll, act);
+    this.log = new Log(seek);
     this.title = element("div.title");
+    this.goal = element("p.goal");
     this.gauges = element("div.gauges");
-    this.banner = element("div.banner");
+    this.banner = element("strong.banner");
+    this.reason = element("span.reason");
+    this.feedback = element("span.feedback");
+    this.outcome = element("p.outcome", { role: "status" }, this.banner, this.reason, this.feedback);
+    this.legend = element("ul.legend", { ariaLabel: "Legend" });
     this.narrative = element("p");
-    this.detail = element("div.detail", controls);
+    this.detail = element("div.detail");
     this.root = element(
       "article.panel",
       element(
         "div.layout",
-        this.title,
-        element("div.picture", this.gauges, element("div.scene", this.scene.canvas, this.banner)),
+        element("div.heading", this.title, this.goal),
+        element("div.picture", this.gauges, element("div.scene", this.scene.canvas), this.outcome, this.legend),
         card("narrative", "Narrative", this.narrative),
         this.detail,
         card("log", "Log", this.log.root),
@@ -39,10 +53,38 @@ export class EpisodePanel {
     this.scene.seeAll(on);
   }
 
+  /** What a key press would play, as a function of the frame; or nothing, if the key has no meaning here. */
+  choiceFor(event) {
+    const control = (frame) => frame.controls.find(({ key }) => key === keyName(event));
+    return this.#controls?.key?.(event) || (this.#frame && control(this.#frame) && ((frame) => control(frame)?.action));
+  }
+
+  #useWorldOf(frame) {
+    const world = sceneOf(frame);
+    if (world === this.world) return;
+    this.world = world;
+    this.root.dataset.scene = frame.drawn_by;
+    this.scene.painter = world.painter();
+    if (!this.act) return;
+    this.#controls = (world.controls ?? controls)(this.act, this.setup);
+    fill(this.detail, this.#controls.root);
+  }
+
+  #explain(frame, lastMove) {
+    const { LEGEND = [] } = this.world;
+    fill(this.goal, frame.goal && [element("b", "Goal"), " ", frame.goal]);
+    fill(this.legend, legendItems(typeof LEGEND === "function" ? LEGEND(frame) : LEGEND));
+    this.outcome.dataset.ending = frame.ending;
+    this.banner.textContent = frame.verdict?.title ?? "";
+    this.reason.textContent = frame.verdict?.reason ?? "";
+    fill(this.feedback, lastMove?.feedback && [element("b", `${lastMove.words}:`), " ", lastMove.feedback]);
+  }
+
   show(episode, index) {
-    const frame = episode.frames[index];
-    const { observation, ending } = frame;
-    const earned = episode.moves.slice(0, index).reduce((sum, move) => sum + move.reward, 0);
+    const [frame, move] = [episode.frames[index], episode.moves[index]];
+    this.#frame = frame;
+    this.#useWorldOf(frame);
+    const earned = episode.moves.slice(0, index).reduce((sum, { reward }) => sum + reward, 0);
     const tags = [episode.difficulty, `seed ${episode.seed}`, ...settings(episode.policy)];
     fill(
       this.title,
@@ -50,12 +92,12 @@ export class EpisodePanel {
       tags.map((tag) => element("span.tag", String(tag))),
       episode.notes.map((note) => element("p.note", note)),
     );
-    fill(this.gauges, this.world.gauges(observation, frame), element("div.gauge.return", element("span", "Return"), element("b", signed(earned))));
-    this.banner.textContent = this.world.ENDINGS[ending] ?? "";
-    this.banner.dataset.ending = ending;
-    this.narrative.textContent = observation.narrative;
-    const shortName = (action) => this.world.shortName(action, frame);
-    if (!this.controls) fill(this.detail, episode.moves[index] && decisionCards(shortName, episode.moves[index]));
+    fill(this.gauges, this.world.gauges(frame.observation, frame), gauge("return", "Return", signed(earned)));
+    this.#explain(frame, episode.moves[index - 1]);
+    this.narrative.textContent = frame.observation.narrative;
+    const inWords = (action) => (action === move.action ? move.words : (frame.words[action] ?? action));
+    if (this.#controls) this.#controls.show(frame);
+    else fill(this.detail, move && decisionCards(inWords, move));
     this.log.show(episode, index);
     this.scene.show(episode, index);
   }

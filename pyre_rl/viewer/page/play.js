@@ -4,13 +4,13 @@ import { report, reporting } from "./api.js";
 import { element, toggle } from "./dom.js";
 import { LiveEpisode, startForm } from "./live.js";
 import { EpisodePanel } from "./panel.js";
+import { loadScene } from "./scenes.js";
 
 const AUTO_WAIT_MS = 700;
 const MAX_QUEUED = 16;
 
-export function playMode(setup, world) {
-  const controls = world.controls(act, setup);
-  const panel = new EpisodePanel(world, false, controls.root);
+export function playMode(setup) {
+  const panel = new EpisodePanel({ seesAll: false, act, setup });
   let episode, timer;
   let queue = Promise.resolve();
   let [queued, autoWait] = [0, false];
@@ -33,14 +33,14 @@ export function playMode(setup, world) {
 
   function show() {
     panel.show(episode, episode.moves.length);
-    controls.show(episode.frames.at(-1));
+    seeAll.hidden = Boolean(panel.world.SHOWS_ALL);
   }
 
   /** `choose` gets the frame that is current when it leaves the queue, so a key pressed early finds the door then in reach. */
   function act(choose) {
     if (queued >= MAX_QUEUED) return report(new Error("The server is behind, so that key was dropped."));
     enqueue(async () => {
-      const action = episode && !episode.ended && choose(episode.frames.at(-1));
+      const action = episode && !episode.ended && (typeof choose === "string" ? choose : choose(episode.frames.at(-1)));
       if (!action) return;
       await episode.play(action);
       show();
@@ -50,16 +50,18 @@ export function playMode(setup, world) {
   const { form, shuffle } = startForm(setup, "Start", (start) =>
     enqueue(async () => {
       episode = await LiveEpisode.begin(start, { name: "You" });
+      await loadScene(episode.frames[0]);
       show();
     }),
   );
+  const seeAll = toggle("See all", false, (on) => panel.seeAll(on));
   const switches = element(
     "div.group",
     toggle("Auto-wait", autoWait, (on) => {
       autoWait = on;
       schedule();
     }),
-    !world.SHOWS_ALL && toggle("See all", false, (on) => panel.seeAll(on)),
+    seeAll,
   );
   const root = element("div", element("div.toolbar", form, switches), element("div.panels", panel.root));
   const shortcuts = new Map([["r", () => form.requestSubmit()], ["n", shuffle]]);
@@ -69,7 +71,7 @@ export function playMode(setup, world) {
     enter: () => (episode ? (show(), schedule()) : form.requestSubmit()),
     leave: () => clearTimeout(timer),
     key(event) {
-      const choose = controls.key(event);
+      const choose = panel.choiceFor(event);
       const work = choose ? () => act(choose) : shortcuts.get(event.key.toLowerCase());
       // A held key must not pile up steps that go on after it is let go.
       if (work && !(event.repeat && queued)) work();

@@ -3,6 +3,7 @@
 import { report } from "./api.js";
 import { element, fill, option, toggle } from "./dom.js";
 import { EpisodePanel } from "./panel.js";
+import { loadScene } from "./scenes.js";
 
 const STEPS_PER_SECOND = [1, 3, 10, 30];
 
@@ -18,8 +19,11 @@ export class Player {
   #latestRequest = 0;
   #timer;
 
-  constructor(world) {
-    this.panels = [0, 1].map(() => new EpisodePanel(world, true, null, (index) => this.#seek(index)));
+  /** `onStep` is told each step that the player comes to rest on. */
+  constructor(onStep = () => {}) {
+    this.onStep = onStep;
+    this.panels = [0, 1].map(() => new EpisodePanel({ seesAll: true, seek: (index) => this.#seek(index) }));
+    this.seeAll = toggle("See all", true, (on) => this.panels.forEach((panel) => panel.seeAll(on)));
     const button = (text, title, onclick) => element("button", { title, ariaLabel: title, onclick }, text);
     this.switch = element("button.primary.switch", { onclick: () => this.#toggle() });
     this.scrubber = element("input.grow", { type: "range", min: 0, ariaLabel: "Step", oninput: () => this.#seek(this.scrubber.valueAsNumber) });
@@ -34,7 +38,7 @@ export class Player {
       this.scrubber,
       this.place,
       this.speed,
-      !world.SHOWS_ALL && toggle("See all", true, (on) => this.panels.forEach((panel) => panel.seeAll(on))),
+      this.seeAll,
     );
     this.shown = element("div.panels");
     this.root = element("div", this.playback, this.shown);
@@ -45,13 +49,21 @@ export class Player {
     fill(this.shown, element("p.empty", text));
   }
 
-  async load(episodes, playing = false) {
+  get step() {
+    return this.#index;
+  }
+
+  async load(episodes, playing = false, step = 0) {
     this.pause();
+    const request = ++this.#latestRequest;
+    const scenes = await Promise.all(episodes.map((episode) => loadScene(episode.frames[0])));
+    if (request !== this.#latestRequest) return;
+    this.seeAll.hidden = scenes.every((scene) => scene.SHOWS_ALL);
     [this.#episodes, this.#index, this.#playing] = [episodes, 0, playing && episodes.length > 0];
     this.playback.hidden = !episodes.length;
     fill(this.shown, this.panels.slice(0, episodes.length).map((panel) => panel.root));
     this.show();
-    await this.#go(0);
+    await this.#go(step);
   }
 
   get #last() {
@@ -99,7 +111,7 @@ export class Player {
     if (!failure) this.#index = index;
     if (failure || this.#over) this.pause();
     this.show();
-    if (!this.#playing) return;
+    if (!this.#playing) return this.onStep(this.#index);
     this.#timer = setTimeout(() => this.#go(index + 1), 1000 / this.speed.value - (performance.now() - began));
   }
 

@@ -12,8 +12,12 @@ export class Scene {
   #running = false;
   #drawnAt = 0;
 
-  constructor(painter, seesAll) {
-    this.painter = painter;
+  constructor(seesAll, onPick) {
+    this.canvas.onclick = (event) => {
+      const density = this.canvas.width / this.canvas.clientWidth;
+      const action = this.painter?.actionAt?.(event.offsetX * density, event.offsetY * density, event);
+      if (action) onPick?.(action);
+    };
     this.seesAll = seesAll;
     new ResizeObserver(() => this.#refresh()).observe(this.canvas);
     reducedMotion.addEventListener("change", () => this.#refresh());

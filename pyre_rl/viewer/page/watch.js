@@ -5,9 +5,9 @@ import { element, field, option } from "./dom.js";
 import { LiveEpisode, startForm } from "./live.js";
 import { Player, emptyMode } from "./player.js";
 
-export function watchMode(setup, world) {
+export function watchMode(setup) {
   if (!setup.policies.length) return emptyMode("No policies to watch", "pyre-rl serve --policy explorer --policy runs/quickstart");
-  const player = new Player(world);
+  const player = new Player();
   const choices = () => setup.policies.map((policy, number) => option(number, policy.name));
   const first = element("select", { name: "policy" }, choices());
   const second = element("select", { name: "beside" }, option("", "nothing"), choices());

@@ -1,7 +1,7 @@
 // The agent, its trail, and the probability of each next move.
 
 import { DIRECTIONS, call } from "./actions.js";
-import { TURN, disc, polygon } from "./brush.js";
+import { TURN, disc, polygon } from "../../paint/brush.js";
 
 const TRAIL_STEPS = 60;
 
@@ -25,7 +25,7 @@ export function drawTrail(ctx, trail, at) {
 /** An arrow for each move, sized by its probability. The one taken is white. */
 export function drawMoveArrows(ctx, { x, y }, move) {
   for (const [name, { dx, dy }] of Object.entries(DIRECTIONS)) {
-    const taken = move.action === call("move", name);
+    const taken = move.action.endsWith(call("move", name));
     const chance = move.decision?.probabilities?.[call("move", name)] ?? (taken ? 0.4 : 0);
     if (chance < 0.02 && !taken) continue;
     const size = 0.1 + 0.24 * Math.sqrt(chance);

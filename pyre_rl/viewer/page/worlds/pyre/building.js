@@ -1,6 +1,6 @@
 // The parts that are not animated: floors, walls, doors, exits, soot and rubble.
 
-import { TURN, box, disc, softSpot, label, noise, polygon } from "./brush.js";
+import { TURN, box, disc, softSpot, label, noise, polygon } from "../../paint/brush.js";
 import { CLOSED_DOOR, EXIT, OBSTACLE, OPEN_DOOR, WALL } from "./view.js";
 
 const soot = softSpot("10 6 5");
@@ -38,7 +38,7 @@ function pillar(ctx, { x, y }) {
   box(ctx, "#76839b", x + 0.05, y + 0.05, 0.9, 0.9 - WALL_FACE_HEIGHT);
 }
 
-function rubble(ctx, { x, y, place }) {
+export function rubble(ctx, { x, y, place }) {
   for (let piece = 0; piece < 7; piece++) {
     const draw = (salt) => noise(place, 20 * piece + salt);
     const [cx, cy, size] = [x + 0.17 + 0.66 * draw(1), y + 0.17 + 0.66 * draw(2), 0.1 + 0.15 * draw(3)];
@@ -53,7 +53,7 @@ function rubble(ctx, { x, y, place }) {
   }
 }
 
-function door(ctx, view, { x, y, kind }, name) {
+export function door(ctx, view, { x, y, kind }, name) {
   ctx.save();
   ctx.translate(x + 0.5, y + 0.5);
   if (isWall(view, x, y - 1) + isWall(view, x, y + 1) > isWall(view, x - 1, y) + isWall(view, x + 1, y)) ctx.rotate(TURN / 4);
@@ -69,7 +69,7 @@ function door(ctx, view, { x, y, kind }, name) {
   label(ctx, kind === CLOSED_DOOR ? "#33200a" : "#e6b86f", name.replace("door_", ""), x + 0.5, y + 0.5, 0.38);
 }
 
-function exit(ctx, { x, y, fire }) {
+export function exit(ctx, { x, y, fire }) {
   const blocked = fire >= 0.5;
   if (!blocked) exitLight(ctx, x + 0.5, y + 0.5, 1.7, 0.4);
   box(ctx, blocked ? "#ff6b5e" : "#9dffd0", x + 0.03, y + 0.03, 0.94, 0.94);

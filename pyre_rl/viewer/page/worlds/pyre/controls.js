@@ -1,56 +1,52 @@
-// The buttons and keys of a person who plays. Each gives a function from the present frame to an action.
+// The buttons and keys of a person who plays. A door's key is the number that it has on the map.
 
-import { card, element, fill } from "../../dom.js";
-import { DIRECTIONS, WAIT, call, parse, shortName } from "./actions.js";
+import { controlButton, refill } from "../../controls.js";
+import { card, element } from "../../dom.js";
+import { DIRECTIONS } from "./actions.js";
 
-const KEYS = {
-  ...{ ArrowUp: "north", ArrowDown: "south", ArrowRight: "east", ArrowLeft: "west" },
-  ...{ KeyW: "north", KeyS: "south", KeyD: "east", KeyA: "west" },
-};
-const HELP = [["Arrows", "or WASD move"], ["Shift", "with them looks"], ["Space", "waits"], ["E", "opens or closes the nearest door"], ["R", "restarts"], ["N", "takes a new seed"]];
+const ARROW_OF = { KeyW: "ArrowUp", KeyS: "ArrowDown", KeyD: "ArrowRight", KeyA: "ArrowLeft" };
+const HELP = [
+  ["Arrows", "or WASD move"],
+  ["Shift", "with them looks"],
+  ["Space", "waits"],
+  ["1–9", "work the door of that number"],
+  ["E", "works the nearest"],
+];
 
-/** The door actions that can succeed, nearest first. */
-function doorActions({ legal, observation: { map_state: map } }) {
-  const distance = (action) => {
-    const [x, y] = map.door_registry[parse(action).door];
+const doorsInReach = (frame) => frame.controls.filter(({ group, possible }) => group === "Doors" && possible);
+
+function nearestDoor(frame) {
+  const map = frame.observation.map_state;
+  const distance = ({ action }) => {
+    const [x, y] = map.door_registry[/door_\d+/.exec(action)[0]];
     return Math.abs(x - map.agent_x) + Math.abs(y - map.agent_y);
   };
-  return legal.filter((action) => parse(action).door).sort((one, other) => distance(one) - distance(other));
+  return doorsInReach(frame).sort((one, other) => distance(one) - distance(other))[0]?.action;
 }
 
 export function controls(act) {
-  const button = (name, action, ...content) =>
-    element(`button.${name}`, { value: action, ariaLabel: shortName(action), title: action, onclick: () => act(() => action) }, content);
-  const pad = (verb, title, middle) =>
-    element(
-      "div",
-      element("h3", title),
-      element("div.pad", Object.entries(DIRECTIONS).map(([name, { arrow }]) => button(name, call(verb, name), arrow)), middle),
-    );
-  const doors = element("div.doors");
-  const root = card(
-    "controls",
-    "Controls",
-    element("div.pads", pad("move", "Move", button("middle", WAIT, "wait")), pad("look", "Look"), element("div", element("h3", "Doors in reach"), doors)),
-    element("p.soft.keys", HELP.map(([key, meaning]) => element("span", element("kbd", key), ` ${meaning}`))),
-  );
+  const pads = element("div.pads");
+  const help = element("p.soft.keys", HELP.map(([key, meaning]) => element("span", element("kbd", key), ` ${meaning}`)));
 
   function show(frame) {
-    const offered = doorActions(frame).map((action, index) => button("door", action, element("kbd", String(index + 1)), ` ${shortName(action)}`));
-    fill(doors, offered.length ? offered : element("p.soft", "None"));
-    for (const control of root.querySelectorAll(".pad button")) {
-      // A blocked move stays pressable, since it is an action too, with a cost of its own.
-      control.classList.toggle("blocked", !frame.legal.includes(control.value));
-      control.disabled = frame.ending !== "running";
-    }
+    const disabled = frame.ending !== "running";
+    const padButton = ({ action, words, possible }) => {
+      const direction = words.split(" ").at(-1);
+      const properties = { value: action, ariaLabel: words, title: action, disabled, onclick: () => act(action) };
+      return element(`button.${direction}${possible ? "" : ".blocked"}`, properties, DIRECTIONS[direction]?.arrow ?? words);
+    };
+    const pad = (title) =>
+      element("div", element("h3", title), element("div.pad", frame.controls.filter(({ group }) => group === title).map(padButton)));
+    const doors = doorsInReach(frame).map((control) => controlButton(act, control, disabled));
+    const reach = element("div.doors", doors.length ? doors : element("p.soft", "None"));
+    refill(pads, pad("Move"), pad("Look"), element("div", element("h3", "Doors in reach"), reach));
   }
 
   function key({ code, shiftKey }) {
-    if (code in KEYS) return () => call(shiftKey ? "look" : "move", KEYS[code]);
-    if (code === "Space") return () => WAIT;
-    const digit = code === "KeyE" ? 1 : /^Digit([1-9])$/.exec(code)?.[1];
-    return digit ? (frame) => doorActions(frame)[digit - 1] : null;
+    if (code === "KeyE") return nearestDoor;
+    const arrow = shiftKey ? `Shift+${ARROW_OF[code]}` : ARROW_OF[code];
+    return code in ARROW_OF && ((frame) => frame.controls.find((control) => control.key === arrow).action);
   }
 
-  return { root, show, key };
+  return { root: card("controls", "Controls", pads, help), show, key };
 }

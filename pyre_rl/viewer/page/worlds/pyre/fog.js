@@ -1,6 +1,6 @@
 // Darkness outside the agent's sight, and lamplight within it.
 
-import { box, softSpot } from "./brush.js";
+import { box, softSpot } from "../../paint/brush.js";
 import { WALL } from "./view.js";
 
 const lamp = softSpot("150 190 255");

@@ -1,12 +1,12 @@
 // Puts the layers together. `prepare` runs once per step, and `draw` once per frame; `seconds` is null for a still picture.
 
+import { drawFire, drawSmoke } from "../../paint/fire.js";
+import { fitted, toCanvas } from "../../paint/fit.js";
 import { drawAgent, drawMoveArrows, drawTrail } from "./agent.js";
 import { drawBuilding, drawExits } from "./building.js";
-import { drawFire, drawSmoke } from "./fire.js";
 import { drawFog } from "./fog.js";
 import { buildView } from "./view.js";
 
-const MARGIN = 0.45;
 const MOVE_SECONDS = 0.14;
 
 export function painter() {
@@ -27,8 +27,7 @@ export function painter() {
       return seesAll ? [Math.min(...places), Math.max(...places) + 1] : [0, whole];
     };
     const [[left, right], [top, bottom]] = [span("x", view.width), span("y", view.height)];
-    const scale = Math.max(1, Math.floor(Math.min(width / (right - left + 2 * MARGIN), height / (bottom - top + 2 * MARGIN))));
-    fit = [scale, 0, 0, scale, Math.round((width - scale * (left + right)) / 2), Math.round((height - scale * (top + bottom)) / 2)];
+    fit = fitted({ width, height }, { left, top, right, bottom });
 
     Object.assign(ground, { width, height });
     const ctx = ground.getContext("2d");
@@ -54,5 +53,7 @@ export function painter() {
     drawAgent(ctx, at, view.health, time);
   }
 
-  return { prepare, draw };
+  const focus = () => toCanvas(fit, view.trail.at(-1).x, view.trail.at(-1).y);
+
+  return { prepare, draw, focus };
 }

@@ -1,17 +1,12 @@
 // The scene of any world that has none of its own. It knows only what the world interface gives.
 
-import { element } from "../../dom.js";
+import { gauge } from "../../gauge.js";
+import { drawTile } from "./painter.js";
 
-export { controls } from "./controls.js";
 export { painter } from "./painter.js";
 
 export const SHOWS_ALL = true;
-export const ENDINGS = { success: "Success", death: "Failure", timeout: "Out of time" };
-
-/** Labels can stand for different actions at each step, so look the action up in its own frame. */
-export const shortName = (action, frame) => frame?.labels[frame.legal.indexOf(action)] ?? action;
-
-const gauge = (name, label, text) => element(`div.gauge.${name}`, element("span", label), element("b", text));
+export const LEGEND = ({ scene }) => (scene.legend ?? []).map(([label, tile]) => ({ label, draw: (ctx) => drawTile(ctx, tile, 0, 0) }));
 
 export const gauges = (observation, { step, grade }) => [
   gauge("steps", "Steps", String(step)),
