@@ -1,0 +1,27 @@
+// The marks of the forest's picture.
+
+import { drawFlames } from "./flames.js";
+import { ASH, BURNING, DAMP, FIREBREAK, FUEL, GROUND } from "./ground.js";
+import { drawGust, drawLastAction, drawNextAction, drawOffer } from "./marks.js";
+
+const cell = { x: 0, y: 0, place: 0 };
+const ground = (label, kind) => ({ label, draw: (ctx) => GROUND[kind](ctx, cell) });
+const mark = (label, draw) => ({ label, colour: "#14241c", draw });
+
+function burning(ctx) {
+  GROUND[BURNING](ctx, cell);
+  drawFlames(ctx, [cell], { x: 0, y: 0 }, 0);
+}
+
+export const LEGEND = [
+  ground("tree (fuel)", FUEL),
+  { label: "burning", draw: burning },
+  ground("burnt", ASH),
+  ground("damp, for a while", DAMP),
+  ground("firebreak", FIREBREAK),
+  mark("wind", (ctx) => drawGust(ctx, 0.9, 0.5, { x: 1, y: 0 }, 1.6, 1)),
+  mark("offered: water", (ctx) => drawOffer(ctx, { ...cell, tool: "water" })),
+  mark("offered: cut", (ctx) => drawOffer(ctx, { ...cell, tool: "break" })),
+  mark("last action", (ctx) => drawLastAction(ctx, cell)),
+  mark("a policy's next", (ctx) => drawNextAction(ctx, cell)),
+];

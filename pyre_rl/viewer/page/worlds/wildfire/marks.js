@@ -1,0 +1,73 @@
+// What is drawn over the forest: coordinates, where actions land, and the wind.
+
+import { keyCap } from "../../controls.js";
+import { disc, label, noise } from "../../paint/brush.js";
+
+export const TOOL_COLOURS = { water: "#6ecdff", break: "#ffd166" };
+const RULER_STEPS = [1, 2, 5, 10, 20];
+const OUTWARD = [[0, -1], [1, 0], [0, 1], [-1, 0]];
+const GUSTS = 16;
+
+/** Numbers along the top and the left, as many as there is room for at a text `size`. */
+export function drawRulers(ctx, { width, height }, size) {
+  const every = RULER_STEPS.find((step) => step >= 1.7 * size) ?? RULER_STEPS.at(-1);
+  for (let x = 0; x < width; x += every) label(ctx, "#9aa7bd", String(x), x + 0.5, -0.8 * size, size);
+  for (let y = 0; y < height; y += every) label(ctx, "#9aa7bd", String(y), -1.1 * size, y + 0.5, size);
+  label(ctx, "#8592aa", "x", width + 0.6 * size, -0.8 * size, size);
+  label(ctx, "#8592aa", "y", -1.1 * size, height + 0.5 * size, size);
+}
+
+function outline(ctx, colour, { x, y }, inset, thickness) {
+  for (const [strokeStyle, lineWidth] of [["#070a11b0", 2 * thickness], [colour, thickness]]) {
+    Object.assign(ctx, { strokeStyle, lineWidth });
+    ctx.beginPath();
+    ctx.roundRect(x + inset, y + inset, 1 - 2 * inset, 1 - 2 * inset, 0.14);
+    ctx.stroke();
+  }
+}
+
+/** The cell that an offered action would land on. */
+export const drawOffer = (ctx, offer) => outline(ctx, TOOL_COLOURS[offer.tool], offer, 0.03, 0.06);
+
+/** An offer's key, as a badge of this `radius` on the side of the cell that it stands for. */
+export function drawKey(ctx, { x, y, tool, key, side }, radius) {
+  const [[dx, dy], reach] = [OUTWARD[side], 0.25 + radius];
+  const centre = [x + 0.5 + dx * reach, y + 0.5 + dy * reach];
+  disc(ctx, "#070a11", ...centre, 1.15 * radius);
+  disc(ctx, TOOL_COLOURS[tool], ...centre, radius);
+  label(ctx, "#070a11", keyCap(key).textContent, ...centre, 1.45 * radius);
+}
+
+export function drawLastAction(ctx, cell) {
+  ctx.setLineDash([0.16, 0.12]);
+  outline(ctx, "#fff", cell, 0.03, 0.07);
+  ctx.setLineDash([]);
+}
+
+/** In a replay, the cell that the policy is about to act on. */
+export const drawNextAction = (ctx, cell) => outline(ctx, "#fff", cell, -0.04, 0.11);
+
+export function drawGust(ctx, x, y, wind, length, alpha) {
+  const [dx, dy] = [wind.x * length, wind.y * length];
+  const barb = (side) => [x - 0.16 * dx + 0.09 * side * dy, y - 0.16 * dy - 0.09 * side * dx];
+  Object.assign(ctx, { strokeStyle: `rgb(215 232 255 / ${alpha})`, lineWidth: 0.035 * length, lineCap: "round" });
+  ctx.beginPath();
+  for (const end of [[x - dx, y - dy], barb(1), barb(-1)]) {
+    ctx.moveTo(x, y);
+    ctx.lineTo(...end);
+  }
+  ctx.stroke();
+}
+
+/** Arrows that drift with the wind, each from its own part of the forest. */
+export function drawWind(ctx, { width, height }, wind, time) {
+  if (!wind.x && !wind.y) return;
+  const [length, across] = [Math.min(width, height) / 14, Math.sqrt(GUSTS)];
+  const spread = (share, whole) => 1.5 * length + (share / across) * (whole - 3 * length);
+  for (let gust = 0; gust < GUSTS; gust++) {
+    const age = (0.3 * time + noise(gust, 0)) % 1;
+    const x = spread((gust % across) + noise(gust, 1), width) + wind.x * length * (2 * age - 0.5);
+    const y = spread(Math.floor(gust / across) + noise(gust, 2), height) + wind.y * length * (2 * age - 0.5);
+    drawGust(ctx, x, y, wind, length, 0.5 * Math.sin(Math.PI * age));
+  }
+}
