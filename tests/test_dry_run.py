@@ -261,3 +261,11 @@ def test_a_run_that_had_the_old_default_bonus_resumes_under_its_own_config(cli, 
     assert pyre_rl.Run(tmp_path).config["trainer"]["entropy_coef"] == 0.05
     # An adapter brings its kind of answer, and with it the default.
     assert make_task(load_config({"adapter": tmp_path})).config.trainer["entropy_coef"] == 0
+
+
+def test_a_dry_resume_finds_a_damaged_checkpoint(cli, trained_run, tmp_path):
+    run = shutil.copytree(trained_run, tmp_path / "run")
+    (run / "checkpoints" / "step-4" / "optimizer.pt").unlink()
+    status, _, errors = cli("train", "--resume", "--dry-run", "--out", run)
+    assert status == 2
+    assert "optimizer.pt" in errors

@@ -11,7 +11,7 @@ from rollout.output.display import say
 from train.config.task import Task
 from train.preflight.checks import check_plan, plan_of
 from train.preflight.gpu import gpu_problem
-from train.runs import hub
+from train.runs import checkpoints, hub
 from train.runs.driver import make_learner
 from train.runs.folder import RunFolder
 from train.runs.learner import Learner
@@ -80,6 +80,10 @@ def check_and_preview(task: Task, folder: RunFolder, *, resume: bool, overwrite:
             _print_ppo(task, learner.options)
         # After the preview, which is worth having even if the folder is taken.
         resumes = folder.check_start(task.config, resume, overwrite)
+        if resumes and main:
+            _, damaged = checkpoints.latest_whole(folder.to_resume(task.config), learner.resumes_from)
+            for complaint in damaged.values():
+                say(f"warning: {complaint}")
         if main:
             _check_pushing(learner.options)
             fate = "resumed" if resumes else "replaced" if folder.holds_a_run() else "made"
