@@ -147,12 +147,28 @@ def test_the_narrative_gives_exact_figures_and_only_the_offered_labels():
     assert "B (fly" in text and "C (fly" not in text
 
 
-@pytest.mark.parametrize(("difficulty", "height"), [("easy", 14), ("hard", 26)])
-def test_the_picture_is_a_rectangle_with_a_bar_for_the_flood(difficulty, height):
+@pytest.mark.parametrize(("difficulty", "height"), [("easy", 9), ("hard", 27)])
+def test_the_picture_is_a_rectangle_with_a_gauge_for_the_flood(difficulty, height):
     episodes = WORLD.reset([0], difficulty)
     picture = episodes.picture(0)
-    assert [len(row) for row in picture] == [19] * height
-    assert sum(tile.glyph == "~~" for row in picture for tile in row) == episodes.states["flood"].sum()
+    assert [len(row) for row in picture] == [26] * height
+    assert sum(tile.glyph == "==" for row in picture[::9] for tile in row) == episodes.states["flood"].sum()
+
+
+def test_the_picture_shows_the_town_and_what_an_order_did_there():
+    episodes = WORLD.reset([0], "easy")
+    episodes.step(ONE, np.array([WORLD.parse_action("order(evacuate={'A': 150}, deploy_barriers={'A': 2})")], object))
+    assert ["".join(tile.glyph[-1] for tile in row).rstrip() for row in episodes.picture(0)] == [
+        "A ======....",
+        "                     ^^^^^",
+        "      ++ oo oo oo o",
+        "===   :: :: :: :: :: o",
+        "      :: :: :: :: ::",
+        "      :: :: :: :: ::",
+        "~~~~~~::~::~::~::~::~",
+        "~~~##~::~::~::~::~::~",
+        "~~~##~::~::~::~::~::~",
+    ]
 
 
 def test_food_earns_nothing_in_training_and_barriers_beat_it_under_any_shipped_weights():

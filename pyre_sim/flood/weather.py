@@ -29,7 +29,8 @@ _RAIN = np.array([0, 1, 2])
 _SURGE_CHANCE = 0.20
 _LOSS_CHANCES = np.array([0.12, 0.15, 0.0])
 """By access."""
-_INJURY_RATES = np.array([0.0] * 8 + [0.012, 0.020, 0.030])
+HARMFUL_FLOOD = 8
+_INJURY_RATES = np.array([0.0] * HARMFUL_FLOOD + [0.012, 0.020, 0.030])
 """By flood level."""
 _STORM_FACTOR = 1.4
 _INJURIES_PER_CASUALTY = 5
