@@ -12,7 +12,15 @@ from pyre_sim.mix import JOINER
 from pyre_sim.paths import expanded
 from rollout.evaluation.probes import Probing
 from rollout.evaluation.resuming import resumable
-from rollout.output.display import print_answer_notes, print_table, progress, rate_with_interval, results_title
+from rollout.output.display import (
+    in_percent,
+    print_answer_notes,
+    print_table,
+    progress,
+    rate_with_interval,
+    results_title,
+    with_sign,
+)
 from rollout.seeds import Stream, episode_seeds
 from train.runs.folder import trained_world
 
@@ -59,20 +67,20 @@ def _results(arguments: Namespace) -> list[dict[str, Any]]:
 
 def _share(figure: Mapping[str, Any]) -> str:
     low, high = figure["ci95"]
-    return f"{figure['rate']:.0%} ({low * 100:.0f}-{high * 100:.0f})"
+    return f"{in_percent(figure['rate'])}% ({in_percent(low)}-{in_percent(high)})"
 
 
 def _episode_row(result: Mapping[str, Any]) -> list[str]:
     if not result["applicable"]:
         return [result["probe"], "not applicable", "", "", ""]
     change, explorer = result["change"], result["explorer"]
-    points = [100 * value for value in (change["difference"], *change["ci95"])] if change else None
+    points = [with_sign(in_percent(value)) for value in (change["difference"], *change["ci95"])] if change else None
     return [
         result["probe"],
         rate_with_interval(result),
-        "{:+.0f} ({:+.0f},{:+.0f})".format(*points) if points else "",
+        "{} ({},{})".format(*points) if points else "",
         _share({"rate": result["chance"]["success_rate"], "ci95": result["chance"]["success_ci95"]}),
-        f"{explorer['success_rate']:.0%}" if explorer else "",
+        f"{in_percent(explorer['success_rate'])}%" if explorer else "",
     ]
 
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from pyre_rl.report.collecting import Collection
+from pyre_rl.report.group_figures import group_figures
+from pyre_rl.report.grouping import group_by_seed
 from pyre_sim.errors import RunError
 from pyre_sim.outside.settings import deciding
 from pyre_sim.world import Ending, World
@@ -70,6 +72,8 @@ def compare(
         won = np.array([episodes.endings == Ending.SUCCESS for episodes in here])
         failed = np.any([episodes.failed for episodes in here], axis=0)
         examples[difficulty] = seeds[int(np.where(failed, np.inf, np.abs(2 * won.sum(axis=0) - len(won))).argmin())]
+    policies = [_policy(world, *both, difficulties) for both in zip(collections, played, strict=True)]
+    groups = group_by_seed([collection.entrant.member for collection in collections])
     return {
         "format_version": FORMAT_VERSION,
         "version": version("pyre-rl"),
@@ -81,7 +85,8 @@ def compare(
         "episodes": len(seeds),
         "episode_seeds": list(seeds),
         "difficulties": list(difficulties),
-        "policies": [_policy(world, *both, difficulties) for both in zip(collections, played, strict=True)],
+        "policies": policies,
         "pairs": pairs,
+        **group_figures(groups, policies, played, difficulties),
         "examples": {"rule": EXAMPLE_RULE, "seeds": examples},
     }

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pyre_rl.commands import options
+from pyre_rl.report.grouping import Member, Recipe, read_recipe
 from pyre_rl.report.training import read_training
 from pyre_sim.errors import UsageError
 from pyre_sim.paths import expanded
@@ -27,11 +28,16 @@ class Entrant(NamedTuple):
     source: Source
     description: dict[str, Any]
     training: dict[str, Any] | None
+    recipe: Recipe | None
 
     @property
     def recognisable(self) -> bool:
         """A folder whose weights were not hashed would pass for its retrained self."""
         return self.source.policy.get("weights_sha256") != NO_WEIGHTS
+
+    @property
+    def member(self) -> Member:
+        return Member(self.label, self.recipe, self.source.policy.get("weights_sha256") if self.recognisable else None)
 
 
 @contextmanager
@@ -67,12 +73,14 @@ def check_entrants(arguments: Namespace, world: World) -> list[Entrant]:
             raise UsageError(f"the policy {name} is given twice")
         identify(name, world)
     trainings = [read_training(folder) if (folder := _folder(name, world)) else None for name in names]
+    recipes = [read_recipe(folder.resolve()) if (folder := _folder(name, world)) else None for name in names]
     entrants: list[Entrant] = []
-    for name, label, training in zip(names, _labels(names, world), trainings, strict=True):
-        entrant = Entrant(name, label, *_described(arguments, name, world), training)
+    for name, label, training, recipe in zip(names, _labels(names, world), trainings, recipes, strict=True):
+        entrant = Entrant(name, label, *_described(arguments, name, world), training, recipe)
         twin = next((other for other in entrants if other.source == entrant.source), None)
         # An endpoint's address is never stored, so two that serve models of one name look alike.
-        if twin and arguments.keep and entrant.recognisable:
+        # Equal weights are one policy, as when a sweep's setting has no effect, and may share their episodes.
+        if twin and arguments.keep and entrant.recognisable and not entrant.member.weights:
             raise UsageError(f"saved episodes cannot tell {name} from {twin.name}: leave out one of them, or --keep")
         entrants.append(entrant)
     return entrants

@@ -26,21 +26,27 @@ def _changes(before: Picture, after: Picture, palette: dict[Tile, int]) -> Chang
     return cells, tiles
 
 
-def _trail(changes: Sequence[Changes], tile: int) -> list[int]:
-    """Where `tile` is in each frame. Empty unless every frame has exactly one."""
+def _trail(changes: Sequence[Changes], looks: set[int]) -> list[int]:
+    """Where one of the tiles `looks` is in each frame. Empty unless every frame has exactly one."""
     trail: list[int] = []
     places: set[int] = set()
     for cells, tiles in changes:
-        places = places.difference(cells) | {cell for cell, new in zip(cells, tiles, strict=True) if new == tile}
+        places = places.difference(cells) | {cell for cell, new in zip(cells, tiles, strict=True) if new in looks}
         if len(places) != 1:
             return []
         trail += places
     return trail
 
 
-def _path(changes: Sequence[Changes], width: int) -> list[list[int]]:
-    """A world does not say which tile is the agent: it is the one that is always alone, and moves a cell at a time."""
-    trails = filter(None, (_trail(changes, tile) for tile in set(changes[0][1])))
+def _path(changes: Sequence[Changes], width: int, palette: Sequence[Tile]) -> list[list[int]]:
+    """A world does not say which tile is the agent: it is the one that is always alone, and moves a cell at a time.
+
+    Its glyph may turn with its heading, so the tiles that share their colours are tried together too.
+    """
+    first = set(changes[0][1])
+    alike = [{at for at, tile in enumerate(palette) if tile[1:] == palette[start][1:]} for start in first]
+    candidates = {frozenset(looks) for looks in (*alike, *({start} for start in first))}
+    trails = {tuple(trail) for looks in candidates if (trail := _trail(changes, set(looks)))}
     paths = [np.column_stack(np.divmod(trail, width)[::-1]) for trail in trails]
     walks = [path for path in paths if np.abs(np.diff(path, axis=0)).max() == 1]
     return walks[0].tolist() if len(walks) == 1 else []
@@ -59,7 +65,7 @@ def _film(world: World, collection: Collection, key: Key, palette: dict[Tile, in
         "width": width,
         "height": len(picture),
         "changes": changes,
-        "path": _path(changes, width),
+        "path": _path(changes, width, list(palette)),
         "ending": held.ending.name.lower(),
         "steps": [[step.action, step.prompt, step.completion] for step in read_episode(held.place).steps],
     }

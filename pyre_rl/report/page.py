@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping
 from importlib.resources import files
+from operator import getitem
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pyre_rl.report.charts import AXIS_TITLES, MOST_POINTS, chart, runs_with_curves
+from pyre_rl.report.charts import AXIS_TITLES, MOST_POINTS, chart, lines_of, panels_of
+from pyre_rl.report.tables import members_of, what_intervals_cover
+from rollout.output.display import in_percent, rounded, with_sign
 
 
 def _points(share: float) -> str:
-    return f"{share * 100:+.1f}".replace("-", "\N{MINUS SIGN}") if share else "0"
+    return with_sign(in_percent(share, 1)).replace("-", "\N{MINUS SIGN}") if share else "0"
 
 
 def _signed(value: float) -> str:
@@ -23,15 +26,26 @@ def _negated(gap: Mapping[str, Any]) -> dict[str, Any]:
 
 def _both_ways(report: Mapping[str, Any]) -> dict[tuple[str, str, str], dict[str, Any]]:
     cells = {}
-    for pair in report["pairs"]:
+    for pair in report["group_pairs"]:
+        score = {"score": _negated(pair["score"])} if "score" in pair else {}
         cells[pair["difficulty"], pair["first"], pair["second"]] = pair
-        cells[pair["difficulty"], pair["second"], pair["first"]] = {
-            **_negated(pair),
-            **({"score": _negated(pair["score"])} if "score" in pair else {}),
-            "only_first": pair["only_second"],
-            "only_second": pair["only_first"],
-        }
+        cells[pair["difficulty"], pair["second"], pair["first"]] = _negated(pair) | score
     return cells
+
+
+def _won_alone(report: Mapping[str, Any]) -> dict[tuple[str, str, str], int]:
+    """The episodes in which the first policy succeeded and the second did not."""
+    return {
+        (pair["difficulty"], pair[one], pair[other]): pair[f"only_{one}"]
+        for pair in report["pairs"]
+        for one, other in (("first", "second"), ("second", "first"))
+    }
+
+
+def _missing_seeds(group: Mapping[str, Any]) -> list[str]:
+    """A curriculum may never bring some seeds to a difficulty."""
+    short = {curve["difficulty"] for curve in group["curves"] if len(curve["success"]) < len(group["seeds"])}
+    return [f"only some seeds logged {name}, and its curve is theirs" for name in sorted(short)]
 
 
 def _gaps(training: Mapping[str, Any]) -> list[str]:
@@ -58,14 +72,18 @@ def _most_telling(report: Mapping[str, Any]) -> int:
 
 
 def render(report: Mapping[str, Any], films: Mapping[str, Any]) -> str:
-    policies, runs = report["policies"], runs_with_curves(report["policies"])
-    logged = {curve["difficulty"] for run in runs for curve in run.curves}
-    # A curriculum's own stages are drawn too: a run may have trained on nothing else.
-    charted = [name for name in report["difficulties"] if name in logged] + sorted(logged - {*report["difficulties"]})
+    policies, lines = report["policies"], lines_of(report["groups"])
     gaps: dict[str, list[str]] = {}
     for policy in policies:
         for gap in _gaps(policy["training"]) if policy["training"] else ():
             gaps.setdefault(gap, []).append(policy["label"])
+    for group in report["groups"]:
+        for gap in _missing_seeds(group):
+            gaps.setdefault(gap, []).append(group["label"])
+    charts = {
+        axis: {panel: chart(lines, panel, axis) for panel in panels_of(lines, report["difficulties"], axis)}
+        for axis in AXIS_TITLES
+    }
     rubrics = [mean for policy in policies for at in policy["results"].values() for mean in at["rubrics"].values()]
     pages = Environment(
         loader=PackageLoader(__package__, "assets"),
@@ -74,14 +92,25 @@ def render(report: Mapping[str, Any], films: Mapping[str, Any]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"points": _points, "signed": _signed, "percent": "{:.1%}".format, "thousands": "{:,.0f}".format}
+    pages.filters |= {
+        "points": _points,
+        "signed": _signed,
+        "thousands": "{:,.0f}".format,
+        "limit": in_percent,
+        "at": getitem,
+    }
+    pages.filters |= {"percent": lambda share: f"{in_percent(share, 1)}%", "grade": lambda grade: rounded(grade, 3)}
     assets = files(__package__) / "assets"
     return pages.get_template("report.html").render(
         **report,
         cells=_both_ways(report),
         first_shown=_most_telling(report),
-        runs=runs,
-        charts={axis: {name: chart(runs, name, axis) for name in charted} for axis in AXIS_TITLES},
+        won_alone=_won_alone(report),
+        members=[members_of(report, group) for group in report["groups"]],
+        seeded=len(report["groups"]) < len(policies),
+        coverage=what_intervals_cover(report),
+        lines=lines,
+        charts=charts,
         most_points=MOST_POINTS,
         largest_rubric=max(map(abs, rubrics)) or 1,
         gaps=gaps,

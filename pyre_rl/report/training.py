@@ -12,7 +12,9 @@ from train.runs.folder import RunFolder
 from train.runs.logs import is_cut_short
 
 AXES = {"world_steps": "world_steps", "seconds": "time/training"}
-SERIES = {"training": "success/", "validation": "validation/success/"}
+KINDS = {"training": "", "validation": "validation/"}
+"""What each kind of curve puts before the measure, in a logged key."""
+MEASURES = ("success", "score")
 
 Row = Mapping[str, Any]
 
@@ -29,13 +31,16 @@ def _rows(run: RunFolder) -> list[dict[str, Any]]:
 
 
 def _curves(rows: Sequence[Row], axes: Mapping[str, str]) -> list[dict[str, Any]]:
-    curves = []
+    curves, needed = [], ["step", *axes.values()]
     for key in dict.fromkeys(key for row in rows for key in row):
-        for kind, prefix in SERIES.items():
-            if key.startswith(prefix):
-                logged = [row for row in rows if _has(row, key) and all(_has(row, at) for at in axes.values())]
-                curve: dict[str, Any] = {"kind": kind, "difficulty": key.removeprefix(prefix)}
-                curve["success"] = [row[key] for row in logged]
+        for kind, prefix in KINDS.items():
+            if key.startswith(f"{prefix}success/"):
+                logged = [row for row in rows if _has(row, key) and all(_has(row, at) for at in needed)]
+                curve: dict[str, Any] = {"kind": kind, "difficulty": key.removeprefix(f"{prefix}success/")}
+                for measure in MEASURES:
+                    name = f"{prefix}{measure}/{curve['difficulty']}"
+                    curve[measure] = [row[name] for row in logged] if all(_has(row, name) for row in logged) else None
+                curve["updates"] = [row["step"] for row in logged]
                 curve |= {axis: [row[axes[axis]] for row in logged] if axis in axes else None for axis in AXES}
                 curves += [curve] if logged else []
     return curves

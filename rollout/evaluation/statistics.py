@@ -13,14 +13,14 @@ Z = NormalDist().inv_cdf(0.975)
 BISECTIONS = 50
 
 
-def wilson_interval(successes: int, trials: int) -> list[float]:
+def wilson_interval(successes: float, trials: float) -> list[float]:
     """The 95% interval of a rate; unlike the normal approximation, it holds at 0 and 100%."""
     centre = (successes + Z**2 / 2) / (trials + Z**2)
     spread = Z * sqrt(successes * (trials - successes) / trials + Z**2 / 4) / (trials + Z**2)
     return [centre - spread if successes else 0.0, centre + spread if successes < trials else 1.0]
 
 
-def student(freedom: int) -> float:
+def student(freedom: float) -> float:
     """The 97.5% point of Student's t."""
     # Imported here, so that a world without a grader starts without SciPy.
     from scipy.special import stdtrit
@@ -33,7 +33,7 @@ def margin(values: NDArray[np.float64]) -> float:
     return student(len(values) - 1) * float(values.std(ddof=1)) / sqrt(len(values)) if len(values) > 1 else inf
 
 
-def _upper_limit(wins: int, losses: int, pairs: int) -> float:
+def _upper_limit(wins: float, losses: float, pairs: int) -> float:
     """The largest difference that the score test does not reject."""
     kept, rejected = (wins - losses) / pairs, 1.0
     for _ in range(BISECTIONS):
@@ -47,6 +47,10 @@ def _upper_limit(wins: int, losses: int, pairs: int) -> float:
         else:
             rejected = delta
     return kept
+
+
+def tango_interval(wins: float, losses: float, pairs: int) -> list[float]:
+    return [-_upper_limit(losses, wins, pairs), _upper_limit(wins, losses, pairs)]
 
 
 def paired_difference(first: ArrayLike, second: ArrayLike) -> dict[str, Any]:
@@ -63,10 +67,7 @@ def paired_difference(first: ArrayLike, second: ArrayLike) -> dict[str, Any]:
     ):
         raise UsageError("a paired difference takes two boolean arrays of the same length, 1 or more")
     wins, losses, pairs = int((first & ~second).sum()), int((second & ~first).sum()), len(first)
-    return {
-        "difference": (wins - losses) / pairs,
-        "ci95": [-_upper_limit(losses, wins, pairs), _upper_limit(wins, losses, pairs)],
-    }
+    return {"difference": (wins - losses) / pairs, "ci95": tango_interval(wins, losses, pairs)}
 
 
 def paired_mean_difference(first: ArrayLike, second: ArrayLike) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from rich.text import Text
 from tqdm import tqdm
 
 SECONDS_BETWEEN_LOG_LINES = 30
+MOST_DIGITS = 9
 
 
 class _Lines:
@@ -46,14 +47,32 @@ def say(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
 
 
+def rounded(value: float, digits: int, whole: float = 1) -> str:
+    """With more digits where fewer would pass for none or all: 0.9996 is not 1.000."""
+    limits = (-whole, 0, whole)
+    # Past this, a gap is only the error of floating point.
+    value = round(value, MOST_DIGITS) + 0.0
+    while value not in limits and round(value, digits) in limits:
+        digits += 1
+    return f"{value:.{digits}f}"
+
+
+def in_percent(share: float, digits: int = 0) -> str:
+    return rounded(share * 100, digits, 100)
+
+
+def with_sign(number: str) -> str:
+    return number if number.startswith("-") else f"+{number}"
+
+
 def rate_with_interval(result: Mapping[str, Any]) -> str:
     low, high = result["success_ci95"]
-    return f"{result['success_rate']:.1%} ({low * 100:.0f}-{high * 100:.0f})"
+    return f"{in_percent(result['success_rate'], 1)}% ({in_percent(low)}-{in_percent(high)})"
 
 
 def score_with_interval(result: Mapping[str, Any]) -> str:
     low, high = result["score_ci95"]
-    return f"{result['mean_score']:.3f} ({low:.3f}-{high:.3f})"
+    return f"{rounded(result['mean_score'], 3)} ({rounded(low, 3)}-{rounded(high, 3)})"
 
 
 def rate_and_score(result: Mapping[str, Any]) -> str:
@@ -80,7 +99,7 @@ def print_answer_notes(results: Mapping[str, Mapping[str, Any]], prefix: str = "
     }
     truncated = {name: result.get("truncated_share") for name, result in results.items()}
     for title, shares in (("Unreadable answers", unreadable), ("Truncated answers (raise --max-tokens)", truncated)):
-        if listed := [f"{name} {share:.1%}" for name, share in shares.items() if share]:
+        if listed := [f"{name} {in_percent(share, 1)}%" for name, share in shares.items() if share]:
             print(f"{prefix}{title}:", ", ".join(listed))
     if used := [result["usage"] for result in results.values() if "usage" in result]:
         prompt, completion = (sum(usage[key] for usage in used) for key in ("prompt_tokens", "completion_tokens"))
@@ -90,7 +109,10 @@ def print_answer_notes(results: Mapping[str, Mapping[str, Any]], prefix: str = "
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     # Text keeps a name with brackets in it from being read as markup.
     table = Table(
-        *(Column(Text(name)) for name in header), title=Text(title), title_justify="left", min_width=min(len(title), 78)
+        *(Column(Text(name), overflow="fold") for name in header),
+        title=Text(title),
+        title_justify="left",
+        min_width=min(len(title), 78),
     )
     for row in rows:
         table.add_row(*map(Text, row))

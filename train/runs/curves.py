@@ -22,13 +22,19 @@ def draw_curves(rows: Sequence[Mapping[str, Any]], target: Path) -> None:
     figure = Figure(figsize=(11, 7), layout="constrained")
     success, reward, entropy, shares = panels = figure.subplots(2, 2, sharex=True).ravel()
     difficulties = sorted({key.rpartition("/")[2] for key in keys if "success/" in key})
+    graded = [name for name in difficulties if {f"score/{name}", f"validation/score/{name}"} & {*keys}]
     for index, name in enumerate(difficulties):
-        success.plot(*_series(rows, f"success/{name}"), f"C{index}", label=name.replace("$", r"\$"))
-        success.plot(*_series(rows, f"validation/success/{name}"), f"C{index}o")
-        success.plot(*_series(rows, f"score/{name}"), f"C{index}--")
-        success.plot(*_series(rows, f"validation/score/{name}"), f"C{index}x")
-    graded = "\nDashes and crosses: the grader's score" if any("score/" in key for key in keys) else ""
-    success.set(title=f"Success: last 30 training episodes (dots: validation){graded}", ylim=(-0.03, 1.03))
+        measure = "score" if name in graded else "success"
+        # In a mix, some members have no grader.
+        label = f"{name} (success)" if graded and name not in graded else name
+        success.plot(*_series(rows, f"{measure}/{name}"), f"C{index}", label=label.replace("$", r"\$"))
+        success.plot(*_series(rows, f"validation/{measure}/{name}"), f"C{index}o")
+        if name in graded:
+            success.plot(*_series(rows, f"success/{name}"), f"C{index}--", alpha=0.4)
+            success.plot(*_series(rows, f"validation/success/{name}"), f"C{index}x", alpha=0.4)
+    title = "{}: last 30 training episodes (dots: validation){}"
+    title = title.format("Grade", "\nDashes and crosses: success") if graded else title.format("Success", "")
+    success.set(title=title, ylim=(-0.03, 1.03))
     reward.plot(*_series(rows, "reward"))
     ppo = "clip_fraction" in keys
     reward.set(title="Reward per step" if ppo else "Discounted return of the forks")

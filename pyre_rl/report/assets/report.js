@@ -1,29 +1,37 @@
 "use strict";
-const CELL = 24, FRAME_MS = 180;
+const FRAME_MS = 180;
 const all = (selector) => [...document.querySelectorAll(selector)];
 const [slider, clock, playButton, prompts] = ["step", "clock", "play", "prompts"].map((id) => document.getElementById(id));
 const { films, palette } = JSON.parse(document.getElementById("films").textContent);
+const hasWords = palette?.some(([glyph]) => /^([a-z])(?!\1)[a-z]$/i.test(glyph));
 let difficulty = 0, timer = null;
 
 function paint(canvas, film, step) {
   const tiles = [];
   for (const [cells, values] of film.changes.slice(0, step + 1)) cells.forEach((cell, at) => (tiles[cell] = values[at]));
-  canvas.width = film.width * CELL;
-  canvas.height = film.height * CELL;
+  // A whole number of the screen's own pixels per tile, so that the browser never scales the picture.
+  const size = Math.max(1, Math.floor((canvas.parentElement.clientWidth * devicePixelRatio) / film.width));
+  canvas.width = film.width * size;
+  canvas.height = film.height * size;
+  canvas.style.width = `${canvas.width / devicePixelRatio}px`;
   const ctx = canvas.getContext("2d");
-  Object.assign(ctx, { font: `bold ${CELL * 0.7}px monospace`, textAlign: "center", textBaseline: "middle" });
+  Object.assign(ctx, { font: `bold ${size * 0.8}px monospace`, textAlign: "center", textBaseline: "middle" });
   const paintCell = (cell) => {
     const [glyph, colour, background] = palette[tiles[cell]];
-    const left = (cell % film.width) * CELL, top = Math.floor(cell / film.width) * CELL;
+    const left = (cell % film.width) * size, top = Math.floor(cell / film.width) * size;
     ctx.fillStyle = background;
-    ctx.fillRect(left, top, CELL, CELL);
+    ctx.fillRect(left, top, size, size);
     ctx.fillStyle = colour;
-    ctx.fillText(glyph.at(-1), left + CELL / 2, top + CELL / 2);
+    // A glyph is two characters. In words each keeps its half of the tile, and on a map a lone one is centred.
+    const characters = [...(hasWords ? glyph : glyph.trim())];
+    characters.forEach((character, at) => {
+      ctx.fillText(character, left + ((at + 0.5) * size) / characters.length, top + size / 2);
+    });
   };
   tiles.forEach((_, cell) => paintCell(cell));
   if (!film.path.length) return;
-  Object.assign(ctx, { strokeStyle: "white", lineWidth: CELL / 7, lineJoin: "round", lineCap: "round" });
-  for (const [x, y] of film.path.slice(0, step + 1)) ctx.lineTo((x + 0.5) * CELL, (y + 0.5) * CELL);
+  Object.assign(ctx, { strokeStyle: "white", lineWidth: size / 7, lineJoin: "round", lineCap: "round" });
+  for (const [x, y] of film.path.slice(0, step + 1)) ctx.lineTo((x + 0.5) * size, (y + 0.5) * size);
   ctx.stroke();
   const [x, y] = film.path[step];
   paintCell(y * film.width + x);
@@ -92,6 +100,7 @@ for (const button of all("[data-run]")) {
   };
 }
 if (films) {
+  window.onresize = draw;
   playButton.onclick = () => (timer ? pause() : play());
   slider.oninput = () => {
     pause();
