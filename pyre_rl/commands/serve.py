@@ -3,6 +3,7 @@
 import os
 from argparse import ArgumentParser, Namespace
 from math import inf
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pyre_rl.commands import options
@@ -29,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--world", help=f"{', '.join(WORLDS)} or file.py:Class (default: PYRE_WORLD, a given run's, or {DEFAULT_WORLD})"
     )
+    parser.add_argument("--scenario", type=Path, metavar="FILE", help="a level of your own, as the only difficulty")
     parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s, which only this machine can reach")
     parser.add_argument("--port", metavar="N", help=f"default: PORT, or {DEFAULT_PORT}; 0 takes a free one")
     parser.add_argument(
@@ -75,6 +77,8 @@ def application(arguments: Namespace) -> "FastAPI":
     from pyre_rl.server.dialect import load_dialect
 
     world = load_dialect(_world_name(arguments)).load_world()
+    if scenario := getattr(arguments, "scenario", None):
+        world = world.with_scenario(scenario)
     return create_app(world, settings, [viewer_router(world, arguments), batch_router(world, settings.idle_seconds)])
 
 

@@ -49,5 +49,8 @@ def load_dialect(world_name: str) -> Dialect:
     if others:
         raise UsageError(f"{world_name!r} is a mix, and a server plays one world: choose one with --world")
     if name not in DIALECTS and is_text_environment(name):
-        raise UsageError(f"serve and its viewer replay episodes, which the text environment {name!r} cannot do")
+        raise UsageError(
+            f"serve and its viewer replay episodes, which the text environment {name!r} cannot do. "
+            "To look at a run's curves and samples, give it as --replay, with no --policy or --world"
+        )
     return resolve_name(DIALECTS[name]) if name in DIALECTS else Dialect(partial(load_world, name))

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager, closing
+from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +13,7 @@ from pydantic import ValidationError
 
 from pyre_rl.server.bodies import describe
 from pyre_rl.viewer.limits import EPISODES_PER_PAGE
-from pyre_rl.viewer.live import History, played, restored
+from pyre_rl.viewer.live import History, Json, played, restored
 from pyre_rl.viewer.recording import replayed
 from pyre_rl.viewer.replay_index import Missing, ReplayIndex
 from pyre_rl.viewer.responses import HEADERS, json_response
@@ -29,16 +30,21 @@ MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript
 class _Route(APIRoute):
     """Answers our own errors with their message, whichever app the router is in."""
 
+    setup_digest: str
+    """Goes with every answer, so that an open page notices a restart in another world."""
+
     def get_route_handler(self) -> Callable[[Request], Any]:
         handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
 
         async def answer(request: Request) -> Response:
             try:
-                return await handle(request)
+                response = await handle(request)
             except UsageError as error:
-                return json_response({"detail": str(error)}, 404 if isinstance(error, Missing) else 422)
+                response = json_response({"detail": str(error)}, 404 if isinstance(error, Missing) else 422)
             except RunError as error:
-                return json_response({"detail": str(error)}, 502)
+                response = json_response({"detail": str(error)}, 502)
+            response.headers["X-Viewer-Setup"] = self.setup_digest
+            return response
 
         return answer
 
@@ -65,13 +71,24 @@ def _add_page(router: APIRouter) -> None:
         return page_file("index.html")
 
 
+def _setup(world: World, policies: list[Watched]) -> Json:
+    """What the page reads once, when it opens."""
+    return {
+        "world": world.name,
+        "difficulties": world.difficulties,
+        "difficulty": world.usual_difficulty,
+        "scene": scene_of(world),
+        "call_guide": world.call_guide,
+        "call_example": world.call_example,
+        "idle_action": world.action_text(world.idle_action),
+        "policies": [policy.listing for policy in policies],
+    }
+
+
 def _add_live(router: APIRouter, world: World, policies: list[Watched]) -> None:
     @router.get("/viewer/api/setup")
     def setup() -> Response:
-        about = {"world": world.name, "difficulties": world.difficulties, "difficulty": world.usual_difficulty}
-        about |= {"scene": scene_of(world), "call_guide": world.call_guide, "call_example": world.call_example}
-        idle = world.action_text(world.idle_action)
-        return json_response(about | {"idle_action": idle, "policies": [policy.listing for policy in policies]})
+        return json_response(_setup(world, policies))
 
     @router.post("/viewer/api/play")
     def play(history: Annotated[History, Depends(_history)]) -> Response:
@@ -138,7 +155,10 @@ def build_router(world: World, arguments: Namespace) -> APIRouter:
         with loaded:
             yield
 
-    router = APIRouter(route_class=_Route, lifespan=lifespan, include_in_schema=False)
+    class Route(_Route):
+        setup_digest = sha256(json_response(_setup(world, policies)).body).hexdigest()[:16]
+
+    router = APIRouter(route_class=Route, lifespan=lifespan, include_in_schema=False)
     _add_live(router, world, policies)
     _add_saved(router, index)
     _add_page(router)

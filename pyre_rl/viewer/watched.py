@@ -9,7 +9,10 @@ from fastapi import HTTPException
 from pyre_rl.commands import options
 from pyre_rl.viewer.limits import MOST_WAITING
 from pyre_rl.viewer.live import History, Json, decided
+from pyre_sim.errors import UsageError
+from pyre_sim.paths import expanded
 from pyre_sim.world import World
+from train.runs.folder import run_of
 
 
 class Watched:
@@ -17,7 +20,13 @@ class Watched:
 
     def __init__(self, world: World, name: str, arguments: Namespace) -> None:
         self._world = world
-        self._policy = options.chosen_policy(Namespace(**vars(arguments) | {"policy": name}), world)
+        try:
+            self._policy = options.chosen_policy(Namespace(**vars(arguments) | {"policy": name}), world)
+        except UsageError as error:
+            if run_of(expanded(name)) is None:
+                raise
+            hint = "To look at the run's curves and samples without its policy, give it as --replay."
+            raise UsageError(f"{str(error).rstrip('.')}. {hint}") from error
         self._thread = ThreadPoolExecutor(1, "policy")
         self._waiting = 0
         described = self._policy.describe()

@@ -1,5 +1,12 @@
 // The address holds a mode and its state, as in `#play?seed=3`, so that a reload, Back or a link restores it.
 
+// Browsers refuse more than 100 changes in ten seconds, which a held key or fast playback would make.
+const [BURST, PAUSE_MS] = [40, 250];
+const postponed = new Map();
+let writtenAt = [];
+
+addEventListener("hashchange", () => postponed.forEach((timer) => clearTimeout(timer)));
+
 export function readAddress() {
   const [, name, query] = /^#?([^?]*)\??(.*)$/.exec(location.hash);
   return { name: name || "play", state: new URLSearchParams(query) };
@@ -16,13 +23,15 @@ export function remember(name, state, { push = false } = {}) {
   const query = String(new URLSearchParams(pairs.filter(([, value]) => value != null && value !== "")));
   const hash = query ? `#${name}?${query}` : `#${name}`;
   linkTo(name, hash);
+  clearTimeout(postponed.get(name));
   if (readAddress().name !== name || hash === location.hash) return;
-  try {
-    history[push ? "pushState" : "replaceState"](null, "", hash);
-  } catch (error) {
-    // Safari refuses more than 100 changes in ten seconds, which a held key can make. A later one catches up.
-    if (error.name !== "SecurityError") throw error;
+  writtenAt = writtenAt.filter((time) => performance.now() - time < 10_000);
+  if (!push && writtenAt.length >= BURST && performance.now() - writtenAt.at(-1) < PAUSE_MS) {
+    postponed.set(name, setTimeout(() => remember(name, state), PAUSE_MS));
+    return;
   }
+  writtenAt.push(performance.now());
+  history[push ? "pushState" : "replaceState"](null, "", hash);
 }
 
 export function wholeNumber(state, name, fallback = 0) {

@@ -1,66 +1,42 @@
 // An episode that is being played. The server keeps no copy: each request carries its seed and actions.
 
-import { post } from "./api.js";
-import { element, field, option } from "./dom.js";
+import { SECONDS, post } from "./api.js";
+import { loadScene } from "./scenes.js";
 
 export class LiveEpisode {
-  frames = [];
-  moves = [];
   notes = [];
   #deciding = null;
 
   /** `watched` is the server's description of a policy, with its index as `number`. Without one, a person plays. */
-  static async begin({ difficulty, seed }, watched = {}) {
-    const episode = Object.assign(new LiveEpisode(), { difficulty, seed, ...watched });
-    episode.frames.push((await post("play", { difficulty, seed })).frame);
-    return episode;
+  static async begin({ difficulty, seed, actions = [] }, watched = {}) {
+    const played = await post("restore", { difficulty, seed, actions }, actions.length ? SECONDS.file : SECONDS.step);
+    await loadScene(played.frames[0]);
+    return Object.assign(new LiveEpisode(), { difficulty, seed, ...played, ...watched });
   }
 
   get ended() {
     return this.frames.at(-1).ending !== "running";
   }
 
-  async #extend(path, ...more) {
-    const actions = [...this.moves.map((move) => move.action), ...more];
-    const { move, frame } = await post(path, { difficulty: this.difficulty, seed: this.seed, actions });
+  get actions() {
+    return this.moves.map((move) => move.action);
+  }
+
+  async #extend(path, actions, seconds) {
+    const { move, frame } = await post(path, { difficulty: this.difficulty, seed: this.seed, actions }, seconds);
     this.moves.push(move);
     this.frames.push(frame);
   }
 
   play(action) {
-    return this.#extend("play", action);
+    return this.#extend("play", [...this.actions, action], SECONDS.step);
   }
 
   /** Resolves once the policy has decided on frame `index`, or the episode has ended. */
   async advanceTo(index) {
     while (this.moves.length <= index && !this.ended) {
-      await (this.#deciding ??= this.#extend(`policies/${this.number}`).finally(() => (this.#deciding = null)));
+      this.#deciding ??= this.#extend(`policies/${this.number}`, this.actions, SECONDS.policy).finally(() => (this.#deciding = null));
+      await this.#deciding;
     }
   }
-}
-
-/** The form that picks a difficulty and a seed. `begin` is given both. */
-export function startForm(setup, verb, begin, ...first) {
-  const difficulty = element("select", { name: "difficulty" }, setup.difficulties.map((name) => option(name)));
-  difficulty.value = setup.difficulty;
-  const seed = element("input", { name: "seed", type: "number", min: 0, max: Number.MAX_SAFE_INTEGER, value: 0, required: true });
-  const shuffle = () => {
-    seed.value = Math.floor(Math.random() * 100_000);
-    form.requestSubmit();
-  };
-  const onsubmit = (event) => {
-    event.preventDefault();
-    document.activeElement.blur();
-    begin({ difficulty: difficulty.value, seed: Number(seed.value) });
-  };
-  const form = element(
-    "form.group",
-    { onsubmit },
-    first,
-    field("Difficulty", difficulty),
-    field("Seed", seed),
-    element("button.primary", verb),
-    element("button", { type: "button", onclick: shuffle }, "Random seed"),
-  );
-  return { form, shuffle };
 }

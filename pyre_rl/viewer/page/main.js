@@ -1,7 +1,7 @@
-// Starts the page, and switches between its modes. A mode has `root`, `key(event)` and `leave()`, and may have `enter()`.
+// Starts the page, and switches between its modes. A mode has `root`, `key(event)` and `leave()`, and may have `enter(state)`.
 
-import { readAddress } from "./address.js";
-import { get, reporting } from "./api.js";
+import { linkTo, readAddress } from "./address.js";
+import { get, report, reporting } from "./api.js";
 import { keyIsTaken } from "./dom.js";
 import { playMode } from "./play.js";
 import { replayMode } from "./replay.js";
@@ -16,17 +16,24 @@ async function start() {
   let mode;
 
   const open = reporting(async () => {
-    const { name, state } = readAddress();
+    const { name: asked, state } = readAddress();
+    const name = MODES.has(asked) ? asked : "play";
+    if (name !== asked) {
+      report(new Error(`The address names “${asked.slice(0, 40)}”, which is not a page of the viewer.`));
+      history.replaceState(null, "", "#play");
+    }
+    linkTo(name, location.hash || "#play");
     mode?.leave();
     if (!made.has(name)) made.set(name, MODES.get(name)(setup));
     mode = made.get(name);
     document.querySelector("main").replaceChildren(mode.root);
-    for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+    for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash.split("?")[0] === `#${name}` ? "page" : null;
     await mode.enter?.(state);
   });
 
   addEventListener("hashchange", open);
   addEventListener("keydown", (event) => {
+    if (event.key === "Escape") report(null);
     if (!keyIsTaken(event) && mode.key(event)) event.preventDefault();
   });
   // After a mouse click, Space should reach the episode and not press the same control again.

@@ -14,6 +14,13 @@ function settings({ privileged, encoding, decoding } = {}) {
   return [privileged && "privileged", encoding, temperature != null && `temperature ${temperature}`].filter(Boolean);
 }
 
+/** A double click is one choice. Only the arrows of a pad are meant to be hammered. */
+function dropSecondClick(event) {
+  if (event.detail !== 2 || !event.target.closest(".detail button, canvas") || event.target.closest(".pad")) return;
+  event.stopPropagation();
+  event.preventDefault();
+}
+
 export class EpisodePanel {
   /** The module that draws the episode on view. */
   world = null;
@@ -41,12 +48,18 @@ export class EpisodePanel {
       element(
         "div.layout",
         element("div.heading", this.title, this.goal),
-        element("div.picture", this.gauges, element("div.scene", this.scene.canvas), this.outcome, this.legend),
+        element("div.stage", element("div.picture", this.gauges, this.scene.camera.root, this.outcome), this.legend),
         card("narrative", "Narrative", this.narrative),
         this.detail,
         card("log", "Log", this.log.root),
       ),
     );
+    if (act) this.root.addEventListener("click", dropSecondClick, { capture: true });
+  }
+
+  /** A remark on a key or a click that played nothing. */
+  say(text) {
+    fill(this.feedback, text);
   }
 
   seeAll(on) {
@@ -93,6 +106,7 @@ export class EpisodePanel {
       episode.notes.map((note) => element("p.note", note)),
     );
     fill(this.gauges, this.world.gauges(frame.observation, frame), gauge("return", "Return", signed(earned)));
+    this.scene.camera.root.hidden = frame.drawn_by === "tiles" && !frame.picture.rows.length;
     this.#explain(frame, episode.moves[index - 1]);
     this.narrative.textContent = frame.observation.narrative;
     const inWords = (action) => (action === move.action ? move.words : (frame.words[action] ?? action));

@@ -1,6 +1,6 @@
 // Plays one or two episodes side by side, under one scrubber. A live episode has `advanceTo`, and grows as it is watched.
 
-import { report } from "./api.js";
+import { report } from "./notices.js";
 import { element, fill, option, toggle } from "./dom.js";
 import { EpisodePanel } from "./panel.js";
 import { loadScene } from "./scenes.js";
@@ -17,24 +17,25 @@ export class Player {
   #index = 0;
   #playing = false;
   #latestRequest = 0;
+  #latestLoad = 0;
   #timer;
 
-  /** `onStep` is told each step that the player comes to rest on. */
+  /** `onStep` is told each step that the player shows. */
   constructor(onStep = () => {}) {
     this.onStep = onStep;
-    this.panels = [0, 1].map(() => new EpisodePanel({ seesAll: true, seek: (index) => this.#seek(index) }));
+    this.panels = [0, 1].map(() => new EpisodePanel({ seesAll: true, seek: (index) => this.seek(index) }));
     this.seeAll = toggle("See all", true, (on) => this.panels.forEach((panel) => panel.seeAll(on)));
     const button = (text, title, onclick) => element("button", { title, ariaLabel: title, onclick }, text);
     this.switch = element("button.primary.switch", { onclick: () => this.#toggle() });
-    this.scrubber = element("input.grow", { type: "range", min: 0, ariaLabel: "Step", oninput: () => this.#seek(this.scrubber.valueAsNumber) });
+    this.scrubber = element("input.grow", { type: "range", min: 0, ariaLabel: "Step", oninput: () => this.seek(this.scrubber.valueAsNumber) });
     this.speed = element("select", { ariaLabel: "Speed" }, STEPS_PER_SECOND.map((rate) => option(rate, `${rate} per second`)));
     this.speed.value = STEPS_PER_SECOND[1];
     this.place = element("output");
     this.playback = element(
       "div.playback",
-      button("‹", "Step back", () => this.#seek(this.#index - 1)),
+      button("‹", "Step back", () => this.seek(this.#index - 1)),
       this.switch,
-      button("›", "Step forward", () => this.#seek(this.#index + 1)),
+      button("›", "Step forward", () => this.seek(this.#index + 1)),
       this.scrubber,
       this.place,
       this.speed,
@@ -55,19 +56,23 @@ export class Player {
 
   async load(episodes, playing = false, step = 0) {
     this.pause();
-    const request = ++this.#latestRequest;
+    const load = ++this.#latestLoad;
     const scenes = await Promise.all(episodes.map((episode) => loadScene(episode.frames[0])));
-    if (request !== this.#latestRequest) return;
+    if (load !== this.#latestLoad) return;
     this.seeAll.hidden = scenes.every((scene) => scene.SHOWS_ALL);
     [this.#episodes, this.#index, this.#playing] = [episodes, 0, playing && episodes.length > 0];
     this.playback.hidden = !episodes.length;
     fill(this.shown, this.panels.slice(0, episodes.length).map((panel) => panel.root));
     this.show();
-    await this.#go(step);
+    if (episodes.length) await this.#go(step);
   }
 
   get #last() {
     return Math.max(0, ...this.#episodes.map((episode) => episode.moves.length));
+  }
+
+  get #live() {
+    return this.#episodes.some((episode) => episode.advanceTo);
   }
 
   get #over() {
@@ -84,42 +89,57 @@ export class Player {
 
   pause() {
     clearTimeout(this.#timer);
+    this.#latestRequest += 1;
+    this.playback.ariaBusy = "false";
     this.#playing = false;
     this.switch.textContent = "Play";
   }
 
   #toggle() {
-    if (this.#playing) return this.pause();
+    if (this.#playing || this.playback.ariaBusy === "true") return this.pause();
+    if (this.#live) report(null);
     this.#playing = true;
     this.switch.textContent = "Pause";
     this.#go(this.#over ? 0 : this.#index + 1);
   }
 
-  #seek(index) {
+  seek(index) {
     this.pause();
     this.#go(index);
   }
 
-  /** A frame is shown with the decision made on it, so a live policy must decide before it appears. */
+  /** Shows each step on the way to one that a live policy has not reached, until another request takes over. */
+  async #walkTo(wanted, request) {
+    for (let index = Math.max(0, Math.min(wanted, this.#last)); ; index++) {
+      // A frame is shown with the decision made on it, so a live policy must decide before it appears.
+      await Promise.all(this.#episodes.map((episode) => episode.advanceTo?.(index)));
+      if (request !== this.#latestRequest) return;
+      this.#index = index;
+      this.show();
+      this.onStep(index);
+      if (index >= wanted || this.#over) return;
+      this.switch.textContent = "Pause";
+    }
+  }
+
   async #go(wanted) {
-    const [request, began, index] = [++this.#latestRequest, performance.now(), Math.max(0, Math.min(wanted, this.#last))];
+    const [request, began] = [++this.#latestRequest, performance.now()];
     this.playback.ariaBusy = "true";
-    const failure = await Promise.all(this.#episodes.map((episode) => episode.advanceTo?.(index))).then(() => null, (error) => error);
+    const failure = await this.#walkTo(wanted, request).catch((error) => error);
     if (request !== this.#latestRequest) return;
     this.playback.ariaBusy = "false";
-    if (this.#episodes.some((episode) => episode.advanceTo)) report(failure);
-    if (!failure) this.#index = index;
+    if (failure) report(failure, failure.transient && (() => this.seek(wanted)));
     if (failure || this.#over) this.pause();
-    this.show();
-    if (!this.#playing) return this.onStep(this.#index);
-    this.#timer = setTimeout(() => this.#go(index + 1), 1000 / this.speed.value - (performance.now() - began));
+    if (!this.#playing) return;
+    this.#timer = setTimeout(() => this.#go(this.#index + 1), 1000 / this.speed.value - (performance.now() - began));
   }
 
   key(event) {
-    const places = { ArrowLeft: this.#index - 1, ArrowRight: this.#index + 1, Home: 0, End: this.#last };
-    if (!this.#episodes.length || !(event.key === " " || event.key in places)) return false;
+    const places = { ArrowLeft: this.#index - 1, ArrowRight: this.#index + 1, Home: 0, End: Infinity };
+    if (!this.#episodes.length) return false;
     if (event.key === " ") this.#toggle();
-    else this.#seek(places[event.key]);
+    else if (event.key in places) this.seek(places[event.key]);
+    else return this.panels.map((panel) => panel.scene.camera.key(event))[0];
     return true;
   }
 }

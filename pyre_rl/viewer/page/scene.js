@@ -1,24 +1,34 @@
-// A canvas that handles resizing and the animation loop, and leaves the drawing to a world's painter.
+// A canvas that handles resizing, zoom and the animation loop, and leaves the drawing to a world's painter.
 
+import { Camera } from "./camera.js";
 import { element } from "./dom.js";
 
 const FRAME_MS = 1000 / 30 - 2;
+const LONGEST_SIDE = 2800;
+/** In CSS pixels. A map whose cells would be smaller starts zoomed in. */
+const [SMALLEST_CELL, COMFORTABLE_CELL] = [9, 20];
 const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
 export class Scene {
   canvas = element("canvas", { role: "img", ariaLabel: "The world, which the narrative describes" });
+  camera = new Camera(this.canvas, () => this.#refresh());
+  painter = null;
   #shown = null;
+  #framed = null;
   #stale = false;
   #running = false;
   #drawnAt = 0;
 
+  /** `onPick` is given the action that a click on the picture stands for. */
   constructor(seesAll, onPick) {
-    this.canvas.onclick = (event) => {
-      const density = this.canvas.width / this.canvas.clientWidth;
-      const action = this.painter?.actionAt?.(event.offsetX * density, event.offsetY * density, event);
-      if (action) onPick?.(action);
-    };
     this.seesAll = seesAll;
+    this.canvas.onclick = (event) => {
+      const { left, top, width } = this.canvas.getBoundingClientRect();
+      const density = this.canvas.width / width;
+      if (!onPick || this.camera.dragged) return;
+      const action = this.painter.actionAt?.((event.clientX - left) * density, (event.clientY - top) * density, event);
+      if (action) onPick(action);
+    };
     new ResizeObserver(() => this.#refresh()).observe(this.canvas);
     reducedMotion.addEventListener("change", () => this.#refresh());
   }
@@ -39,20 +49,39 @@ export class Scene {
     this.#running = true;
   }
 
+  #prepare(seconds) {
+    const { canvas, camera, painter } = this;
+    const { episode, index } = this.#shown;
+    const most = LONGEST_SIDE / Math.max(canvas.clientWidth, canvas.clientHeight);
+    const density = Math.min(Math.min(devicePixelRatio, 2) * camera.zoom, most);
+    canvas.width = Math.round(canvas.clientWidth * density);
+    canvas.height = Math.round(canvas.clientHeight * density);
+    painter.prepare(canvas, episode, index, this.seesAll, seconds);
+    const focus = painter.focus?.();
+    // A step, and not a zoom, is what brings the camera back to the agent.
+    if (this.#framed?.episode === episode && this.#framed.index === index && this.#framed.seesAll === this.seesAll) return;
+    camera.follow(focus ? [focus[0] / canvas.width, focus[1] / canvas.height] : null);
+    if (this.#framed?.episode !== episode) {
+      const cell = (painter.cellSize?.() ?? Infinity) / density;
+      camera.suggest(cell < SMALLEST_CELL ? COMFORTABLE_CELL / cell : 1);
+    }
+    this.#framed = { episode, index, seesAll: this.seesAll };
+  }
+
   #tick = (now) => {
     const { canvas } = this;
     this.#running = Boolean(this.#shown && canvas.clientWidth && canvas.clientHeight);
     if (!this.#running) return;
     const seconds = reducedMotion.matches ? null : now / 1000;
-    if (this.#stale) {
-      const density = Math.min(devicePixelRatio, 2);
-      canvas.width = Math.round(canvas.clientWidth * density);
-      canvas.height = Math.round(canvas.clientHeight * density);
-      this.painter.prepare(canvas, this.#shown.episode, this.#shown.index, this.seesAll, seconds);
+    const changed = this.#stale;
+    // Preparing may change the zoom, and so call for another round.
+    while (this.#stale) {
+      this.#stale = false;
+      this.#prepare(seconds);
     }
-    if (this.#stale || now - this.#drawnAt >= FRAME_MS) {
+    if (changed || now - this.#drawnAt >= FRAME_MS) {
       this.painter.draw(canvas.getContext("2d"), seconds);
-      [this.#stale, this.#drawnAt] = [false, now];
+      this.#drawnAt = now;
     }
     this.#running = !reducedMotion.matches;
     if (this.#running) requestAnimationFrame(this.#tick);

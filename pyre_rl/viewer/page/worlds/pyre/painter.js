@@ -55,5 +55,5 @@ export function painter() {
 
   const focus = () => toCanvas(fit, view.trail.at(-1).x, view.trail.at(-1).y);
 
-  return { prepare, draw, focus };
+  return { prepare, draw, focus, cellSize: () => fit[0] };
 }
