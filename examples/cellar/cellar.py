@@ -5,6 +5,7 @@ from pyre_sim.kit import ArrayWorld, Ending, Tile, draws, read_call
 VERBS = ("wait", "pump", "mend")
 BURST_CHANCE = {"easy": 0.1, "medium": 0.2, "hard": 0.3}
 DROWNED, STEPS = 6, 12
+TILES = {"air": Tile("  ", "#000000", "#202020"), "water": Tile("~~", "#ffffff", "#005fd7")}
 
 
 def deep_water(facts):
@@ -19,6 +20,7 @@ class Cellar(ArrayWorld):
     rubrics = (deep_water,)
     perceived = (("depth", np.int8), ("leaking", bool))
     hidden = (("burst_chance", float),)
+    tile_legend = TILES
 
     def start(self, states, difficulty):
         states["depth"], states["leaking"] = 3, True
@@ -44,7 +46,7 @@ class Cellar(ArrayWorld):
         return np.where(percepts["leaking"], VERBS.index("mend"), VERBS.index("pump"))
 
     def draw(self, state):
-        air, water = Tile("  ", "#000000", "#202020"), Tile("~~", "#ffffff", "#005fd7")
+        air, water = self.tile_legend.values()
         return [[water if height < state["depth"] else air] * 4 for height in reversed(range(DROWNED))]
 
     def parse_action(self, text):

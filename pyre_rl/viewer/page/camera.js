@@ -14,7 +14,7 @@ export class Camera {
   dragged = false;
   /** These two are shares of the canvas's width and height. */
   #centre = [0.5, 0.5];
-  #focus = null;
+  #following = true;
   #chosen = false;
   #pointers = new Map();
 
@@ -34,15 +34,15 @@ export class Camera {
     canvas.onpointerup = canvas.onpointercancel = (event) => this.#pointers.delete(event.pointerId);
   }
 
-  /** Centres on a point, if there is one. */
-  follow(focus) {
-    this.#focus = focus;
-    if (focus) this.#place(focus);
+  /** Keeps a point in the centre, if there is one. After a pan, that waits until it has `moved`. */
+  follow(focus, moved) {
+    this.#following ||= moved;
+    if (focus && this.#following) this.#place(focus);
   }
 
   /** A zoom for as long as the person has chosen none. */
   suggest(zoom) {
-    if (!this.#chosen) this.#zoomTo(zoom, this.#focus ?? this.#centre);
+    if (!this.#chosen) this.#zoomTo(zoom, this.#centre);
   }
 
   key(event) {
@@ -53,7 +53,8 @@ export class Camera {
 
   #step(factor) {
     this.#chosen = true;
-    this.#zoomTo(this.zoom * factor, this.#focus ?? this.#centre);
+    this.#following ||= this.zoom === 1;
+    this.#zoomTo(this.zoom * factor, this.#centre);
   }
 
   #zoomTo(wanted, centre) {
@@ -70,6 +71,7 @@ export class Camera {
     const under = [(x - left) / width, (y - top) / height];
     const zoom = clamp(this.zoom * factor, 1, MOST_ZOOM);
     this.#chosen = true;
+    this.#following = false;
     this.#zoomTo(zoom, under.map((at, axis) => at + ((this.#centre[axis] - at) * this.zoom) / zoom));
   }
 
@@ -85,6 +87,7 @@ export class Camera {
     const [fromX, fromY] = this.#pointers.get(pointerId);
     this.dragged ||= Math.hypot(x - fromX, y - fromY) > DRAG_PIXELS;
     if (!this.dragged) return;
+    this.#following = false;
     this.#pointers.set(pointerId, [x, y]);
     const other = [...this.#pointers].find(([id]) => id !== pointerId)?.[1];
     if (other) {

@@ -58,14 +58,13 @@ export class Scene {
     canvas.height = Math.round(canvas.clientHeight * density);
     painter.prepare(canvas, episode, index, this.seesAll, seconds);
     const focus = painter.focus?.();
-    // A step, and not a zoom, is what brings the camera back to the agent.
-    if (this.#framed?.episode === episode && this.#framed.index === index && this.#framed.seesAll === this.seesAll) return;
-    camera.follow(focus ? [focus[0] / canvas.width, focus[1] / canvas.height] : null);
+    const moved = this.#framed?.episode !== episode || this.#framed.index !== index;
+    camera.follow(focus && [focus[0] / canvas.width, focus[1] / canvas.height], moved);
     if (this.#framed?.episode !== episode) {
       const cell = (painter.cellSize?.() ?? Infinity) / density;
       camera.suggest(cell < SMALLEST_CELL ? COMFORTABLE_CELL / cell : 1);
     }
-    this.#framed = { episode, index, seesAll: this.seesAll };
+    this.#framed = this.#shown;
   }
 
   #tick = (now) => {

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyre_sim.array_world import ArrayEpisodes, ArrayWorld
+from pyre_sim.simple_adapter import SimpleAdapter
 from pyre_sim.world import Ending, Episodes, World
 
 Json = dict[str, Any]
@@ -53,7 +54,10 @@ class Guide:
 
     def goal(self, episodes: Any) -> str:
         """What wins, with this episode's numbers."""
-        return self.world.goal
+        goal = self.world.goal or "This world states none, so go for the highest return."
+        if isinstance(self.world, SimpleAdapter):
+            return f"{goal} An episode lasts at most {counted(self.world.rules.max_steps, 'step')}."
+        return goal
 
     def scene(self, episodes: Any) -> Json:
         """What the painter and the gauges need. A replay sends it for every step."""
@@ -61,12 +65,14 @@ class Guide:
 
     def actions(self, episodes: Any) -> list[Control]:
         """Every control, in the same order and under the same key at each step."""
-        offers, idle = self._offers(episodes), self.world.idle_action
-        keys = _keys([label for label, (action, _) in offers.items() if action != idle])
+        idle = self.world.idle_action
+        # By its label, since another label may stand for the idle action at some steps only.
+        idle_label = self.world.action_text(idle).removesuffix("()")
+        offers = {label: offer for label, offer in self._offers(episodes).items() if label != idle_label}
+        keys = _keys(list(offers))
         controls = [
-            Control(action, label if action is None else self.words(action, episodes), keys.get(label), possible)
+            Control(action, label if action is None else self.words(action, episodes), keys[label], possible)
             for label, (action, possible) in offers.items()
-            if action != idle
         ]
         return [*controls, Control(idle, self.words(idle, episodes), "Space")]
 
@@ -103,7 +109,7 @@ class Guide:
             actions, legal = world.offered(world.percepts(episodes.states))
             return dict(zip(world.labels, zip(actions[0].tolist(), legal[0].tolist(), strict=True), strict=True))
         offered = {label: (action, True) for label, action in episodes.views(ROW, "brief", "none")[0].choices}
-        return {label: offered.get(label, (None, False)) for label in world.labels}
+        return dict.fromkeys(world.labels, (None, False)) | offered
 
 
 def _keys(labels: list[str]) -> dict[str, str | None]:

@@ -2,7 +2,9 @@
 
 /** The transform, for `ctx.setTransform(...fit)`, that centres these cells on whole pixels. */
 export function fitted({ width, height }, { left = 0, top = 0, right, bottom }, margin = 0.45) {
-  const scale = Math.max(1, Math.floor(Math.min(width / (right - left + 2 * margin), height / (bottom - top + 2 * margin))));
+  const exact = Math.min(width / (right - left + 2 * margin), height / (bottom - top + 2 * margin));
+  // Rounding small cells down would waste much of the canvas.
+  const scale = exact < 12 ? exact : Math.floor(exact);
   return [scale, 0, 0, scale, Math.round((width - scale * (left + right)) / 2), Math.round((height - scale * (top + bottom)) / 2)];
 }
 
