@@ -44,7 +44,7 @@ def weighted_mean(values: Numbers, weights: Numbers | None) -> Any:
     return np.ma.filled(np.ma.average(np.ma.masked_invalid(values), axis=0, weights=weights), 0)
 
 
-def _spread(values: Numbers, weights: Numbers | None) -> Any:
+def spread(values: Numbers, weights: Numbers | None) -> Any:
     """The standard deviation along the first axis, never 0: a sample's, or with `weights` the distribution's own."""
     if weights is not None:
         return np.sqrt(weighted_mean((values - weighted_mean(values, weights)) ** 2, weights)) + SPREAD_FLOOR
@@ -94,7 +94,7 @@ class AnswerScorer:
         """
         if self.scaling.multi_objective_aggregation == "normalize_then_sum":
             groups = [
-                (each - weighted_mean(each, w)) / _spread(each, w) for each, w in zip(groups, weights, strict=True)
+                (each - weighted_mean(each, w)) / spread(each, w) for each, w in zip(groups, weights, strict=True)
             ]
         return self.scaled(list(map(self.totals, groups)), weights)
 
@@ -103,9 +103,9 @@ class AnswerScorer:
         weights, summed = weights or [None] * len(totals), self.scaling.multi_objective_aggregation
         scale = "batch" if summed == "normalize_then_sum" else self.scaling.scale_rewards
         given = [w for w in weights if w is not None]
-        shared = _spread(np.concatenate(totals), np.concatenate(given) if given else None) if scale == "batch" else 1
+        shared = spread(np.concatenate(totals), np.concatenate(given) if given else None) if scale == "batch" else 1
         return [
-            (each - np.average(each, weights=w)) / (_spread(each, w) if scale == "group" else shared)
+            (each - np.average(each, weights=w)) / (spread(each, w) if scale == "group" else shared)
             for each, w in zip(totals, weights, strict=True)
         ]
 

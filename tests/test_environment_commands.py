@@ -29,8 +29,7 @@ def test_eval_counts_failures_apart_and_saves_them(cli, tmp_path):
     assert 0 < result["failed_episodes"] == 40 - len(intact) == 40 - result["episodes"]
     assert result["success_rate"] == sum(episode["observations"][-1] == "Open" for episode in intact) / len(intact)
     assert f"{result['failed_episodes']} failed" in cli("eval", "--policy", "random", *FLAKY, "--episodes", 40)[1]
-    with pytest.raises(pyre_rl.UsageError, match="the viewer replays"):
-        file_entries(saved)
+    assert [entry.ending == "failed" for entry in file_entries(saved)] == [episode["failed"] for episode in episodes]
     with pytest.raises(pyre_rl.UsageError, match="the viewer replays"):
         world_of("gym:some_module:Game-v0", None)
 

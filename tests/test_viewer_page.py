@@ -203,10 +203,13 @@ def test_before_and_after_share_a_scrubber_and_an_episode(tab, folder):
         page.locator(".log li button").nth(1).click()
         expect_step(1)
 
-        page.locator("select[name=difficulty]").last.dispatch_event("pointerdown")
-        page.locator("select[name=difficulty]").last.focus()
-        page.locator("select[name=difficulty]").last.select_option("easy")
+        page.get_by_label("Second episode").fill("1")
+        page.get_by_label("Second episode").press("Enter")
         expect(page.locator(".note")).to_have_text("This is not the episode on the left.")
+        page.locator("select[name=difficulty]").dispatch_event("pointerdown")
+        page.locator("select[name=difficulty]").focus()
+        page.locator("select[name=difficulty]").select_option("hard")
+        expect(page.locator(".note")).to_have_count(0)
         assert page.evaluate("document.activeElement.tagName") != "SELECT"
 
 

@@ -1,4 +1,4 @@
-"""The browser viewer: play, watch a policy, and replay saved episodes."""
+"""The browser viewer: play, watch a policy, replay saved episodes, and look into runs."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -16,11 +16,12 @@ def add_viewer_options(parser: ArgumentParser) -> None:
     group.add_argument("--policy", action="append", default=[], help=f"one to watch: {options.POLICY_HELP}")
     group.add_argument(
         "--replay",
+        "--run",
         action="append",
         default=[],
         type=Path,
         metavar="PATH",
-        help="a file from 'eval --save', a dataset from 'rollout', or a folder of them",
+        help="a run, a file from 'eval --save', a dataset from 'rollout', or a folder of them",
     )
     options.add_model_options(parser)
 

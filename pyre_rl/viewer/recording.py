@@ -27,14 +27,18 @@ class Recording(NamedTuple):
     """None where it was not stored."""
     moves: list[Json]
     """Each has its `action` and `decision`, and its `reward` and `rubrics` if they were stored."""
+    observations: list[str] | None = None
+    """Of a text environment, which cannot be played again: the first, and the one after each step."""
 
 
 class Entry(NamedTuple):
     """A line in a file's list of episodes."""
 
+    world: str
     seed: int
     difficulty: str
     ending: str
+    """Or `failed`, where a text environment raised an error."""
     steps: int
     reward: float
     load: Callable[[], Recording]
@@ -62,6 +66,9 @@ def world_of(name: str, scenario: str | None) -> World:
 
 def replayed(recording: Recording) -> Json:
     """Frames are not stored, so they are played again. A note says where today's rules disagree with the file."""
+    about = {key: getattr(recording, key) for key in ("world", "policy", "seed", "difficulty")}
+    if recording.observations is not None:
+        return about | _as_told(recording.moves, recording.observations, recording.ending)
     world = world_of(recording.world, recording.scenario)
     episode = Episode(world, recording.seed, world.difficulties[0] if recording.scenario else recording.difficulty)
     frames, moves, rescored, notes = [episode.frame()], [], [], []
@@ -77,12 +84,21 @@ def replayed(recording: Recording) -> Json:
         moves.append(move | stored)
         frames.append(episode.frame())
     if len(moves) == MOST_STEPS < len(recording.moves):
-        notes.append(f"Only the first {MOST_STEPS} of its {len(recording.moves)} steps are shown.")
+        notes.append(_cut_short(len(recording.moves)))
     elif (
         len(moves) < len(recording.moves) or not episode.ending or recording.ending not in (None, frames[-1]["ending"])
     ):
         notes.append("This does not replay to its saved ending: it was edited, or played under other rules.")
     if rescored:
         notes.append(f"Today's rubrics give other rewards, first at step {rescored[0]}. The log shows the saved ones.")
-    about = {key: getattr(recording, key) for key in ("world", "policy", "seed", "difficulty")}
     return about | {"frames": frames, "moves": moves, "notes": notes}
+
+
+def _cut_short(steps: int) -> str:
+    return f"Only the first {MOST_STEPS} of its {steps} steps are shown."
+
+
+def _as_told(moves: list[Json], observations: list[str], ending: str | None) -> Json:
+    notes = [_cut_short(len(moves))] if len(moves) > MOST_STEPS else []
+    shown = {"moves": moves[:MOST_STEPS], "observations": observations[: MOST_STEPS + 1]}
+    return shown | {"ending": ending, "notes": notes}

@@ -9,17 +9,16 @@ from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
 
-from pyre_rl.viewer.limits import DEEPEST_FOLDER, MOST_FILES, MOST_FOLDERS
+from pyre_rl.viewer.limits import MOST_FILES
+from pyre_rl.viewer.named_paths import Missing, distinct_names, folders_under, key_of, within
 from pyre_rl.viewer.recording import Entry
 from pyre_rl.viewer.saved_datasets import dataset_entries
 from pyre_rl.viewer.saved_files import file_entries, holds_episodes
 from pyre_sim.errors import UsageError
 from rollout.dataset.job import DatasetFolder
-from rollout.seeds import hashed
+from rollout.evaluation.saved_episodes import read_episodes
 
-
-class Missing(UsageError):
-    """A key or a number that is in no list."""
+_Stamps = tuple[tuple[Path, int, int], ...]
 
 
 class Saved(NamedTuple):
@@ -27,41 +26,46 @@ class Saved(NamedTuple):
 
     root: Path
     path: Path
-
-    @property
-    def name(self) -> str:
-        return self.path.relative_to(self.root.parent).as_posix()
+    name: str
 
     def files(self) -> list[Path]:
         """All that reading it would open. Asked at each request, since a file can be swapped for a link."""
         folder = DatasetFolder(self.path)
         files = [folder.job_file, *sorted(folder.data.glob("*.parquet"))] if self.path.is_dir() else [self.path]
-        if not all(_within(self.root, file) for file in files):
+        if not all(within(self.root, file) for file in files):
             raise Missing(f"{self.name} has gone, or links to something outside the folder that was named")
         return files
 
+    def stamps(self) -> _Stamps:
+        return tuple((file, file.stat().st_size, file.stat().st_mtime_ns) for file in self.files())
 
-def _within(root: Path, file: Path) -> bool:
-    return os.path.isfile(file) and file.resolve().is_relative_to(root)  # noqa: PTH113 (Path's can raise)
+    def about(self) -> dict[str, str]:
+        """Nothing of a damaged one, whose error is shown when it is opened."""
+        try:
+            return _about(self.path, self.stamps())
+        except (UsageError, OSError, StopIteration):
+            return {}
 
 
 def _find(root: Path) -> Iterator[Path]:
     if root.is_file():
         yield root
-    # os.walk follows no link to a folder.
-    for place, folders, names in islice(os.walk(root), MOST_FOLDERS):
-        here = Path(place)
-        deeper = len(here.relative_to(root).parts) < DEEPEST_FOLDER
-        folders[:] = sorted(name for name in folders if deeper and not name.startswith("."))
-        if _within(root, DatasetFolder(here).job_file):
+    for here, names in folders_under(root):
+        if within(root, DatasetFolder(here).job_file):
             yield here
-        for file in (here / name for name in sorted(names) if name.endswith(".jsonl") and not name.startswith(".")):
-            if _within(root, file) and os.access(file, os.R_OK) and holds_episodes(file):
+        for file in (here / name for name in names if name.endswith(".jsonl")):
+            if within(root, file) and os.access(file, os.R_OK) and holds_episodes(file):
                 yield file
 
 
+@lru_cache(maxsize=MOST_FILES)
+def _about(path: Path, stamps: _Stamps) -> dict[str, str]:
+    source = DatasetFolder(path).job() if path.is_dir() else next(read_episodes(path))[1]
+    return {"world": source.world}
+
+
 @lru_cache(maxsize=16)
-def _entries(path: Path, stamps: tuple[tuple[Path, int, int], ...]) -> list[Entry]:
+def _entries(path: Path, stamps: _Stamps) -> list[Entry]:
     """A large file is read once, and again only when its size or time changes."""
     return dataset_entries(path, [file for file, *_ in stamps[1:]]) if path.is_dir() else file_entries(path)
 
@@ -80,16 +84,17 @@ class ReplayIndex:
 
     def listing(self) -> list[dict[str, str]]:
         """Searches afresh, so that what was saved since the server started is there too."""
-        found = islice((Saved(root, path) for root in self._roots for path in _find(root)), MOST_FILES)
-        self._saved = {f"{hashed(ascii(saved.path)):x}": saved for saved in found}
-        return [{"key": key, "name": saved.name} for key, saved in self._saved.items()]
+        found = list(islice(((root, path) for root in self._roots for path in _find(root)), MOST_FILES))
+        names = distinct_names(found)
+        self._saved = {key_of(path): Saved(root, path, names[path]) for root, path in found}
+        return [{"key": key, "name": saved.name, **saved.about()} for key, saved in self._saved.items()]
 
     @contextmanager
     def opened(self, key: str) -> Iterator[list[Entry]]:
         """Errors in the block name the file as the listing does, and not by its place on this machine."""
         if (saved := self._saved.get(key)) is None:
             raise Missing("there is no such file among those that the server was started with")
-        stamps = tuple((file, file.stat().st_size, file.stat().st_mtime_ns) for file in saved.files())
+        stamps = saved.stamps()
         try:
             with self._indexing.setdefault(key, Lock()):
                 entries = _entries(saved.path, stamps)

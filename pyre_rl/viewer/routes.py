@@ -7,16 +7,17 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
 
 from pyre_rl.server.bodies import describe
-from pyre_rl.viewer.limits import EPISODES_PER_PAGE
 from pyre_rl.viewer.live import History, Json, played, restored
-from pyre_rl.viewer.recording import replayed
-from pyre_rl.viewer.replay_index import Missing, ReplayIndex
+from pyre_rl.viewer.named_paths import Missing
+from pyre_rl.viewer.replay_index import ReplayIndex
 from pyre_rl.viewer.responses import HEADERS, json_response
+from pyre_rl.viewer.runs.index import RunIndex
+from pyre_rl.viewer.saved_routes import add_runs, add_saved
 from pyre_rl.viewer.scenes import scene_of
 from pyre_rl.viewer.watched import Watched
 from pyre_sim.errors import RunError, UsageError
@@ -105,44 +106,6 @@ def _add_live(router: APIRouter, world: World, policies: list[Watched]) -> None:
         return json_response(await policies[number].decide(history))
 
 
-def _add_saved(router: APIRouter, index: ReplayIndex) -> None:
-    @router.get("/viewer/api/saved")
-    def files() -> Response:
-        return json_response(index.listing())
-
-    @router.get("/viewer/api/saved/{key}")
-    def episodes(
-        key: str,
-        start: Annotated[int, Query(ge=0)] = 0,
-        difficulty: str | None = None,
-        ending: str | None = None,
-        seed: int | None = None,
-    ) -> Response:
-        with index.opened(key) as entries:
-            found = [
-                (number, entry)
-                for number, entry in enumerate(entries)
-                if difficulty in (None, entry.difficulty)
-                and ending in (None, entry.ending)
-                and seed in (None, entry.seed)
-            ]
-        page = [
-            {"number": number} | {name: value for name, value in entry._asdict().items() if name != "load"}
-            for number, entry in found[start : start + EPISODES_PER_PAGE]
-        ]
-        difficulties = list(dict.fromkeys(entry.difficulty for entry in entries))
-        return json_response(
-            {"total": len(found), "size": EPISODES_PER_PAGE, "difficulties": difficulties, "episodes": page}
-        )
-
-    @router.get("/viewer/api/saved/{key}/{number}")
-    def episode(key: str, number: int) -> Response:
-        with index.opened(key) as entries:
-            if not 0 <= number < len(entries):
-                raise Missing(f"there is no episode {number}: the file has {len(entries)}")
-            return json_response(replayed(entries[number].load()))
-
-
 def build_router(world: World, arguments: Namespace) -> APIRouter:
     index = ReplayIndex(arguments.replay)
     with ExitStack() as loading:
@@ -160,6 +123,7 @@ def build_router(world: World, arguments: Namespace) -> APIRouter:
 
     router = APIRouter(route_class=Route, lifespan=lifespan, include_in_schema=False)
     _add_live(router, world, policies)
-    _add_saved(router, index)
+    add_saved(router, index)
+    add_runs(router, RunIndex(arguments.replay, arguments.policy))
     _add_page(router)
     return router

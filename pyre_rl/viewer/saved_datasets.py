@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from pyre_rl.viewer.credit import credit, described
 from pyre_rl.viewer.live import Json, read_action
 from pyre_rl.viewer.recording import Entry, Recording, not_replayable, world_of
 from pyre_sim.errors import UsageError
@@ -46,6 +47,7 @@ def dataset_entries(folder: Path, parts: Sequence[Path]) -> list[Entry]:
             episodes = _steps_summary(part) if job.format == "steps" else _groups_summary(job, part)
         entries += [
             Entry(
+                job.world,
                 **{key: episode[key] for key in ("seed", "difficulty", "ending", "steps", "reward")},
                 load=partial(_load, job, part, episode["episode"]),
             )
@@ -119,6 +121,9 @@ def _group(row: Json, scorer: Scorer, job: Job) -> Json:
     ]
     decision = {key: row[key] for key in ("system", "prompt")}
     decision |= {key: forks[0][key] for key in ("completion", "readable", "logprob")}
+    normalised = bool(job.reward and job.reward.scaling.multi_objective_aggregation == "normalize_then_sum")
+    credits = credit([fork["rubrics"] for fork in forks], weights, normalised=normalised)
     decision["group"] = {"forks": forks, "weights": weights, "settings": job.fork.stored()}
+    decision["group"] |= {"credits": credits, "described_weights": described(weights), "normalised": normalised}
     played = {"reward": row[PLAYED_REWARD]} if PLAYED_REWARD in row else {}
     return {"action": forks[0]["action"], "decision": decision, **played}

@@ -3,9 +3,8 @@
 from functools import partial
 from pathlib import Path
 
-from pyre_rl.viewer.recording import Entry, Recording, not_replayable, world_of
-from pyre_sim.errors import UsageError
-from rollout.evaluation.saved_episodes import Place, read_episode, read_episodes
+from pyre_rl.viewer.recording import Entry, Recording, world_of
+from rollout.evaluation.saved_episodes import Place, SavedEpisode, read_episode, read_episodes
 
 _MOVE_KEYS = {"action", "reward", "rubrics"}
 
@@ -18,14 +17,12 @@ def holds_episodes(path: Path) -> bool:
 
 
 def file_entries(path: Path) -> list[Entry]:
-    _, first = next(read_episodes(path), (None, None))
-    if first and first.environment is not None:
-        raise UsageError(not_replayable(first.world))
     return [
         Entry(
+            saved.world,
             saved.seed,
             saved.difficulty,
-            saved.ending,
+            _ending(saved),
             len(saved.steps),
             sum(step.reward for step in saved.steps),
             partial(_load, place),
@@ -34,14 +31,21 @@ def file_entries(path: Path) -> list[Entry]:
     ]
 
 
+def _ending(saved: SavedEpisode) -> str:
+    return "failed" if saved.failed else saved.ending
+
+
 def _load(place: Place) -> Recording:
     saved = read_episode(place)
     # A step has no system message, since it is the same for every free answer.
     prompt, system = saved.policy.get("prompt"), {}
-    if isinstance(prompt, dict) and prompt.get("answers") == "free":
+    observations = None if saved.environment is None else saved.observations
+    if observations is None and isinstance(prompt, dict) and prompt.get("answers") == "free":
         system = {"system": str(prompt.get("system", world_of(saved.world, saved.scenario).goal))}
     moves = [
         step.model_dump(include=_MOVE_KEYS) | {"decision": system | step.model_dump(exclude=_MOVE_KEYS)}
         for step in saved.steps
     ]
-    return Recording(saved.world, saved.scenario, saved.policy, saved.seed, saved.difficulty, saved.ending, moves)
+    return Recording(
+        saved.world, saved.scenario, saved.policy, saved.seed, saved.difficulty, _ending(saved), moves, observations
+    )

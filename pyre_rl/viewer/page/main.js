@@ -5,9 +5,10 @@ import { get, report, reporting } from "./api.js";
 import { keyIsTaken } from "./dom.js";
 import { playMode } from "./play.js";
 import { replayMode } from "./replay.js";
+import { runsMode } from "./run/index.js";
 import { watchMode } from "./watch.js";
 
-const MODES = new Map([["play", playMode], ["watch", watchMode], ["replay", replayMode]]);
+const MODES = new Map([["play", playMode], ["watch", watchMode], ["replay", replayMode], ["runs", runsMode]]);
 
 async function start() {
   const setup = await get("setup");

@@ -1,91 +1,105 @@
-// Picks a saved episode: a file, filters, and a page of its episodes at a time.
+// Picks a saved episode, and its partner in a second file. The filters narrow one list of pairs.
 
-import { get } from "./api.js";
-import { element, field, fill, option, signed } from "./dom.js";
+import { element, field, signed } from "./dom.js";
+import { iconButton, offer } from "./run/parts.js";
 
 const ENDINGS = ["success", "death", "timeout"];
+const OUTCOMES = {
+  disagree: "They disagree",
+  "won-lost": "First won, second lost",
+  "lost-won": "First lost, second won",
+  "won-won": "Both won",
+  "lost-lost": "Both lost",
+  unpaired: "No pair",
+};
+export const NO_FILTERS = { difficulty: "", ending: "", beside_ending: "", outcome: "" };
+const FROM_THE_START = { start: "", episode: "", other: "", step: 0 };
+
+const orAny = (names) => [["", "any"], ...names.map((name) => [name, name])];
+const result = (entry) => `${entry.ending} in ${entry.steps}, ${signed(entry.reward)}`;
+
+function title(entry) {
+  const beside = entry.beside ? `; second: ${result(entry.beside)}` : "";
+  return `${entry.number + 1}. ${entry.difficulty}, ${result(entry)}${beside}`;
+}
 
 export class Picker {
-  episode = null;
-  #start = 0;
-  #size = 0;
-  #latestRequest = 0;
+  #page = {};
 
-  /** When the user changes a control, `changed` is called with a function that loads the new choice, and must run it. */
-  constructor(label, optional, changed) {
-    const on = (work) => () => changed(work);
-    const refilter = on(() => this.#pick(0));
-    this.optional = optional;
-    this.file = element("select", { name: "file", onchange: on((other) => this.open(other)) });
-    this.difficulty = element("select", { name: "difficulty", onchange: refilter });
-    this.ending = element("select", { name: "ending", onchange: refilter }, option("", "any"), ENDINGS.map((name) => option(name)));
-    this.list = element("select", { name: "episode", onchange: on(() => this.#pick()) });
-    const pager = (text, title, pages) =>
-      element("button", { title, ariaLabel: title, onclick: on(() => this.#pick(this.#start + pages * this.#size)) }, text);
-    [this.earlier, this.later] = [pager("‹", "Earlier episodes", -1), pager("›", "Later episodes", 1)];
+  /** `change` takes the parts of the mode's state that the user has changed. */
+  constructor(servedWorld, change) {
+    this.servedWorld = servedWorld;
+    this.go = (changes) => change({ ...FROM_THE_START, ...changes });
+    const select = (name, others) =>
+      element("select", { name, onchange: (event) => this.go({ ...others?.(), [name]: event.target.value }) });
+    this.file = select("file", () => NO_FILTERS);
+    this.beside = select("beside", () => ({ beside_ending: "", outcome: "", episode: this.#page.chosen ?? "" }));
+    this.filters = Object.fromEntries(Object.keys(NO_FILTERS).map((name) => [name, select(name)]));
+    this.list = select("episode");
+    this.other = element("input", { type: "number", name: "other", min: 1 });
+    this.other.onchange = () => change({ other: this.other.value && this.other.valueAsNumber - 1 });
+    const turnPage = (pages) => () => this.go({ start: this.#page.start + pages * this.#page.size });
+    this.earlier = iconButton("«", "Earlier episodes", turnPage(-1));
+    this.later = iconButton("»", "Later episodes", turnPage(1));
+    this.previous = iconButton("‹", "Previous episode", () => this.step("previous"));
+    this.next = iconButton("›", "Next episode", () => this.step("next"));
     this.count = element("span", "Episode");
-    this.details = element(
-      "div.group",
-      { hidden: true },
-      field("Difficulty", this.difficulty),
-      field("Ending", this.ending),
-      element("label.field.grow", this.count, this.list),
-      this.earlier,
-      this.later,
-    );
-    this.root = element("div.group.picker", field(label, this.file), this.details);
+    this.outcomes = element("p.soft.outcomes");
+    this.ofPairs = [
+      field("Second ending", this.filters.beside_ending),
+      field("Outcome", this.filters.outcome),
+      field("Second episode", this.other),
+    ];
+    const filters = [field("Difficulty", this.filters.difficulty), field("Ending", this.filters.ending), this.ofPairs];
+    const list = element("label.field.grow", this.count, this.list);
+    this.details = [
+      element("div.group", filters),
+      element("div.group.episodes", list, this.earlier, this.previous, this.next, this.later),
+      this.outcomes,
+    ];
+    const files = element("div.group.files", field("File", this.file), field("Beside", this.beside));
+    this.root = element("div.toolbar.pickers", files, this.details);
+    this.hidePage();
   }
 
-  offer(files) {
-    const chosen = this.file.value;
-    fill(this.file, this.optional && option("", "nothing"), files.map((file) => option(file.key, file.name)));
-    if (files.some((file) => file.key === chosen)) this.file.value = chosen;
-    else [this.episode, this.details.hidden] = [null, true];
+  /** To the `previous` or the `next` episode that the filters let through. */
+  step(way) {
+    if (this.#page[way] != null) this.go({ episode: this.#page[way] });
   }
 
-  /** Opens the chosen file, at the same episode as `other` if it has it. */
-  async open(other) {
-    this.difficulty.value = this.ending.value = "";
-    this.episode = null;
-    this.details.hidden = true;
-    this.#latestRequest += 1;
-    if (this.file.value) await this.#pick(0, other);
+  showFiles(files, state) {
+    const mark = ({ world }) => (world && world !== this.servedWorld ? ` (${world})` : "");
+    const choices = files.map((file) => [file.key, file.name + mark(file)]);
+    offer(this.file, choices, state.file);
+    offer(this.beside, [["", "nothing"], ...choices], state.beside);
   }
 
-  async follow(other) {
-    if (other && this.episode) await this.#pick(this.#start, other);
+  hidePage() {
+    this.#page = {};
+    for (const part of this.details) part.hidden = true;
   }
 
-  /** Lists from `start` if given, and loads an episode. A newer choice supersedes one that is still loading. */
-  async #pick(start, other) {
-    const [request, path] = [++this.#latestRequest, `saved/${this.file.value}`];
-    let episode = null;
-    this.root.ariaBusy = "true";
-    try {
-      if (start !== undefined) {
-        const filters = { start, difficulty: this.difficulty.value, ending: this.ending.value };
-        const matching = other && get(path, { seed: other.seed, difficulty: other.difficulty });
-        const [page, same] = await Promise.all([get(path, filters), matching]);
-        if (request !== this.#latestRequest) return;
-        this.#showPage(start, page, same?.episodes[0]);
-      }
-      if (this.list.value) episode = { ...(await get(`${path}/${this.list.value}`)), name: this.file.selectedOptions[0].text };
-    } finally {
-      if (request === this.#latestRequest) [this.episode, this.root.ariaBusy] = [episode, "false"];
-    }
-  }
-
-  #showPage(start, { total, size, difficulties, episodes }, match) {
-    [this.#start, this.#size] = [start, size];
-    const difficulty = this.difficulty.value;
-    fill(this.difficulty, option("", "any"), difficulties.map((name) => option(name))).value = difficulty;
-    const listed = match && !episodes.some((entry) => entry.number === match.number) ? [match, ...episodes] : episodes;
-    const title = (entry) => `${entry.number + 1}. ${entry.difficulty}, ${entry.ending} in ${entry.steps}, ${signed(entry.reward)}`;
-    fill(this.list, listed.map((entry) => option(entry.number, title(entry))));
-    if (match) this.list.value = match.number;
-    this.count.textContent = episodes.length ? `Episodes ${start + 1}–${start + episodes.length} of ${total}` : "No episodes";
+  /** `other` is the number of the episode that is shown from the second file. */
+  showPage(page, state, other) {
+    const { total, size, start, episodes } = (this.#page = page);
+    const outcomes = Object.entries(OUTCOMES).map(([name, text]) => [name, `${text} (${page.outcomes[name] ?? 0})`]);
+    offer(this.filters.difficulty, orAny(page.difficulties), state.difficulty);
+    offer(this.filters.ending, orAny(ENDINGS), state.ending);
+    offer(this.filters.beside_ending, orAny(ENDINGS), state.beside_ending);
+    offer(this.filters.outcome, [["", "any"], ...outcomes], state.outcome);
+    offer(this.list, episodes.map((entry) => [entry.number, title(entry)]), page.chosen);
+    const found = Object.keys(OUTCOMES).filter((name) => name === "disagree" || page.outcomes[name]);
+    this.outcomes.textContent = found.map((name) => `${OUTCOMES[name]}: ${page.outcomes[name]}.`).join(" ");
+    this.other.value = other == null ? "" : other + 1;
+    const range = `${start + 1}–${start + episodes.length}`;
+    this.count.textContent = episodes.length ? `Episodes ${range} of ${total}` : "No episodes";
+    this.earlier.hidden = this.later.hidden = total <= size;
     this.earlier.disabled = start === 0;
     this.later.disabled = start + size >= total;
-    this.details.hidden = false;
+    this.previous.disabled = page.previous === null;
+    this.next.disabled = page.next === null;
+    for (const part of this.ofPairs) part.hidden = !state.beside;
+    for (const part of this.details) part.hidden = false;
+    this.outcomes.hidden = !state.beside;
   }
 }
