@@ -6,12 +6,13 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from pyre_rl.commands import bench, compare, evaluate, export, play, probe, push, rollout, serve
+from pyre_rl.commands import bench, compare, evaluate, export, play, probe, push, rollout, serve, sweep
 from pyre_sim.errors import exit_on_mistake
 from train import command as train_command
 
 COMMANDS = {
     "train": (train_command, "train what a config says"),
+    "sweep": (sweep, "train several settings with several seeds, and write one report"),
     "eval": (evaluate, "measure a policy on held-out episodes"),
     "play": (play, "play in the terminal, watch a policy, or replay actions"),
     "rollout": (rollout, "write an offline dataset"),

@@ -36,7 +36,7 @@ def launch(
     if resume and overwrite:
         raise UsageError("a run can be resumed or overwritten, not both")
     name = None if world is None else world_name(world)
-    chosen = _usual_config(world, name) if source is None else source
+    chosen = usual_config(world) if source is None else source
     stem = "run" if isinstance(chosen, Mapping) else find_config(chosen).stem
     usual = Path("runs") / "-".join(dict.fromkeys(filter(None, [stem, name and as_file_name(name)])))
     folder = RunFolder(RunFolder(expanded(out or usual)).home).recovered()
@@ -52,11 +52,11 @@ def launch(
         config = _with_stored_entropy(config, resumed.config())
     if functions:
         config = config.with_functions(functions)
-    _check_ignored(config, chosen, overrides)
+    check_ignored(config, chosen, overrides)
     if server is not None and config.algorithm != "ppo":
         raise UsageError(f"--server is for PPO, and this config's algorithm is {config.algorithm}")
     try:
-        task = _checked_task(config, server, functions)
+        task = checked_task(config, server, functions)
     except UsageError as error:
         if name and not isinstance(chosen, Mapping) and not stem.startswith((ANY_WORLD_CONFIG, TEXT_CONFIG)):
             _note_other_world(error, load_config(chosen, overrides).world, config.world)
@@ -72,8 +72,8 @@ def launch(
     return folder, run_training(task, folder.path, resume=resume, overwrite=overwrite).rank == 0
 
 
-def _usual_config(world: str | None, name: str | None) -> Path:
-    if world is None or name == DEFAULT_WORLD:
+def usual_config(world: str | None) -> Path:
+    if world is None or (name := world_name(world)) == DEFAULT_WORLD:
         return find_config(DEFAULT_CONFIG)
     if is_text_environment(world):
         return find_config(TEXT_CONFIG)
@@ -89,7 +89,7 @@ def _with_stored_entropy(config: Config, stored: Config) -> Config:
     return config.model_copy(update={"trainer": config.trainer | {"entropy_coef": ENTROPY_COEF["choice"]}})
 
 
-def _check_ignored(config: Config, source: ConfigSource, overrides: Overrides) -> None:
+def check_ignored(config: Config, source: ConfigSource, overrides: Overrides) -> None:
     for section in config.ignored_sections():
         complaint = f"'{section}' has no effect with 'algorithm: {config.algorithm}'"
         if isinstance(source, Mapping) or any(key_of(each).partition(".")[0] == section for each in overrides):
@@ -97,7 +97,7 @@ def _check_ignored(config: Config, source: ConfigSource, overrides: Overrides) -
         say(f"warning: {complaint}")
 
 
-def _checked_task(config: Config, server: str | None, functions: Functions | None) -> Task:
+def checked_task(config: Config, server: str | None, functions: Functions | None) -> Task:
     task = make_task(config, server, functions)
     if config.ppo.encoding:
         task.world.encoding(config.ppo.encoding)

@@ -38,6 +38,13 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def shard(text: str) -> tuple[int, int]:
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal() and int(index) < int(count)):
+        raise ArgumentTypeError(f"must be i/n with i from 0 to n-1, as in 0/4, not {text!r}")
+    return int(index), int(count)
+
+
 def add_world_options(parser: ArgumentParser, difficulty_help: str) -> None:
     parser.add_argument(
         "--world",

@@ -1,7 +1,7 @@
 """`pyre-rl rollout`."""
 
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
@@ -26,20 +26,15 @@ EPISODES_WORTH_A_WORKER = 2000
 """A worker takes a second or two to start, in which one process would have played about this many."""
 
 
-def _shard(text: str) -> tuple[int, int]:
-    index, _, count = text.partition("/")
-    if not (index.isdecimal() and count.isdecimal() and int(index) < int(count)):
-        raise ArgumentTypeError(f"must be i/n with i from 0 to n-1, as in 0/4, not {text!r}")
-    return int(index), int(count)
-
-
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_episode_options(parser)
     parser.add_argument("--out", type=expanded, required=True, metavar="DIR", help="run again to finish a stopped job")
     parser.add_argument("--format", default="steps", help="steps (default), sft, preference or groups")
     parser.add_argument("--successful-only", action="store_true", help="keep the rows of successful episodes only")
     parser.add_argument("--workers", type=options.positive, help="default: the cores for a scripted policy, else 1")
-    parser.add_argument("--shard", type=_shard, default=(0, 1), metavar="I/N", help="this machine's share, from 0/N")
+    parser.add_argument(
+        "--shard", type=options.shard, default=(0, 1), metavar="I/N", help="this machine's share, from 0/N"
+    )
     forks = parser.add_argument_group("for preference and groups", "A run is scored with its own reward and forks.")
     forks.add_argument("--reward", metavar="CONFIG", help="score with the reward of this config or run instead")
     forks.add_argument(

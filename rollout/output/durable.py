@@ -23,6 +23,10 @@ _NO_ROOM = (
 )
 
 
+class Busy(UsageError):
+    """Another process has claimed the path."""
+
+
 def flush(path: Path) -> None:
     if path.is_dir() and os.name == "nt":
         return
@@ -41,11 +45,12 @@ def remove(path: Path) -> None:
 
 
 @contextmanager
-def claimed(target: Path, lock_file: Path | None = None) -> Iterator[None]:
+def claimed(target: Path, lock_file: Path | None = None, *, wait: bool = False) -> Iterator[None]:
     """Holds a file's or folder's path against other writers. Check what is at the path inside the block.
 
     The lock is a hidden file beside the target, unless `lock_file` is given. The system frees it if the process dies.
     The file goes when the block ends, and so do any folders that were made for it and are still empty.
+    A path that is held already raises `Busy`, unless `wait` is given.
     """
     real = Path(os.path.realpath(target))
     lock_file = lock_file or real.parent / f".{real.name}.lock"
@@ -57,9 +62,9 @@ def claimed(target: Path, lock_file: Path | None = None) -> Iterator[None]:
                     cleanup.callback(_remove_if_empty, folder)
                 elif not folder.is_dir():
                     raise UsageError(f"cannot write to {target}: {folder} is a file")
-            cleanup.enter_context(FileLock(lock_file, timeout=0))
+            cleanup.enter_context(FileLock(lock_file, timeout=-1 if wait else 0))
         except Timeout:
-            raise UsageError(f"another process is writing to {target}") from None
+            raise Busy(f"another process is writing to {target}") from None
         except OSError as error:
             raise UsageError(f"cannot write to {target}: {error.strerror}") from error
         # While it is still held, so that nobody else has it. Windows removes no open file, but filelock does later.

@@ -161,7 +161,7 @@ class RunFolder:
         return [
             f"{key} is {old!r} in the run but {new!r} now"
             for key, old, new in differences(self.config().model_dump(), config.model_dump())
-            if not _may_change(key, old, new)
+            if not may_change(key, old, new)
         ]
 
     def _check_resumable(self, config: Config) -> None:
@@ -233,7 +233,8 @@ class RunFolder:
             file.write(json.dumps(row) + "\n")
 
 
-def _may_change(key: str, old: object, new: object) -> bool:
+def may_change(key: str, old: object, new: object) -> bool:
+    """Whether a resume accepts this change of a setting."""
     if key in LIMITS:
         return isinstance(new, int | float) and isinstance(old, int | float) and new > old > 0
     # A server may come back at another address.

@@ -1,0 +1,1 @@
+"""`pyre-rl sweep`: settings by seeds, as ordinary runs in one folder, and a report on them."""
