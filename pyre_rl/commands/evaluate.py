@@ -13,7 +13,7 @@ from rollout.evaluation.episodes import play_out, summarise
 from rollout.evaluation.resuming import resumable
 from rollout.evaluation.saved_episodes import Source, saving
 from rollout.output import durable
-from rollout.output.display import print_answer_notes, print_table, progress, rate_and_score, results_title
+from rollout.output.display import in_percent, print_answer_notes, print_table, progress, rate_and_score, results_title
 from rollout.policies.base import Policy
 from rollout.seeds import Stream, episode_seeds
 
@@ -70,8 +70,8 @@ def run(arguments: Namespace) -> None:
             [
                 result["difficulty"],
                 rate_and_score(result),
-                f"{result['death_rate']:.1%}",
-                f"{result['timeout_rate']:.1%}",
+                f"{in_percent(result['death_rate'], 1)}%",
+                f"{in_percent(result['timeout_rate'], 1)}%",
                 f"{result['mean_steps']:.1f}",
                 f"{result['mean_return']:.2f}",
             ]

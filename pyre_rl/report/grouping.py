@@ -79,9 +79,13 @@ def read_recipe(folder: Path) -> Recipe | None:
         del settings["grouping"]
     if folder not in (run.path, run.adapter, run.policy):
         settings["weights"] = folder.relative_to(run.path).as_posix()
+    record = run.record()
+    # Each process brings a batch of its own.
+    if record.get("world_size", 1) != 1:
+        settings["processes"] = record["world_size"]
     seed = settings.pop("seed", 0)
     # A checkpoint is whole, however far its run has come since.
-    return Recipe(settings, seed, bool(run.record().get("finished")) or folder.parent == run.checkpoints)
+    return Recipe(settings, seed, bool(record.get("finished")) or folder.parent == run.checkpoints)
 
 
 def _differing(methods: Sequence[Settings]) -> list[str]:

@@ -15,7 +15,7 @@ from rollout.dataset.tables import columns_of
 from rollout.evaluation.statistics import wilson_interval
 from rollout.output import durable
 from rollout.output.cards import code, table, wording
-from rollout.output.display import rate_with_interval
+from rollout.output.display import in_percent, rate_with_interval
 from rollout.seeds import Stream, episode_seeds
 
 FIGURES = ("difficulty", "episodes", "success (95%)", "death", "timeout", "mean steps", "mean return")
@@ -31,7 +31,7 @@ def figures(job: Job, summaries: Iterable[Mapping[str, Any]]) -> list[list[str]]
             continue
         successes = int(ended[Ending.SUCCESS])
         success = {"success_rate": successes / count, "success_ci95": wilson_interval(successes, count)}
-        failures = [f"{ended[ending] / count:.1%}" for ending in (Ending.DEATH, Ending.TIMEOUT)]
+        failures = [f"{in_percent(ended[ending] / count, 1)}%" for ending in (Ending.DEATH, Ending.TIMEOUT)]
         means = [f"{sum(total[key] for total in totals) / count:.1f}" for key in ("steps", "reward")]
         scores = [total["score"] for total in totals if "score" in total]
         score = f", score {sum(scores) / count:.3f}" if scores else ""

@@ -1,0 +1,213 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from browser import checked_page, chromium  # noqa: F401
+from ruamel.yaml import YAML
+
+import pyre_rl
+from pyre_rl.commands.compare import report_on
+from pyre_rl.report.charts import Panel, lines_of, panels_of
+from pyre_rl.report.figures import write_figure
+from pyre_rl.report.grouping import Member, Recipe, group_by_seed, read_recipe
+from pyre_rl.report.tables import write_table
+from pyre_rl.report.terminal import print_report
+from pyre_sim import load_world
+from rollout.evaluation.across_seeds import difference_over_seeds
+from train.runs.folder import RunFolder
+
+OLD_RUNS = Path(__file__).parent / "release" / "data" / "runs"
+FAST, SLOW = "trainer.learning_rate=0.01", "trainer.learning_rate=0.001"
+AWKWARD = r"=1+$\x{$ & 50% <b>_#"
+FEW = ["--difficulty", "easy", "--episodes", "6"]
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    (folder / "sweep.json").write_text("{}")
+    for name, rate, seed in (("a2", 0.01, 2), ("a10", 0.01, 10), ("b2", 0.001, 2), ("b10", 0.001, 10)):
+        trainer = {"max_steps": 2, "n_steps": 24, "batch_size": 48, "n_epochs": 1, "learning_rate": rate}
+        config = {
+            "algorithm": "ppo",
+            "world": "flood",
+            "seed": seed,
+            "ppo": {"envs": 2},
+            "curriculum": {"stages": ["easy"]},
+            "evaluation": {"episodes": 0, "validate_every": 2, "validation_episodes": 1, "difficulties": ["easy"]},
+            "trainer": trainer | {"save_steps": seed, "policy_kwargs": {"net_arch": [8]}},
+        }
+        pyre_rl.train(config, folder / name)
+    RunFolder(shutil.copytree(folder / "a2", folder / "cut")).note(finished=False)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def written(sweep, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    report_on([sweep], folder / "r.html", [*FEW, "--tables", "CSV,latex"], ["<b>a note</b>"])
+    return folder
+
+
+@pytest.fixture
+def report(written):
+    return json.loads((written / "r.json").read_text())
+
+
+def test_a_sweeps_runs_are_grouped_by_their_settings(report, sweep, capsys):
+    assert [(group["label"], group["seeds"], group["policies"]) for group in report["groups"]] == [
+        (FAST, [2, 10], ["a2", "a10"]),
+        (SLOW, [2, 10], ["b2", "b10"]),
+    ]
+    assert report["notes"] == ["<b>a note</b>", f"{sweep / 'cut'} has not finished, and is left out."]
+    results = [policy["results"]["easy"] for policy in report["policies"]]
+    grade = report["groups"][0]["results"]["easy"]["mean_score"]
+    assert grade == pytest.approx((results[0]["mean_score"] + results[1]["mean_score"]) / 2)
+    won = np.array([np.array(result["endings"]) == "success" for result in results], float)
+    [pair] = report["group_pairs"]
+    assert pair["ci95"] == difference_over_seeds(won[:2], won[2:], binary=True)["ci95"] and len(report["pairs"]) == 6
+    assert pair["score"]["difference"] == pytest.approx(grade - report["groups"][1]["results"]["easy"]["mean_score"])
+    print_report(report)
+    out = capsys.readouterr().out
+    assert f"{FAST} (2 seeds)" in out and out.count("seed 10") == 2 and "between training seeds and" in out
+
+
+def test_curves_follow_the_grade_and_fall_back_to_success(report, sweep):
+    [curve] = [curve for curve in report["groups"][0]["curves"] if curve["kind"] == "validation"]
+    logged = [RunFolder(sweep / name).metrics()[-1]["validation/score/easy"] for name in ("a2", "a10")]
+    assert curve["score"] == [[grade] for grade in logged]
+    assert panels_of(lines_of(report["groups"]), ["easy"], "seconds") == [Panel("easy", "score")]
+    curve["score"] = None
+    assert Panel("easy", "success") in panels_of(lines_of(report["groups"]), ["easy"], "seconds")
+
+
+def member(label, seed, weights=None, finished=True, **settings):
+    return Member(label, Recipe({"algorithm": "grpo"} | settings, seed, finished), weights or label)
+
+
+def test_only_a_finished_run_with_a_seed_and_weights_of_its_own_is_another_seed():
+    members = [member("a", 0), Member("explorer", None, None), member("b", 1), member("again", 1)]
+    members += [member("copy", 2, "a"), member("cut", 3, finished=False), member("net", 0, algorithm="ppo", envs=4)]
+    assert [(group.label, group.members, group.note) for group in group_by_seed(members)] == [
+        ("grpo", [0, 2], None),
+        ("explorer", [1], None),
+        ("again", [3], "repeats the settings and the seed of b"),
+        ("copy", [4], "has the same weights as a"),
+        ("cut", [5], "has not finished training"),
+        ("ppo", [6], None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "labels"),
+    [
+        ({"x": 1}, {}, ["x=1", "x=default"]),
+        ({"x": "/a/b/m"}, {"x": "/a/c/m"}, ["x=b/m", "x=c/m"]),
+        (dict.fromkeys("wxyz", 1), dict.fromkeys("wxyz", 2), ["w=1 (+3 more)", "w=2 (+3 more)"]),
+        ({"x": "y" * 50}, {"x": "y" * 51}, [f"x={'y' * 37}...", f"x={'y' * 37}... [c]"]),
+    ],
+)
+def test_labels_are_short_and_differ(first, second, labels):
+    members = [member("a", 0, **first), member("b", 1, **first), member("c", 0, **second)]
+    assert [group.label for group in group_by_seed(members)] == labels
+
+
+@pytest.mark.parametrize("name", ["grpo", "ppo", "sft"])
+def test_an_older_releases_run_is_the_same_method_as_todays(tmp_path, name):
+    old, new = RunFolder(OLD_RUNS / name), RunFolder(tmp_path)
+    shutil.copy(old.record_file, new.record_file)
+    config = old.config().in_use() | {"seed": 5}
+    config["trainer"] |= {"save_steps": 99, "report_to": "wandb", "run_name": "mine"}
+    config["evaluation"]["episodes"] = 7
+    YAML().dump(config, new.config_file)
+    assert read_recipe(new.path) == read_recipe(old.path)._replace(seed=5)
+    new.note(world_size=2)
+    assert read_recipe(new.path).settings == read_recipe(old.path).settings | {"processes": 2}
+    new.note(world_size=1)
+    config["trainer"]["max_steps"] = 1234
+    YAML().dump(config, new.config_file)
+    assert read_recipe(new.path).settings != read_recipe(old.path).settings
+
+
+def test_best_policies_group_apart_from_final_ones(sweep):
+    best = [read_recipe(sweep / name / "best_policy") for name in ("a2", "a10")]
+    assert best[0].settings == best[1].settings and best[0].settings["weights"] == "best_policy"
+    assert read_recipe(sweep / "a2" / "policy") == read_recipe(sweep / "a2")
+
+
+def test_tables_hold_the_reports_figures(report, written):
+    def rows(name):
+        return list(csv.DictReader((written / f"r-{name}.csv").read_text().splitlines()))
+
+    result = report["groups"][1]["results"]["easy"]
+    assert [float(rows("results")[1][key]) for key in ("grade_low", "grade_high")] == result["score_ci95"]
+    assert [(row["group"], row["seed"]) for row in rows("seeds")][1:3] == [(FAST, "10"), (SLOW, "2")]
+    assert float(rows("differences")[0]["grade_difference"]) == report["group_pairs"][0]["score"]["difference"]
+    assert f"=0.001 & 2 & no & ${result['mean_score']:.3f}$" in (written / "r-results.tex").read_text()
+
+
+def test_a_label_stays_text_in_every_export(report, tmp_path):
+    report["groups"][0]["label"] = AWKWARD
+    report["groups"][1]["label"] = "_hidden"
+    for name in ("t.csv", "t.tex"):
+        write_table("results", report, tmp_path / name)
+    assert list(csv.reader((tmp_path / "t.csv").read_text().splitlines()))[1][0] == f"'{AWKWARD}"
+    escaped = r"=1+\$\textbackslash{}x\{\$ \& 50\% \textless{}b\textgreater{}\_\# &"
+    assert escaped in (tmp_path / "t.tex").read_text()
+    write_figure("curves", report, tmp_path / "f.svg")
+    assert {AWKWARD, "_hidden", "grade", "easy"} <= set(ElementTree.parse(tmp_path / "f.svg").getroot().itertext())
+    for name in ("results", "differences"):
+        assert write_figure(name, report, tmp_path / "f.pdf") and (tmp_path / "f.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("wait --tables csv", "r-seeds.csv exists already"),
+        ("wait --figures pdf --overwrite", "cannot also be a folder"),
+        ("wait --figures png", "takes svg, pdf"),
+        (".", "has no finished run"),
+    ],
+)
+def test_mistakes_are_caught_before_anything_is_written(cli, monkeypatch, tmp_path, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "r-curves.pdf").mkdir()
+    for name in ("r-seeds.csv", "sweep.json"):
+        (tmp_path / name).write_text("{}")
+    status, _, error = cli("compare", *arguments.split(), "--out", "r.html")
+    assert status == 2 and message in error and "to play" not in error and len(list(tmp_path.iterdir())) == 3
+
+
+def test_the_page_leads_with_groups(chromium, written):  # noqa: F811
+    with checked_page(chromium) as page:
+        page.goto((written / "r.html").as_uri())
+        names = [name.strip() for name in page.locator("#success tbody th").all_inner_texts()]
+        assert [" ".join(name.split()) for name in names[:4]] == [
+            f"{FAST} 2 seeds",
+            "seed 2",
+            "seed 10",
+            f"{SLOW} 2 seeds",
+        ]
+        assert page.locator(".matrix tbody tr").count() == 2 and "<b>a note</b>" in page.inner_text(".notes")
+        page.hover(f".legend button:has-text('{SLOW}')")
+        assert page.locator("[id=run-0-training-band].faded").count() == 2
+        assert page.locator("[id=run-1-training-band]:not(.faded)").count() == 2
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.wait_for_function("() => document.documentElement.scrollWidth <= 390")
+
+
+def test_the_rescues_path_is_drawn_in_the_screens_own_pixels(chromium, cli, tmp_path):  # noqa: F811
+    asked = ("explorer", "--world", "rescue", "--difficulty", "medium", "--episodes", 1, "--json")
+    report = json.loads(cli("compare", *asked, "--out", tmp_path / "r.html")[1])
+    start = load_world("rescue").reset(report["episode_seeds"], "medium").picture(0)
+    with checked_page(chromium, device_scale_factor=2) as page:
+        page.goto((tmp_path / "r.html").as_uri())
+        [[film]] = json.loads(page.text_content("#films"))["films"]
+        x, y = film["path"][0]
+        assert "@" in start[y][x].glyph and len(film["path"]) == len(film["steps"]) + 1
+        assert page.eval_on_selector("canvas", "canvas => canvas.width / canvas.getBoundingClientRect().width") == 2
+        assert "episodes only" in page.inner_text("header")
