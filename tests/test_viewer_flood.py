@@ -36,12 +36,16 @@ def play(episodes, action):
         ({}, "order(send_food={'A': 5}, evacuate={'A': 5})", None),
         ({}, "order(deploy_barriers={'B': 3})", None),
         ({}, "order(deploy_helicopters={'B': 1}, evacuate={'B': 500})", None),
-        ({}, "order(evacuate={'A': 300, 'B': 201})", VOID + "it asked for 501 seats, and the stock was 500."),
+        (
+            {},
+            "order(evacuate={'A': 300, 'B': 201})",
+            VOID + "it asked for 501 evacuation seats, and the stock was 500.",
+        ),
         ({}, "order(send_medical={'C': 1})", VOID + "there is no zone C."),
         (
             {},
             "order(evacuate={'A': 1, 'B': 9})",
-            "Zone B has no open road and got no helicopter, so 9 seats did not arrive.",
+            "Zone B has no open road and got no helicopter, so 9 evacuation seats did not arrive.",
         ),
         ({}, "order(deploy_helicopters={'B': 1})", "Zone B got a helicopter with nothing aboard."),
         (
@@ -63,7 +67,8 @@ def test_each_kind_of_void_order_is_explained(fields, call, feedback):
 
 def test_an_order_reads_as_words():
     order = WORLD.parse_action("order(send_medical={'A': 1}, evacuate={'B': 1200}, deploy_helicopters={'B': 1})")
-    assert GUIDE.words(order, WORLD.reset([0], "hard")) == "To zone A: 1 kit; To zone B: 1 helicopter, 1,200 seats"
+    words = GUIDE.words(order, WORLD.reset([0], "hard"))
+    assert words == "To zone A: 1 kit; To zone B: 1 helicopter, 1,200 evacuation seats"
 
 
 def test_the_baseline_is_told_that_it_reached_the_target():
@@ -118,7 +123,7 @@ def test_a_player_gives_orders_without_their_syntax_and_learns_why_the_target_wa
         seats.fill("151")
         expect(page.locator(".order .note")).to_have_text("The stock of seats is 150: more voids the order.")
         send.click()
-        expect(page.locator(".feedback")).to_contain_text("it asked for 151 seats, and the stock was 150")
+        expect(page.locator(".feedback")).to_contain_text("it asked for 151 evacuation seats, and the stock was 150")
 
         page.get_by_role("button", name="Start", exact=True).click()
         expect(page.locator(".gauge.steps b")).to_have_text("0 / 10")

@@ -8,7 +8,7 @@ from pyre_sim.flood import grader, orders, relief, tasks, weather
 from pyre_sim.flood.tasks import BARRIERS, FOOD, HELICOPTERS, KITS, SEATS, TEAMS, ZONES
 from pyre_sim.world import Ending, as_actions
 
-_UNITS = ("team", "food unit", "kit", "helicopter", "barrier", "seat")
+_UNITS = ("team", "food unit", "kit", "helicopter", "barrier", "evacuation seat")
 _STOCKS = ("teams", "food", "kits", "helicopters", "barriers", "seats")
 _CARGO = (SEATS, TEAMS, KITS, FOOD)
 """What needs an open road or a helicopter."""
@@ -19,7 +19,7 @@ _EFFECTS = (
     f"each heals {relief.HEALED_PER_KIT} injured",
     "reaches any zone, and flies once",
     f"every {tasks.CONTROL_PER_LEVEL} slow the rise by a level",
-    "each shelters a person",
+    "each evacuates a person to the shelter",
 )
 _NOT_BY_AIR = "Without a helicopter"
 _MENU = {
@@ -48,9 +48,10 @@ _PARTS = {
 class FloodGuide(Guide):
     def goal(self, episodes: Any) -> str:
         level = episodes.states["level"][0]
+        *others, last = _PARTS.values()
         return (
             f"Have a grade of at least {tasks.TARGETS[level]:.2f} after {tasks.STEP_LIMITS[level]} steps. "
-            f"It counts {', '.join(_PARTS.values())}."
+            f"It falls as the water rises, and counts {', '.join(others)} and {last}."
         )
 
     def scene(self, episodes: Any) -> Json:

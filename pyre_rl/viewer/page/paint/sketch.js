@@ -15,7 +15,7 @@ export const count = (number) => number.toLocaleString("en");
 
 const font = (size) => `600 ${size}px system-ui, sans-serif`;
 
-/** One line of `[text, colour]` runs, which shrinks until it fits in `room`. `align` is 0 for left, and 1 for right. */
+/** One line of `[text, colour]` runs, which shrinks until it fits in `room`. `align` is 0 (left) to 1 (right). */
 export function write(ctx, runs, x, y, { size, room = Infinity, align = 0 }) {
   ctx.font = font(size);
   const natural = ctx.measureText(runs.map(([text]) => text).join("")).width;
@@ -27,7 +27,6 @@ export function write(ctx, runs, x, y, { size, room = Infinity, align = 0 }) {
     ctx.fillText(text, left, y);
     left += ctx.measureText(text).width;
   }
-  return width;
 }
 
 export function line(ctx, colour, points, width = 1, dashes = []) {
@@ -81,11 +80,11 @@ export function cross(ctx, colour, x, y, size) {
 
 /** The picture's size in units. It ignores the zoom, which therefore magnifies the text too. */
 export function sheet(canvas) {
-  const width = Math.min(canvas.closest(".scene").clientWidth, WIDEST_SHEET);
+  const width = Math.min(canvas.clientWidth, WIDEST_SHEET);
   return { width, height: (canvas.height * width) / canvas.width };
 }
 
 /** Legend entries, for a mark that is centred on the origin and for a person. */
 export const markEntry = (label, mark) => ({ label, draw: (ctx) => at(ctx, 0.5, 0.5, 1, () => mark(ctx)) });
 export const personEntry = (label, colour) => ({ label, draw: (ctx) => person(ctx, colour, 0.5, 0.95, 0.9) });
-export const dashesEntry = (label, colour, points) => ({ label, draw: (ctx) => line(ctx, colour, points, 0.08, [0.2, 0.12]) });
+export const dashesEntry = (label, colour, ends) => ({ label, draw: (ctx) => line(ctx, colour, ends, 0.08, [0.2]) });

@@ -6,10 +6,10 @@ import * as marks from "./marks.js";
 
 const haze = softSpot("255 80 60");
 
-/** A rate close to a threshold gets all its digits, so that it does not print as the threshold. */
-function rate(share, { safe, critical }) {
-  const isClose = [safe, critical].some((threshold) => Math.abs(share - threshold) < 0.001);
-  return `${(100 * share).toFixed(isClose ? 2 : 1)}%`;
+/** A share close to a threshold gets all its digits, so that it does not print as the threshold. */
+function percent(share, decimals, thresholds) {
+  const isClose = thresholds.some((threshold) => 100 * Math.abs(share - threshold) < 10 ** -decimals);
+  return `${(100 * share).toFixed(isClose ? 2 : decimals)}%`;
 }
 
 const bandColour = (share, { safe, critical }) => (share > critical ? BAD : share < safe ? GOOD : WARNING);
@@ -63,7 +63,7 @@ function drawCrowd(ctx, { width, street, floor, type }, { id, reported }, infect
 
 function readings(district, scene, showsTruth) {
   const { reported, infection, report_age: age } = district;
-  const figure = (share) => [rate(share, scene), bandColour(share, scene)];
+  const figure = (share) => [percent(share, 1, [scene.safe, scene.critical]), bandColour(share, scene)];
   if (!age) return [figure(reported), [" infected now", SOFT]];
   if (!showsTruth) return [figure(reported), [` reported on day ${scene.day - age}`, SOFT]];
   return [["true ", marks.UNREPORTED], figure(infection), ["  report ", SOFT], figure(reported)];
@@ -74,7 +74,7 @@ function drawCare(ctx, { width, street, floor, type }, district, scene) {
   const collapsed = district.capacity <= scene.breach;
   at(ctx, width - 6 - size / 2, street - size / 2, size, () => marks.hospital(ctx, district.capacity, collapsed));
   const colour = marks.capacityColour(district.capacity);
-  const capacity = [["hospital ", SOFT], [`${Math.floor(100 * district.capacity + 1e-6)}%`, colour]];
+  const capacity = [["hospital ", SOFT], [percent(district.capacity, 0, [scene.breach]), colour]];
   write(ctx, capacity, width - 6, floor - type * 0.4, { size: type * 0.92, room: width * 0.46, align: 1 });
   if (district.tested) at(ctx, width - 8 - size * 1.25, street - size * 0.22, size * 0.62, marks.flask);
   if (district.last === "allocate") at(ctx, width * 0.3, street - size * 0.28, size * 0.95, marks.ambulance);

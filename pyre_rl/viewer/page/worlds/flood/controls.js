@@ -4,11 +4,15 @@ import { controls as menuControls } from "../../controls.js";
 import { card, element, fill } from "../../dom.js";
 import { isReached, needsAccess, overdrawn, total, writeOrder } from "./order.js";
 
+const AMOUNT = { type: "number", min: 0, max: 65535, placeholder: "0" };
+
 function warnings(order, scene) {
-  const tooMany = overdrawn(order, scene).map(({ name, held }) => `The stock of ${name} is ${held}: more voids the order.`);
   const hasCargo = (zone) => order.some((amounts, stock) => needsAccess(stock) && amounts[zone]);
   const cutOff = scene.zones.filter((_, zone) => hasCargo(zone) && !isReached(order, scene, zone));
-  return [...tooMany, ...cutOff.map(({ name }) => `Zone ${name} has no open road: add a helicopter.`)];
+  return [
+    ...overdrawn(order, scene).map(({ name, held }) => `The stock of ${name} is ${held}: more voids the order.`),
+    ...cutOff.map(({ name }) => `Zone ${name} has no open road: add a helicopter.`),
+  ];
 }
 
 function orderForm(act) {
@@ -39,7 +43,7 @@ function orderForm(act) {
   }
 
   function build({ stocks, zones }) {
-    const amount = (label) => element("input", { type: "number", min: 0, max: 65535, placeholder: "0", ariaLabel: label });
+    const amount = (ariaLabel) => element("input", { ...AMOUNT, ariaLabel });
     inputs = stocks.map((stock) => zones.map((zone) => amount(`${stock.name} to zone ${zone.name}`)));
     stockCounts = stocks.map(() => element("td"));
     const titles = ["In stock", ...zones.map(({ name }) => `Zone ${name}`)];
