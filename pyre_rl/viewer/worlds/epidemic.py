@@ -16,8 +16,7 @@ _WORDS = {Verb.ALLOCATE: "Aid", Verb.RESTRICT: "Restrict", Verb.TEST: "Test"}
 _KEYS = {Verb.ALLOCATE: "012345", Verb.RESTRICT: "asdfgh", Verb.TEST: "zxcvbm"}
 _HEADINGS = {
     Verb.ALLOCATE: f"Aid cuts infection by {100 * rules.TREATMENT:.0f} points, and stops that day's growth",
-    Verb.RESTRICT: f"A restriction slows growth by {100 * rules.RESTRICTION_BRAKE:.0f} points a day, "
-    f"until infection is below {SAFE:.0%}",
+    Verb.RESTRICT: f"A restriction slows growth by {100 * rules.RESTRICTION_BRAKE:.0f} points, and lifts below {SAFE:.0%}",
     Verb.TEST: "A test reports that day's true infection and growth",
 }
 _PARTS = {

@@ -15,7 +15,7 @@ export const count = (number) => number.toLocaleString("en");
 
 const font = (size) => `600 ${size}px system-ui, sans-serif`;
 
-/** One line of `[text, colour]` runs, which shrinks until it fits in `room`. `align` is 0 (left) to 1 (right). */
+/** A line of `[text, colour]` runs, shrunk to fit `room`. `align` is 0 (left) to 1 (right). Gives where it ends. */
 export function write(ctx, runs, x, y, { size, room = Infinity, align = 0 }) {
   ctx.font = font(size);
   const natural = ctx.measureText(runs.map(([text]) => text).join("")).width;
@@ -27,6 +27,7 @@ export function write(ctx, runs, x, y, { size, room = Infinity, align = 0 }) {
     ctx.fillText(text, left, y);
     left += ctx.measureText(text).width;
   }
+  return left;
 }
 
 export function line(ctx, colour, points, width = 1, dashes = []) {

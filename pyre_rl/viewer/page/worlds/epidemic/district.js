@@ -17,7 +17,7 @@ const bandColour = (share, { safe, critical }) => (share > critical ? BAD : shar
 function drawSkyline(ctx, { width, street, type }, district, infection) {
   box(ctx, fade(ctx, 0, street, "#0d1424", "#26334f"), 0, 0, width, street);
   haze(ctx, width * 0.35, street, width * 0.75, infection);
-  const room = street - type * 1.9;
+  const room = street - type * 1.5;
   const unit = clamp(room / 34, 0.8, 2.2);
   // A denser district is built higher.
   const tallest = room * clamp(0.3 + 0.45 * district.crowding, 0.4, 1);
@@ -70,7 +70,7 @@ function readings(district, scene, showsTruth) {
 }
 
 function drawCare(ctx, { width, street, floor, type }, district, scene) {
-  const size = Math.min(street - type * 1.9, width * 0.26);
+  const size = Math.min(clamp(street - type * 1.9, width * 0.15, width * 0.26), street - 6);
   const collapsed = district.capacity <= scene.breach;
   at(ctx, width - 6 - size / 2, street - size / 2, size, () => marks.hospital(ctx, district.capacity, collapsed));
   const colour = marks.capacityColour(district.capacity);
@@ -85,16 +85,16 @@ const LAST = { allocate: "aid sent", restrict: "restricted", test: "tested" };
 function drawTitle(ctx, { width, type }, { id, name, last, restricted }) {
   const tag = last === "restrict" && !restricted ? "lifted" : LAST[last];
   const title = [[`District ${id}`, INK], [tag ? "" : `  ${name}`, SOFT]];
-  write(ctx, title, 7, type, { size: type, room: tag ? width * 0.5 : width - 14 });
+  const left = write(ctx, title, 7, type, { size: type, room: tag ? width * 0.42 : width - 14 }) + type / 2;
   if (!tag) return;
-  const span = Math.min(type * 6, width * 0.44);
-  rounded(ctx, "#ff8a3d", width - span - 5, type * 0.35, span, type * 1.3, type);
-  write(ctx, [[tag, "#241001"]], width - 5 - span / 2, type * 1.03, { size: type * 0.9, room: span - 8, align: 0.5 });
+  const span = Math.min(type * 5.6, width * 0.38);
+  rounded(ctx, "#ff8a3d", left, type * 0.35, span, type * 1.3, type);
+  write(ctx, [[tag, "#241001"]], left + span / 2, type * 1.03, { size: type * 0.9, room: span - 8, align: 0.5 });
 }
 
 export function drawDistrict(ctx, { width, height, type }, district, scene, showsTruth) {
   const floor = height - type * 1.7;
-  const plot = { width, type, floor, street: floor * 0.47 };
+  const plot = { width, type, floor, street: floor * 0.49 };
   const infection = showsTruth ? district.infection : district.reported;
   ctx.save();
   ctx.beginPath();

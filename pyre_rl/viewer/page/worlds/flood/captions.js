@@ -4,6 +4,8 @@ import { box } from "../../paint/brush.js";
 import { BAD, GOOD, INK, SOFT, WARNING, at, count, rounded, write } from "../../paint/sketch.js";
 import { SAND, STOCK_MARKS } from "./marks.js";
 
+/** Kept free for the zoom button. */
+const CORNER = 42;
 const ACCESS = {
   open: ["road open", GOOD],
   road_blocked: ["road blocked", WARNING],
@@ -11,14 +13,14 @@ const ACCESS = {
 };
 
 export function drawCaptions(ctx, { width, height, ground, type }, zone, scene) {
-  const half = { size: type, room: width / 2 - 10 };
+  const half = { size: type, room: (width - CORNER) / 2 - 6 };
   const water = zone.flood >= scene.harmful_flood ? BAD : "#8fd0ff";
   write(ctx, [[`Zone ${zone.name}  `, INK], ACCESS[zone.access]], 8, type, half);
   const defences = [
     [`water ${zone.flood}/${scene.most_flood}  `, water],
     [`barriers ${zone.control}/${scene.most_control}`, SAND],
   ];
-  write(ctx, defences, width - 8, type, { ...half, align: 1 });
+  write(ctx, defences, width - CORNER, type, { ...half, align: 1 });
 
   box(ctx, "#111724", 0, ground, width, height - ground);
   const people = [

@@ -38,8 +38,7 @@ function orderForm(act) {
 
   function onsubmit(event) {
     event.preventDefault();
-    // In a mix a call has a prefix, which the call to wait shows.
-    act(frame.controls.at(-1).action.replace("wait()", writeOrder(order(), frame.scene)));
+    act(writeOrder(order(), frame.scene));
   }
 
   function build({ stocks, zones }) {

@@ -19,8 +19,8 @@ export function drawSky(ctx, { width, ground, crest, unit, salt }, weather) {
     for (let star = 0; star < 40; star++) {
       disc(ctx, "#dfe8ff88", noise(star, salt) * width, (0.35 + 0.65 * noise(star, salt + 9)) * crest, 0.8);
     }
-    glow(ctx, width * 0.72, crest * 0.55, 24 * unit, 0.3);
-    disc(ctx, "#eef2ff", width * 0.72, crest * 0.55, 5 * unit);
+    glow(ctx, width * 0.72, crest * 0.68, 24 * unit, 0.3);
+    disc(ctx, "#eef2ff", width * 0.72, crest * 0.68, 5 * unit);
     return;
   }
   for (let puff = 0; puff < 16; puff++) {
