@@ -9,6 +9,7 @@ from pyre_rl.viewer.worlds.base import ROW, Control, Guide, Json, Verdict, count
 from pyre_sim.epidemic import grader, rules
 from pyre_sim.epidemic.actions import IDLE, Verb, code, decode
 from pyre_sim.epidemic.city import BREACH, CRITICAL, NAMES, SAFE, present, tested_recently
+from pyre_sim.epidemic.world import EpidemicWorld
 from pyre_sim.world import Ending
 
 _WORDS = {Verb.ALLOCATE: "Aid", Verb.RESTRICT: "Restrict", Verb.TEST: "Test"}
@@ -16,7 +17,7 @@ _WORDS = {Verb.ALLOCATE: "Aid", Verb.RESTRICT: "Restrict", Verb.TEST: "Test"}
 _KEYS = {Verb.ALLOCATE: "012345", Verb.RESTRICT: "asdfgh", Verb.TEST: "zxcvbm"}
 _HEADINGS = {
     Verb.ALLOCATE: f"Aid cuts infection by {100 * rules.TREATMENT:.0f} points, and stops that day's growth",
-    Verb.RESTRICT: f"A restriction slows growth by {100 * rules.RESTRICTION_BRAKE:.0f} points, and lifts below {SAFE:.0%}",
+    Verb.RESTRICT: f"Restricting slows growth by {100 * rules.RESTRICTION_BRAKE:.0f} points, until below {SAFE:.0%}",
     Verb.TEST: "A test reports that day's true infection and growth",
 }
 _PARTS = {
@@ -28,6 +29,8 @@ _PARTS = {
 
 
 class EpidemicGuide(Guide):
+    world: EpidemicWorld
+
     def goal(self, episodes: Any) -> str:
         state = episodes.states[0]
         lag = f" Reports are up to {state['lag']} days old." if state["lag"] else ""

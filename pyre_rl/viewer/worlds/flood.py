@@ -144,8 +144,8 @@ def _faults(state: Any, order: orders.Orders) -> Iterator[str]:
     for unit, asked, held in zip(_UNITS, order.sum(axis=1).tolist(), state["stocks"].tolist(), strict=True):
         if asked > held:
             yield f"it asked for {counted(asked, unit)}, and the stock was {held:,}"
-    for zone, addressed, exists in zip(ZONES, order.any(axis=0), tasks.present(state), strict=True):
-        if addressed and not exists:
+    for zone, sent, exists in zip(ZONES, order.T, tasks.present(state), strict=True):
+        if sent.any() and not exists:
             yield f"there is no zone {zone}"
 
 

@@ -39,6 +39,8 @@ function orderForm(act) {
   function onsubmit(event) {
     event.preventDefault();
     act(writeOrder(order(), frame.scene));
+    // On a phone the form is below the picture, and what the order did would be out of sight.
+    root.closest(".panel").querySelector(".picture").scrollIntoView({ block: "nearest" });
   }
 
   function build({ stocks, zones }) {
