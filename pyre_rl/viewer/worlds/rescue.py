@@ -67,7 +67,7 @@ class RescueGuide(Guide):
         ]
         if state["fire_period"]:
             sentences.append(
-                f"So does fire, which spreads every {state['fire_period']} steps, and when a hot door opens."
+                f"Fire kills. It spreads every {state['fire_period']} steps, and when a hot door is opened."
             )
         if state["dead"] and not state["ending"]:
             sentences.append("Someone has died, so this episode can no longer be won.")

@@ -32,9 +32,10 @@ export const LEGEND = [
   tile("cupboard needs key 0", tiles.LOCKED_CUPBOARD),
   tile("empty", tiles.EMPTY_CUPBOARD),
   tile("key 0", tiles.KEY),
-  tile("fits no lock", tiles.KEY, { chain: null }),
+  tile("no number: fits no lock", tiles.KEY, { chain: null }),
   onFloor("path", (ctx) => box(ctx, "#6ecdffcc", 0, 0.44, 1, 0.12)),
   { label: "wall", colour: "#66728a" },
   onFloor("in sight"),
   { label: "out of sight", colour: "#242b39" },
+  { label: "never seen", colour: "#070a11" },
 ];

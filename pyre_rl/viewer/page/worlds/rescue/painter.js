@@ -49,7 +49,7 @@ export function painter() {
     drawBuilding(ctx, view);
     drawFog(ctx, view, seesAll);
     drawExits(ctx, view);
-    drawTrail(ctx, view.trail, view.trail.at(-1));
+    drawTrail(ctx, view.path, view.path.at(-1));
     // Over the fog, so that the number on a remembered lock can still be read.
     for (const cell of view.cells) {
       ctx.globalAlpha = cell.inSight || seesAll ? 1 : REMEMBERED_ALPHA;

@@ -45,6 +45,7 @@ export function buildView(frames, index, seesAll) {
   const trail = frames.slice(0, index + 1).map(({ scene: { at: [x, y], heading } }) => {
     return { x: x + 0.5, y: y + 0.5, angle: ((heading - 1) * TURN) / 4 };
   });
+  const path = trail.filter(({ x, y }, step) => x !== trail[step - 1]?.x || y !== trail[step - 1].y);
   const alive = at(...scene.at).tile !== FIRE;
-  return { width, height, cells, at, trail, alive, following: scene.following, wind: CALM, doors: {} };
+  return { width, height, cells, at, trail, path, alive, following: scene.following, wind: CALM, doors: {} };
 }

@@ -9,8 +9,8 @@ const outOf = (name, label, count, most, colour) => gauge(name, label, `${count}
 
 /** Flames that there is no water for count against the limit too. */
 function damage({ ash, doomed, ash_limit: limit }) {
-  const [label, count] = doomed ? ["Burnt + doomed", `${ash} + ${doomed}`] : ["Burnt", ash];
-  return gauge("burnt", label, `${count} / ${limit}`, Math.min(1, (ash + doomed) / Math.max(limit, 1)), "#ff8579");
+  const share = Math.min(1, (ash + doomed) / Math.max(limit, 1));
+  return gauge("burnt", "Burnt + doomed", `${ash} + ${doomed} / ${limit}`, share, "#ff8579");
 }
 
 function wind(name) {

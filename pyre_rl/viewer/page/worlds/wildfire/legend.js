@@ -2,7 +2,7 @@
 
 import { drawFlames } from "./flames.js";
 import { ASH, BURNING, DAMP, FIREBREAK, FUEL, GROUND } from "./ground.js";
-import { drawGust, drawLastAction, drawNextAction, drawOffer } from "./marks.js";
+import { drawGust, drawKey, drawLastAction, drawNextAction, drawOffer } from "./marks.js";
 
 const cell = { x: 0, y: 0, place: 0 };
 const ground = (label, kind) => ({ label, draw: (ctx) => GROUND[kind](ctx, cell) });
@@ -22,6 +22,7 @@ export const LEGEND = [
   mark("wind", (ctx) => drawGust(ctx, 0.9, 0.5, { x: 1, y: 0 }, 1.6, 1)),
   mark("offered: water", (ctx) => drawOffer(ctx, { ...cell, tool: "water" })),
   mark("offered: cut", (ctx) => drawOffer(ctx, { ...cell, tool: "break" })),
+  mark("its key", (ctx) => drawKey(ctx, { x: 0, y: 0.65, tool: "break", key: "w", side: 0 }, 0.4)),
   mark("last action", (ctx) => drawLastAction(ctx, cell)),
   mark("a policy's next", (ctx) => drawNextAction(ctx, cell)),
 ];

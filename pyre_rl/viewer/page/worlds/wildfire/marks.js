@@ -1,21 +1,11 @@
-// What is drawn over the forest: coordinates, where actions land, and the wind.
+// What is drawn over the forest: where actions land, and the wind.
 
 import { keyCap } from "../../controls.js";
 import { disc, label, noise } from "../../paint/brush.js";
 
 export const TOOL_COLOURS = { water: "#6ecdff", break: "#ffd166" };
-const RULER_STEPS = [1, 2, 5, 10, 20];
 const OUTWARD = [[0, -1], [1, 0], [0, 1], [-1, 0]];
 const GUSTS = 16;
-
-/** Numbers along the top and the left, as many as there is room for at a text `size`. */
-export function drawRulers(ctx, { width, height }, size) {
-  const every = RULER_STEPS.find((step) => step >= 1.7 * size) ?? RULER_STEPS.at(-1);
-  for (let x = 0; x < width; x += every) label(ctx, "#9aa7bd", String(x), x + 0.5, -0.8 * size, size);
-  for (let y = 0; y < height; y += every) label(ctx, "#9aa7bd", String(y), -1.1 * size, y + 0.5, size);
-  label(ctx, "#8592aa", "x", width + 0.6 * size, -0.8 * size, size);
-  label(ctx, "#8592aa", "y", -1.1 * size, height + 0.5 * size, size);
-}
 
 function outline(ctx, colour, { x, y }, inset, thickness) {
   for (const [strokeStyle, lineWidth] of [["#070a11b0", 2 * thickness], [colour, thickness]]) {

@@ -22,9 +22,10 @@ export function buildView({ frames, moves }, index) {
       changed.push({ x: place % width, y: Math.floor(place / width), place, kind });
     }
   }
+  const burning = changed.filter((cell) => cell.kind === BURNING);
   return {
-    ...{ width, height, offers, changed },
-    burning: changed.filter((cell) => cell.kind === BURNING),
+    ...{ width, height, offers, changed, burning },
+    firstFire: index === 0 ? burning[0] : null,
     wind: windOf(scene.wind),
     last: landing(moves[index - 1], scene),
     byHand: !moves[index],
