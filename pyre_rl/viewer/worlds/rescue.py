@@ -11,18 +11,19 @@ from pyre_sim.rescue.observation import site
 from pyre_sim.rescue.words import NAMES, READINGS
 from pyre_sim.world import Ending
 
+MOVE, ACT = "Move", "Act: people and keys on your tile, doors and cupboards ahead"
 CONTROLS = (
-    Control(s.LEFT, "turn left", "ArrowLeft", group="Move"),
-    Control(s.FORWARD, "step forward", "ArrowUp", group="Move"),
-    Control(s.RIGHT, "turn right", "ArrowRight", group="Move"),
-    Control(s.WAIT, "wait", "Space", group="Move"),
-    Control(s.TALK, "talk to person", "t", group="Where you stand"),
-    Control(s.TAKE_KEY, "pick up key", "k", group="Where you stand"),
-    Control(s.CHECK, "check heat", "h", group="What you face"),
-    Control(s.UNLOCK_DOOR, "unlock door", "u", group="What you face"),
-    Control(s.OPEN, "open door", "o", group="What you face"),
-    Control(s.UNLOCK_CUPBOARD, "unlock cupboard", "b", group="What you face"),
-    Control(s.TAKE_CARD, "take keycard", "c", group="What you face"),
+    Control(s.LEFT, "turn left", "ArrowLeft", group=MOVE),
+    Control(s.FORWARD, "step forward", "ArrowUp", group=MOVE),
+    Control(s.RIGHT, "turn right", "ArrowRight", group=MOVE),
+    Control(s.WAIT, "wait", "Space", group=MOVE),
+    Control(s.TALK, "talk to person", "t", group=ACT),
+    Control(s.TAKE_KEY, "pick up key", "k", group=ACT),
+    Control(s.CHECK, "check heat", "h", group=ACT),
+    Control(s.UNLOCK_DOOR, "unlock door", "u", group=ACT),
+    Control(s.OPEN, "open door", "o", group=ACT),
+    Control(s.UNLOCK_CUPBOARD, "unlock cupboard", "b", group=ACT),
+    Control(s.TAKE_CARD, "take keycard", "c", group=ACT),
 )
 WORDS = {control.action: control.words for control in CONTROLS}
 

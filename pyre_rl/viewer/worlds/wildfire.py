@@ -63,7 +63,7 @@ class WildfireGuide(Guide):
         return (
             f"Leave nothing burning within {counted(state['max_steps'], 'step')}, with at most "
             f"{counted(state['ash_limit'], 'cell')} burnt. Water puts out a flame; firebreaks cannot burn. "
-            "Flames that you lack the water for are doomed: they count as burnt."
+            "Flames you lack water for are doomed, and count as burnt."
         )
 
     def scene(self, episodes: ArrayEpisodes) -> Json:
@@ -90,7 +90,7 @@ class WildfireGuide(Guide):
             verb, x, y = _decoded(action)
             tool, side = TOOLS[verb], slot % SIDES
             if has_cell[slot]:
-                words = f"{WATER_LABELS[side]} ({x}, {y})"
+                words = f"{WATER_LABELS[side]} ({x},\N{NO-BREAK SPACE}{y})"
                 controls.append(Control(action, words, tool.keys[side], bool(state[tool.stock]), tool.group))
             else:
                 controls.append(Control(None, f"{WATER_LABELS[side]}: no cell", tool.keys[side], False, tool.group))

@@ -3,7 +3,6 @@
 import { drawFire } from "../../paint/fire.js";
 
 const MOST_ANIMATED = 120;
-const STAMP_SCALE = 32;
 /** In cells, with the burning one in the middle. */
 const STAMP_SIDE = 3;
 const STRENGTH = 0.62;
@@ -14,10 +13,10 @@ export function drawFlames(ctx, cells, wind, time) {
   drawFire(ctx, { cells: cells.map((cell) => ({ ...cell, fire: STRENGTH })), wind }, time);
 }
 
-export function stampFlames(ctx, cells, wind) {
-  const stamp = new OffscreenCanvas(STAMP_SIDE * STAMP_SCALE, STAMP_SIDE * STAMP_SCALE);
+export function stampFlames(ctx, cells, wind, scale) {
+  const stamp = new OffscreenCanvas(STAMP_SIDE * scale, STAMP_SIDE * scale);
   const stampCtx = stamp.getContext("2d");
-  stampCtx.scale(STAMP_SCALE, STAMP_SCALE);
+  stampCtx.scale(scale, scale);
   drawFlames(stampCtx, [{ x: 1, y: 1, place: 0 }], wind, 0);
   for (const { x, y } of cells) ctx.drawImage(stamp, x - 1, y - 1, STAMP_SIDE, STAMP_SIDE);
 }

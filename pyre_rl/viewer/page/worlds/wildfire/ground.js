@@ -4,7 +4,7 @@ import { TURN, box, disc, noise, polygon } from "../../paint/brush.js";
 
 export const [ASH, FUEL, BURNING, FIREBREAK, DAMP] = [0, 1, 2, 3, 4];
 
-const PATCH_SIDE = 8;
+const PATCH_SIDE = 6;
 const GREEN = { hue: 142, colour: 42, light: 25 };
 const WET = { hue: 196, colour: 70, light: 58 };
 const CHARRED = { hue: 14, colour: 45, light: 11 };
@@ -67,15 +67,15 @@ function damp(ctx, cell) {
 /** By the kind of cell. */
 export const GROUND = [ash, fuel, burning, firebreak, damp];
 
-/** Every cell as a tree. One patch is drawn and repeated, so that a large forest costs no more than a small one. */
-export function drawForest(ctx, { width, height }, scale) {
-  const patch = new OffscreenCanvas(PATCH_SIDE * scale, PATCH_SIDE * scale);
-  const patchCtx = patch.getContext("2d");
-  patchCtx.scale(scale, scale);
-  for (let place = 0; place < PATCH_SIDE ** 2; place++) {
-    fuel(patchCtx, { x: place % PATCH_SIDE, y: Math.floor(place / PATCH_SIDE), place });
-  }
-  const trees = ctx.createPattern(patch, "repeat");
-  trees.setTransform(new DOMMatrix().scale(1 / scale));
-  box(ctx, trees, 0, 0, width, height);
-}
+/** A fill for each kind of cell: a patch that repeats, so that a large forest costs little more than a small one. */
+export const groundPatterns = (scale) =>
+  GROUND.map((draw) => {
+    const ctx = new OffscreenCanvas(PATCH_SIDE * scale, PATCH_SIDE * scale).getContext("2d");
+    ctx.scale(scale, scale);
+    for (let place = 0; place < PATCH_SIDE ** 2; place++) {
+      draw(ctx, { x: place % PATCH_SIDE, y: Math.floor(place / PATCH_SIDE), place });
+    }
+    const pattern = ctx.createPattern(ctx.canvas, "repeat");
+    pattern.setTransform(new DOMMatrix().scale(1 / scale));
+    return pattern;
+  });

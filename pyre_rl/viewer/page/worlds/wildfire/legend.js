@@ -4,6 +4,7 @@ import { drawFlames } from "./flames.js";
 import { ASH, BURNING, DAMP, FIREBREAK, FUEL, GROUND } from "./ground.js";
 import { drawGust, drawKey, drawLastAction, drawNextAction, drawOffer } from "./marks.js";
 
+const PIXEL = 1 / 20;
 const cell = { x: 0, y: 0, place: 0 };
 const ground = (label, kind) => ({ label, draw: (ctx) => GROUND[kind](ctx, cell) });
 const mark = (label, draw) => ({ label, colour: "#14241c", draw });
@@ -20,9 +21,9 @@ export const LEGEND = [
   ground("damp, for a while", DAMP),
   ground("firebreak", FIREBREAK),
   mark("wind", (ctx) => drawGust(ctx, 0.9, 0.5, { x: 1, y: 0 }, 1.6, 1)),
-  mark("offered: water", (ctx) => drawOffer(ctx, { ...cell, tool: "water" })),
-  mark("offered: cut", (ctx) => drawOffer(ctx, { ...cell, tool: "break" })),
+  mark("offered: water", (ctx) => drawOffer(ctx, { ...cell, tool: "water" }, PIXEL)),
+  mark("offered: cut", (ctx) => drawOffer(ctx, { ...cell, tool: "break" }, PIXEL)),
   mark("its key", (ctx) => drawKey(ctx, { x: 0, y: 0.65, tool: "break", key: "w", side: 0 }, 0.4)),
-  mark("last action", (ctx) => drawLastAction(ctx, cell)),
-  mark("a policy's next", (ctx) => drawNextAction(ctx, cell)),
+  mark("last action", (ctx) => drawLastAction(ctx, cell, PIXEL)),
+  mark("a policy's next", (ctx) => drawNextAction(ctx, cell, PIXEL)),
 ];

@@ -6,18 +6,21 @@ import { disc, label, noise } from "../../paint/brush.js";
 export const TOOL_COLOURS = { water: "#6ecdff", break: "#ffd166" };
 const OUTWARD = [[0, -1], [1, 0], [0, 1], [-1, 0]];
 const GUSTS = 16;
+const GUST_PIXELS = 36;
 
-function outline(ctx, colour, { x, y }, inset, thickness) {
-  for (const [strokeStyle, lineWidth] of [["#070a11b0", 2 * thickness], [colour, thickness]]) {
+/** `thickness` is in CSS pixels, each `pixel` cells wide. */
+function outline(ctx, colour, { x, y }, thickness, pixel) {
+  const line = thickness * pixel;
+  for (const [strokeStyle, lineWidth] of [["#070a11b0", line + 1.5 * pixel], [colour, line]]) {
     Object.assign(ctx, { strokeStyle, lineWidth });
     ctx.beginPath();
-    ctx.roundRect(x + inset, y + inset, 1 - 2 * inset, 1 - 2 * inset, 0.14);
+    ctx.roundRect(x + 0.04, y + 0.04, 0.92, 0.92, 0.14);
     ctx.stroke();
   }
 }
 
 /** The cell that an offered action would land on. */
-export const drawOffer = (ctx, offer) => outline(ctx, TOOL_COLOURS[offer.tool], offer, 0.03, 0.06);
+export const drawOffer = (ctx, offer, pixel) => outline(ctx, TOOL_COLOURS[offer.tool], offer, 1.8, pixel);
 
 /** An offer's key, as a badge of this `radius` on the side of the cell that it stands for. */
 export function drawKey(ctx, { x, y, tool, key, side }, radius) {
@@ -28,14 +31,14 @@ export function drawKey(ctx, { x, y, tool, key, side }, radius) {
   label(ctx, "#070a11", keyCap(key).textContent, ...centre, 1.45 * radius);
 }
 
-export function drawLastAction(ctx, cell) {
+export function drawLastAction(ctx, cell, pixel) {
   ctx.setLineDash([0.16, 0.12]);
-  outline(ctx, "#fff", cell, 0.03, 0.07);
+  outline(ctx, "#fff", cell, 2, pixel);
   ctx.setLineDash([]);
 }
 
 /** In a replay, the cell that the policy is about to act on. */
-export const drawNextAction = (ctx, cell) => outline(ctx, "#fff", cell, -0.04, 0.11);
+export const drawNextAction = (ctx, cell, pixel) => outline(ctx, "#fff", cell, 3, pixel);
 
 export function drawGust(ctx, x, y, wind, length, alpha) {
   const [dx, dy] = [wind.x * length, wind.y * length];
@@ -50,9 +53,9 @@ export function drawGust(ctx, x, y, wind, length, alpha) {
 }
 
 /** Arrows that drift with the wind, each from its own part of the forest. */
-export function drawWind(ctx, { width, height }, wind, time) {
+export function drawWind(ctx, { width, height, wind }, pixel, time) {
   if (!wind.x && !wind.y) return;
-  const [length, across] = [Math.min(width, height) / 14, Math.sqrt(GUSTS)];
+  const [length, across] = [Math.min(GUST_PIXELS * pixel, Math.min(width, height) / 12), Math.sqrt(GUSTS)];
   const spread = (share, whole) => 1.5 * length + (share / across) * (whole - 3 * length);
   for (let gust = 0; gust < GUSTS; gust++) {
     const age = (0.3 * time + noise(gust, 0)) % 1;

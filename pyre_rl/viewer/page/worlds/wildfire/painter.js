@@ -1,9 +1,10 @@
-// Puts the layers together. Untouched trees are drawn once for each size of canvas, and a step adds what has changed.
+// Puts the layers together. `prepare` runs once per step, and `draw` once per frame.
 
+import { box } from "../../paint/brush.js";
 import { fitted, toCanvas, toCell } from "../../paint/fit.js";
 import { drawGrid, drawRulers } from "./coordinates.js";
 import { drawFlames, isAnimated, stampFlames } from "./flames.js";
-import { GROUND, drawForest } from "./ground.js";
+import { groundPatterns } from "./ground.js";
 import { drawKey, drawLastAction, drawNextAction, drawOffer, drawWind } from "./marks.js";
 import { buildView } from "./view.js";
 
@@ -11,45 +12,38 @@ const LEAST_ZOOM_WITH_GRID = 1.1;
 // In CSS pixels.
 const RULER_ROOM = 26;
 const KEY_RADIUS = 6.5;
-const SMALLEST_CELL_WITH_KEYS = 15;
+const SMALLEST_CELL_WITH_KEYS = 14;
+const onPhone = matchMedia("(max-width: 600px)");
+
+/** Leaves room for the rulers. */
+function fitForest({ width, height, clientWidth }, view) {
+  const room = (RULER_ROOM * width) / clientWidth;
+  const inside = { width: width - 1.5 * room, height: height - 1.3 * room };
+  const [scale, , , , left, top] = fitted(inside, { right: view.width, bottom: view.height }, 0);
+  return [scale, 0, 0, scale, left + Math.round(room), top + Math.round(0.7 * room)];
+}
 
 export function painter() {
-  const [forest, ground] = [new OffscreenCanvas(1, 1), new OffscreenCanvas(1, 1)];
-  let view, fit, forestSize, clicked;
+  const ground = new OffscreenCanvas(1, 1);
+  let view, fit, patterns, clicked;
   /** The width of a CSS pixel, in cells. */
   let pixel;
 
-  function layer(target, { width, height }) {
-    const ctx = Object.assign(target, { width, height }).getContext("2d");
-    ctx.reset();
-    return ctx;
-  }
-
-  function prepareForest(canvas, zoom) {
-    const density = canvas.width / canvas.clientWidth;
-    const room = RULER_ROOM * density;
-    const inside = { width: canvas.width - 1.5 * room, height: canvas.height - 1.5 * room };
-    const [scale, , , , left, top] = fitted(inside, { right: view.width, bottom: view.height }, 0);
-    fit = [scale, 0, 0, scale, left + Math.round(room), top + Math.round(0.8 * room)];
-    pixel = density / zoom / scale;
-    const ctx = layer(forest, canvas);
-    ctx.setTransform(...fit);
-    drawForest(ctx, view, scale);
-    drawRulers(ctx, view, pixel);
-    if (zoom > LEAST_ZOOM_WITH_GRID) drawGrid(ctx, view, pixel);
-  }
-
   function prepare(canvas, episode, index) {
+    const [scaleBefore, shownWidth] = [fit?.[0], canvas.getBoundingClientRect().width];
     view = buildView(episode, index);
-    const zoom = canvas.getBoundingClientRect().width / canvas.clientWidth;
-    const size = String([canvas.width, canvas.height, zoom.toFixed(2), view.width, view.height]);
-    if (size !== forestSize) prepareForest(canvas, zoom);
-    forestSize = size;
-    const ctx = layer(ground, canvas);
-    ctx.drawImage(forest, 0, 0);
+    fit = fitForest(canvas, view);
+    const [scale] = fit;
+    pixel = canvas.width / shownWidth / scale;
+    if (scale !== scaleBefore) patterns = groundPatterns(scale);
+
+    const ctx = Object.assign(ground, { width: canvas.width, height: canvas.height }).getContext("2d");
+    ctx.reset();
     ctx.setTransform(...fit);
-    for (const cell of view.changed) GROUND[cell.kind](ctx, cell);
-    if (!isAnimated(view.burning)) stampFlames(ctx, view.burning, view.wind);
+    for (const { kind, x, y, length } of view.strips) box(ctx, patterns[kind], x, y, length, 1);
+    if (!isAnimated(view.burning)) stampFlames(ctx, view.burning, view.wind, scale);
+    drawRulers(ctx, view, pixel);
+    if (shownWidth / canvas.clientWidth > LEAST_ZOOM_WITH_GRID) drawGrid(ctx, view, pixel);
   }
 
   function draw(ctx, seconds) {
@@ -57,12 +51,12 @@ export function painter() {
     ctx.reset();
     ctx.drawImage(ground, 0, 0);
     ctx.setTransform(...fit);
-    drawWind(ctx, view, view.wind, time);
+    drawWind(ctx, view, pixel, time);
     if (isAnimated(view.burning)) drawFlames(ctx, view.burning, view.wind, time);
-    for (const offer of view.offers) drawOffer(ctx, offer);
-    if (view.last) drawLastAction(ctx, view.last);
-    if (view.next) drawNextAction(ctx, view.next);
-    if (!view.byHand || 1 / pixel < SMALLEST_CELL_WITH_KEYS) return;
+    for (const offer of view.offers) drawOffer(ctx, offer, pixel);
+    if (view.last) drawLastAction(ctx, view.last, pixel);
+    if (view.next) drawNextAction(ctx, view.next, pixel);
+    if (!view.byHand || onPhone.matches || 1 / pixel < SMALLEST_CELL_WITH_KEYS) return;
     for (const offer of view.offers) drawKey(ctx, offer, Math.max(0.22, KEY_RADIUS * pixel));
   }
 
