@@ -14,7 +14,7 @@ from pyre_rl.viewer.runs.growing_log import row_at
 from pyre_rl.viewer.runs.samples import Indexed, Samples
 from pyre_rl.viewer.runs.settings import RunSettings
 from pyre_sim.errors import UsageError
-from pyre_sim.user_files import parse_mapping, read_text, validated
+from pyre_sim.user_files import read_text
 from train.runs.folder import RunFolder
 
 
@@ -40,8 +40,7 @@ class RunReader:
         # The record's copy is what was trained with, whatever has been edited since. The first release kept none.
         config = str(self._record.get("config") or read_text(folder.config_file))
         if config != self._config:
-            source = str(folder.config_file)
-            self._samples = Samples(validated(RunSettings, parse_mapping(config, source), source))
+            self._samples = Samples(RunSettings.read(config, str(folder.config_file)))
             self._config = config
         self._metrics.catch_up(self._reachable(folder.metrics_file))
         self._samples.catch_up(self._reachable(folder.samples_file))

@@ -3,25 +3,27 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from pyre_rl.viewer.credit import default_weight
 from pyre_sim.registry import DEFAULT_WORLD
+from pyre_sim.user_files import Settings, parse_mapping, validated
+from reward.settings import RewardSettings
 from rollout.rewards import FORMAT_PENALTY
 from rollout.scoring import Scaling
 
 
-class _Reward(BaseModel):
-    weights: dict[str, float] = Field(default_factory=dict)
-    format_penalty: float = default_weight(FORMAT_PENALTY)
-
-
-class RunSettings(BaseModel):
+class RunSettings(Settings):
     algorithm: str = "grpo"
     world: str = DEFAULT_WORLD
     grouping: str | None = None
-    reward: _Reward = _Reward()
+    reward: RewardSettings = RewardSettings()
     trainer: dict[str, Any] = Field(default_factory=dict)
+
+    @classmethod
+    def read(cls, text: str, source: str) -> "RunSettings":
+        config = parse_mapping(text, source)
+        return validated(cls, {key: config[key] for key in cls.model_fields if config.get(key) is not None}, source)
 
     @property
     def normalised(self) -> bool:
