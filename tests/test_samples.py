@@ -65,6 +65,11 @@ def test_imitation_shows_the_models_own_answers_unscored(tiny_model, tmp_path):
     samples = pyre_rl.train("warm-start", tmp_path / "run", set=settings).samples
     assert [line["update"] for line in samples] == [1] * 12 + [2] * 12
     assert all(line["action"] and line["messages"] and line["advantage"] is None for line in samples)
+    with viewer("--run", tmp_path / "run") as client:
+        [listed] = client.get("/viewer/api/runs").json()
+        group = client.get(f"/viewer/api/runs/{listed['key']}/groups/1/0").json()
+    assert [line["completion"] for line in group["lines"]] == [s["completion"] for s in samples[: len(group["lines"])]]
+    assert {(answer["reward"], answer["cause"]) for answer in group["answers"]} == {(None, None)}
 
 
 @pytest.mark.parametrize("continuation", ["policy", "explorer"])
