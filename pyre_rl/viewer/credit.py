@@ -29,6 +29,9 @@ def credit(
     An answer's `terms` add up to its reward. Its `shares` add up to its `lead` over the group's mean, which is its
     advantage before any scaling. Its `cause` is the rubric with the largest share in the direction of that lead.
     """
+    if not weights:
+        # Imitation's samples are not scored.
+        return [{"terms": {}, "shares": {}, "lead": 0.0, "default_lead": 0.0, "cause": None} for _ in rewards]
     names, used = list(weights), np.array(list(weights.values()))
     counts = None if draws is None else np.array(draws)
     # None becomes NaN: a reward that skipped this answer.
