@@ -84,7 +84,7 @@ def test_an_action_that_the_fire_forestalls_blames_the_fire():
 @pytest.mark.parametrize(
     ("scene", "action", "title", "said"),
     [
-        ({"tile": s.EXIT}, s.FORWARD, "Left without everyone", "0 following, 2 missing, 0 dead"),
+        ({"tile": s.EXIT}, s.FORWARD, "Someone left behind", "0 following, 2 missing, 0 dead"),
         ({"tile": s.FIRE}, s.FORWARD, "Caught by the fire", "stepped into the fire"),
         ({"tile": s.FIRE, "steps": BEFORE_THE_FIRE_SPREADS}, s.FORWARD, "Caught by the fire", "spread to your tile"),
         ({"tile": s.CLOSED_DOOR, "beyond": s.FIRE}, s.OPEN, "Caught by the fire", "opened a hot door"),
@@ -129,7 +129,7 @@ def test_what_is_said_of_a_played_episode_agrees_with_the_rules(seed, difficulty
     (title, reason), seen = GUIDE.verdict(episodes), episodes.observation(0)
     truth = {
         "Everyone rescued": facts["saved_all"],
-        "Left without everyone": facts["abandoned"],
+        "Someone left behind": facts["abandoned"],
         "Caught by the fire": facts["burns"],
         "Out of time": facts["ending"] == Ending.TIMEOUT,
     }

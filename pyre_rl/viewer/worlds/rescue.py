@@ -64,7 +64,7 @@ class RescueGuide(Guide):
         people = {1: "the one person", 2: "both people"}.get(_everyone(state), f"all {_everyone(state)} people")
         sentences = [
             f"Lead {people} to an exit within {counted(state['step_limit'], 'step')}: stand on a person's tile and "
-            "talk, and they follow. Leaving without everyone loses."
+            "talk, and they follow. Leaving anyone behind loses."
         ]
         if state["fire_period"]:
             sentences.append(
@@ -77,13 +77,14 @@ class RescueGuide(Guide):
     def scene(self, episodes: ArrayEpisodes) -> Json:
         state = episodes.states[0]
         in_sight = (state["cell"] + s.WINDOW)[state["in_sight"] > 0]
+        checked = np.flatnonzero(state["reading"]).tolist()
         counts = ("heading", "steps", "step_limit", "missing", "following", "dead", "fire_period")
         return {name: int(state[name]) for name in counts} | {
             "at": s.position(state["cell"]),
             "remembered": _map(state["known"], state["known_chain"]),
             "true": _map(state["tile"], state["chain"]),
             "in_sight": [s.position(cell) for cell in in_sight],
-            "readings": [[*s.position(at), READINGS[state["reading"][at]]] for at in np.flatnonzero(state["reading"])],
+            "readings": [[*s.position(at), READINGS[state["reading"][at]]] for at in checked],
             "keys": np.flatnonzero(state["keys"]).tolist(),
             "cards": np.flatnonzero(state["cards"]).tolist(),
         }
@@ -117,7 +118,7 @@ class RescueGuide(Guide):
         if state["ending"] == Ending.TIMEOUT:
             return Verdict("Out of time", f"You were still inside after the {steps} allowed. {people}")
         if not _in_fire(state):
-            return Verdict("Left without everyone", f"You stepped onto an exit after {steps}. {people}")
+            return Verdict("Someone left behind", f"You stepped onto an exit after {steps}. {people}")
         if state["backdraught"]:
             cause = "You opened a hot door, and the fire surged over you"
         else:
@@ -135,7 +136,7 @@ def _in_fire(state: s.State) -> bool:
 
 def _map(tiles: Any, chains: Any) -> Json:
     """The tiles as `[y][x]`, and each chain number as `[x, y, number]`."""
-    numbered = np.flatnonzero(chains != s.NO_CHAIN)
+    numbered = np.flatnonzero(chains != s.NO_CHAIN).tolist()
     return {"tiles": site(tiles).tolist(), "chains": [[*s.position(cell), int(chains[cell])] for cell in numbered]}
 
 

@@ -27,7 +27,7 @@ export function buildView({ frames, moves }, index) {
   const { scene } = frames[index];
   const { width, height, offers } = scene;
   const strips = stripsOf(scene);
-  const cellsOf = ({ x, y, length }) => Array.from({ length }, (_, at) => ({ x: x + at, y, place: y * width + x + at }));
+  const cellsOf = ({ x, y, length }) => Array.from({ length }, (_, i) => ({ x: x + i, y, place: y * width + x + i }));
   const burning = strips.filter(({ kind }) => kind === BURNING).flatMap(cellsOf);
   return {
     ...{ width, height, offers, strips, burning },
