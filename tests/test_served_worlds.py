@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -19,6 +20,7 @@ from typer.testing import CliRunner
 from viewer_files import ROW, run
 from websockets.sync.client import connect
 
+from pyre_rl.viewer.scenes import TILES, guide_of, scene_of
 from pyre_sim import UsageError, load_world
 from pyre_sim.registry import WORLDS
 from pyre_sim.world import as_actions
@@ -293,12 +295,18 @@ def test_more_large_codes_than_fit_a_message_arrive_exactly(server):
 
 
 def expect_shown(page, world, episodes):
-    expect(page.locator(".steps b")).to_have_text(str(episodes.steps[0]))
+    expect(page.locator(".steps b")).to_have_text(re.compile(rf"^{episodes.steps[0]}( /|$)"))
     assert page.locator(".narrative p").text_content() == episodes.observation(0)["narrative"]
-    assert numbers(page.locator(".grade b")) == pytest.approx([episodes.grades(ROW)[0]] * world.graded, abs=6e-4)
+    grades = [float(text.partition(",")[0]) for text in page.locator(".grade b").all_text_contents()]
+    assert grades == pytest.approx([episodes.grades(ROW)[0]] * world.graded, abs=6e-4)
+    expect(page.locator(".goal")).to_contain_text(guide_of(world).goal(episodes))
+    assert page.locator(".legend li").count() > 1
     page.evaluate("new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
     painted = {f"#{pixel.to_bytes(4, 'little')[:3].hex()}" for pixel in page.locator(".scene canvas").evaluate(COLOURS)}
-    assert {tile.background.lower() for row in episodes.picture(0) for tile in row} <= painted
+    if scene_of(world) == TILES:
+        assert {tile.background.lower() for row in episodes.picture(0) for tile in row} <= painted
+    else:
+        assert len(painted) > 100
 
 
 def test_the_viewer_shows_each_world(server, chromium):  # noqa: F811
@@ -317,10 +325,10 @@ def test_the_viewer_plays_watches_and_replays(server, saved, name, chromium):  #
         start(page, "hard", 5)
         episodes = world.reset([5], "hard")
         for by_key in (True, False):
-            choices = episodes.views(ROW, "brief", "none")[0].choices
-            expect(page.locator(".choices b")).to_have_text([choice.label for choice in choices])
-            page.keyboard.press("1") if by_key else page.locator(".choices button").last.click()
-            episodes.step(ROW, as_actions([choices[0 if by_key else -1].action]))
+            controls = guide_of(world).actions(episodes)
+            expect(page.locator(".choices span")).to_have_text([control.words for control in controls])
+            page.keyboard.press(controls[0].key) if by_key else page.locator(".choices button").last.click()
+            episodes.step(ROW, as_actions([controls[0 if by_key else -1].action]))
             expect_shown(page, world, episodes)
         for typed in (MARKUP, world.call_example):
             page.get_by_label("Call").fill(typed)
@@ -346,4 +354,4 @@ def test_the_viewer_plays_watches_and_replays(server, saved, name, chromium):  #
         expect_shown(page, world, world.reset([row["seed"]], "easy"))
         page.keyboard.press("End")
         expect(page.locator(".banner")).not_to_be_empty()
-        assert not page.locator(".note, main img").count()
+        assert not page.locator(".title .note, main img").count()

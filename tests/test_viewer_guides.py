@@ -1,6 +1,7 @@
 """What the viewer says of Pyre, of a user's world and of a mix."""
 
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +11,7 @@ from pyre_rl.viewer.live import Episode, History, played, restored
 from pyre_sim import load_world
 from pyre_sim.array_world import ArrayWorld
 from pyre_sim.registry import WORLDS
+from pyre_sim.simple_world import SimpleWorld
 
 TESTS = Path(__file__).parent
 LADDER, CELLAR = f"{TESTS}/own/ladder.py:Ladder", f"{TESTS.parent}/examples/cellar/cellar.py:Cellar"
@@ -19,6 +21,13 @@ OPEN = "door(target_id='door_1', door_state='open')"
 
 def last(world, *actions, seed=0):
     return played(world, History(difficulty=world.difficulties[0], seed=seed, actions=list(actions)))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def own_registry():
+    """A world that is loaded from its file is registered, and other tests have another by that name."""
+    with patch.dict("pyre_sim.registry._registered"):
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +99,23 @@ def test_a_users_world_needs_no_viewer_code():
     wrong = "south" if frame["observation"]["narrative"] == "Exit north" else "north"
     assert last(ladder, wrong)["frame"]["verdict"]["title"] == "Failure"
     assert [label for label, _ in last(load_world(CELLAR))["frame"]["scene"]["legend"]] == ["air", "water"]
+
+
+def test_an_action_that_changes_nothing_is_void_unless_it_pays():
+    class Jukebox(SimpleWorld):
+        actions = ("coin", "kick")
+
+        def reset(self):
+            pass
+
+        def view(self):
+            return "Silence."
+
+        def step(self, action):
+            return float(action == "coin"), None
+
+    paid, void = (last(load_world(Jukebox), action)["move"]["feedback"] for action in Jukebox.actions)
+    assert paid is None and "changed nothing" in void
 
 
 def test_an_action_that_is_not_offered_keeps_its_key_and_is_called_void(monkeypatch):

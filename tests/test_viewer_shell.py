@@ -4,6 +4,7 @@ import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import requests
@@ -30,7 +31,7 @@ def url(trained_run):
 
 @pytest.fixture(scope="module")
 def cellar():
-    with served_here("--world", CELLAR) as url:
+    with patch.dict("pyre_sim.registry._registered"), served_here("--world", CELLAR) as url:
         yield url
 
 
@@ -224,5 +225,6 @@ def test_a_large_map_zooms_pans_and_follows_the_agent(tab, hall):
             fingers = [{"x": x + side * gap, "y": y} for side in (-1, 1) if gap]
             touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
         assert frame()["width"] == pytest.approx(3 * window["width"], rel=0.02)
+        page.mouse.move(x, y)
         page.mouse.wheel(0, -100)
         page.wait_for_function("() => document.querySelector('.scene canvas').style.scale > 4")

@@ -23,7 +23,8 @@ export class Camera {
     this.onZoom = onZoom;
     const button = (text, title, factor) => element("button", { title, ariaLabel: title, onclick: () => this.#step(factor) }, text);
     const buttons = [button("+", "Zoom in", ZOOM_STEP), button("−", "Zoom out", 1 / ZOOM_STEP), button("□", "Whole map", 0)];
-    this.root = element("div.scene", canvas, element("div.zoom", buttons));
+    this.buttons = element("div.zoom", buttons);
+    this.root = element("div.scene", canvas);
     canvas.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     canvas.onpointerdown = (event) => {
       this.dragged = this.#pointers.size > 0;

@@ -43,12 +43,14 @@ export class EpisodePanel {
     this.legend = element("ul.legend", { ariaLabel: "Legend" });
     this.narrative = element("p");
     this.detail = element("div.detail");
+    const { camera } = this.scene;
+    const picture = element("div.picture", this.gauges, camera.root, element("div.caption", this.outcome, camera.buttons));
     this.root = element(
       "article.panel",
       element(
         "div.layout",
         element("div.heading", this.title, this.goal),
-        element("div.stage", element("div.picture", this.gauges, this.scene.camera.root, this.outcome), this.legend),
+        element("div.stage", picture, this.legend),
         card("narrative", "Narrative", this.narrative),
         this.detail,
         card("log", "Log", this.log.root),

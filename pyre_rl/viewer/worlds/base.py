@@ -1,5 +1,6 @@
 """What the viewer tells a person about a world. None of it reaches a policy."""
 
+from functools import cached_property
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from pyre_sim.array_world import ArrayEpisodes, ArrayWorld
 from pyre_sim.simple_adapter import SimpleAdapter
-from pyre_sim.world import Ending, Episodes, World
+from pyre_sim.world import Ending, Episodes, World, as_actions
+from reward import Scorer
 
 Json = dict[str, Any]
 ROW = np.zeros(1, np.int64)
@@ -66,9 +68,7 @@ class Guide:
     def actions(self, episodes: Any) -> list[Control]:
         """Every control, in the same order and under the same key at each step."""
         idle = self.world.idle_action
-        # By its label, since another label may stand for the idle action at some steps only.
-        idle_label = self.world.action_text(idle).removesuffix("()")
-        offers = {label: offer for label, offer in self._offers(episodes).items() if label != idle_label}
+        offers = {label: offer for label, offer in self._offers(episodes).items() if label != self._idle_label}
         keys = _keys(list(offers))
         controls = [
             Control(action, label if action is None else self.words(action, episodes), keys[label], possible)
@@ -88,9 +88,10 @@ class Guide:
         if {possible for offered, possible in self._offers(before).values() if offered == action} == {False}:
             return "That action could not succeed there, and the step was spent."
         unchanged = before.observation(0)["narrative"] == after.observation(0)["narrative"]
-        if unchanged and action != self.world.idle_action and not after.endings[0]:
-            return "Nothing that the agent perceives has changed."
-        return None
+        if not unchanged or action == self.world.idle_action or after.endings[0]:
+            return None
+        rewards = Scorer(self.world)(before.fork(ROW).step(ROW, as_actions([action])))
+        return None if (rewards > 0).any() else "It earned nothing, and changed nothing that the agent perceives."
 
     def verdict(self, episodes: Any) -> Verdict:
         """Of an episode that has ended."""
@@ -101,6 +102,12 @@ class Guide:
             Ending.TIMEOUT: ("Out of time", f"The goal was not reached in the {steps} allowed."),
         }[Ending(episodes.endings[0])]
         return Verdict(title, f"{reason} The grade is {episodes.grades(ROW)[0]:.3f}." if self.world.graded else reason)
+
+    @cached_property
+    def _idle_label(self) -> str | None:
+        """Found once, since other labels may stand for the idle action at some steps only."""
+        offers = self._offers(self.world.reset([0], self.world.difficulties[0]))
+        return next((label for label, offer in offers.items() if offer == (self.world.idle_action, True)), None)
 
     def _offers(self, episodes: Episodes) -> dict[str, tuple[int | None, bool]]:
         """By label: its action, and whether that can succeed."""
