@@ -73,8 +73,8 @@ export function fullCupboard(ctx, cell) {
 /** A door's last temperature reading. */
 export function reading(ctx, { x, y, reading: found }) {
   heat[found](ctx, x + 0.5, y + 0.5, 0.9, 0.45);
-  rounded(ctx, found === "hot" ? "#d92b0c" : "#1565b8", x + 0.12, y + 0.76, 0.76, 0.27, 0.08);
-  label(ctx, "#fff", found.toUpperCase(), x + 0.5, y + 0.895, 0.21);
+  rounded(ctx, found === "hot" ? "#d92b0c" : "#1565b8", x + 0.12, y + 0.72, 0.76, 0.25, 0.08);
+  label(ctx, "#fff", found.toUpperCase(), x + 0.5, y + 0.845, 0.21);
 }
 
 function figure(ctx, colour, x, y, radius) {
@@ -103,7 +103,7 @@ export function followers(ctx, { x, y, angle }, count) {
 export function rescuer(ctx, { x, y, angle }, alive) {
   const colour = alive ? "#3df58f" : "#8a8f99";
   const corner = (turn, reach) => [x + reach * Math.cos(angle + turn), y + reach * Math.sin(angle + turn)];
-  polygon(ctx, DARK, [corner(0, 0.66), corner(0.95, 0.36), corner(-0.95, 0.36)]);
-  polygon(ctx, "#fff", [corner(0, 0.59), corner(0.8, 0.32), corner(-0.8, 0.32)]);
+  polygon(ctx, DARK, [corner(0, 0.58), corner(0.95, 0.36), corner(-0.95, 0.36)]);
+  polygon(ctx, "#fff", [corner(0, 0.52), corner(0.8, 0.32), corner(-0.8, 0.32)]);
   figure(ctx, colour, x, y, 0.3);
 }
