@@ -132,7 +132,8 @@ def _write_report(arguments: Namespace, beside: Path, notes: Sequence[str]) -> d
     wanted = [Key(difficulty, seed) for difficulty in difficulties for seed in seeds]
     with ExitStack() as work:
         collections = collect(arguments, world, entrants, wanted, work)
-        report = compare(world, collections, difficulties, arguments.seed, seeds) | {"notes": list(notes)}
+        report = compare(world, collections, difficulties, arguments.seed, seeds)
+        report["notes"] = list(notes)
         examples = report["examples"]["seeds"]
         for collection in collections:
             collection.hold([Key(*example) for example in examples.items()], work)
