@@ -327,8 +327,8 @@ def test_the_viewer_plays_watches_and_replays(server, saved, name, chromium):  #
         for by_key in (True, False):
             controls = guide_of(world).actions(episodes)
             expect(page.locator(".choices span")).to_have_text([control.words for control in controls])
-            page.keyboard.press(controls[0].key) if by_key else page.locator(".choices button").last.click()
-            episodes.step(ROW, as_actions([controls[0 if by_key else -1].action]))
+            page.keyboard.press(controls[0].key) if by_key else page.locator(".choices button").nth(1).click()
+            episodes.step(ROW, as_actions([controls[0 if by_key else 1].action]))
             expect_shown(page, world, episodes)
         for typed in (MARKUP, world.call_example):
             page.get_by_label("Call").fill(typed)

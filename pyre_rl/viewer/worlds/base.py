@@ -116,7 +116,7 @@ class Guide:
             actions, legal = world.offered(world.percepts(episodes.states))
             return dict(zip(world.labels, zip(actions[0].tolist(), legal[0].tolist(), strict=True), strict=True))
         offered = {label: (action, True) for label, action in episodes.views(ROW, "brief", "none")[0].choices}
-        return dict.fromkeys(world.labels, (None, False)) | offered
+        return {label: offered.get(label, (None, False)) for label in (*world.labels, *offered)}
 
 
 def _keys(labels: list[str]) -> dict[str, str | None]:
