@@ -39,6 +39,7 @@ _OURS = {
     "rescue": "pyre_sim.rescue.world:RescueWorld",
     "flood": "pyre_sim.flood.world:FloodWorld",
     "epidemic": "pyre_sim.epidemic.world:EpidemicWorld",
+    "voices": "pyre_sim.voices.world:VoicesWorld",
 }
 # Stored runs and datasets name their world, so no package may take the place of one of ours.
 WORLDS = _OURS | {point.name: point.value for point in entry_points(group=ENTRY_POINTS) if point.name not in _OURS}

@@ -51,7 +51,7 @@ def _rubrics_of(world: World) -> dict[str, Rubric]:
             for index, member in enumerate(world.members)
             for name, rubric in _rubrics_of(member).items()
         }
-    rubrics: Sequence[Any] = world.rubrics or import_module(f"reward.{world.name}").RUBRICS
+    rubrics: Sequence[Any] = world.rubrics or import_module(f"reward.{world.name.replace('-', '_')}").RUBRICS
     named = {rubric.__name__: rubric for rubric in rubrics}
     if len(named) < len(rubrics) or outcome.__name__ in named:
         raise UsageError(f"each rubric of the world {world.name!r} needs a name of its own, other than 'outcome'")

@@ -1,24 +1,15 @@
-"""Streams of episodes. A seed's top bits name its stream, so no two streams share an episode."""
+"""The seeds of each stream of episodes."""
 
 from collections.abc import Iterable
-from enum import IntEnum
 from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyre_sim.limits import MAX_EPISODES, check_limit
+from pyre_sim.streams import STREAM_BITS, Stream
 
-STREAM_BITS = 50
-
-
-class Stream(IntEnum):
-    """Stream 0 holds the small seeds that people type."""
-
-    TRAINING = 1
-    VALIDATION = 2
-    EVALUATION = 3
-    DATASET = 4
+__all__ = ["STREAM_BITS", "Stream", "episode_seeds", "hashed"]
 
 
 def hashed(*parts: object) -> int:

@@ -29,7 +29,7 @@ from pyre_sim.records import RecordEpisodes, by_difficulty, copies, seeded
 from pyre_sim.world import Actions, Encoded, Facts, Memory, Rows, Style, Tile, View, World
 
 
-def _codes(actions: Actions) -> NDArray[np.int64]:
+def action_codes(actions: Actions) -> NDArray[np.int64]:
     with suppress(OverflowError, ValueError):
         codes = np.ascontiguousarray(actions, np.int64)
         if codes is actions or np.array_equal(codes, actions):
@@ -44,17 +44,20 @@ class PyreEpisodes(RecordEpisodes):
         self.scratch = np.zeros(1, scratch_type(world.capacity))
 
     def step(self, rows: Rows, actions: Actions) -> Facts:
-        rows, actions = self._checked(rows), _codes(actions)
+        rows, actions = self._checked(rows), action_codes(actions)
         self._check_step(rows, actions)
         facts = np.empty(len(rows), FACTS)
         step_all(self.states, self.scratch, rows, actions, facts)
         return facts
 
     def fork(self, rows: Rows, futures: NDArray[np.int64] | None = None) -> Self:
+        return type(self)(self._world, self._forked_states(rows, futures))
+
+    def _forked_states(self, rows: Rows, futures: NDArray[np.int64] | None) -> NDArray[Any]:
         states = copies(self.states, self._checked(rows))
         if futures is not None:
             change_futures(states, np.broadcast_to(futures, len(states)).astype(np.int64))
-        return type(self)(self._world, states)
+        return states
 
     def views(self, rows: Rows, style: Style, memory: Memory, labelled: bool = False) -> list[View]:
         senses = sense_arrays(self.states, self.scratch, self._checked(rows), memory)
@@ -102,8 +105,8 @@ class PyreWorld(World):
     can_fork = has_pictures = True
     reported_difficulties: tuple[str, ...] = ("easy", "medium", "hard")
     stages: tuple[str, ...] = ("easy", "medium", "hard_fixed", "hard")
-    scripted_policies = POLICIES
-    privileged_policies = ("oracle",)
+    scripted_policies: tuple[str, ...] = POLICIES
+    privileged_policies: tuple[str, ...] = ("oracle",)
     goal = "Escape the burning building."
     label_guide = choices.LABEL_GUIDE
     # After "Action:" a small model mostly looks around, which scores like waiting: zero-advantage groups.
@@ -115,9 +118,9 @@ class PyreWorld(World):
     encodings = ENCODINGS
 
     def __init__(self, plans: Mapping[str, Plan] = PLANS, levels: Mapping[str, Level] = LEVELS) -> None:
-        self._levels = levels
-        self._layouts = lay_out(list(plans.values()))
-        self.capacity = self._layouts["cell"].shape[1]
+        self.levels = levels
+        self.layouts = lay_out(list(plans.values()))
+        self.capacity = self.layouts["cell"].shape[1]
         if self.capacity > SMALL_GRID:
             self.max_futures = MAX_FUTURES_OF_LARGE_MAP
         self.plan_names = tuple(plans)
@@ -127,10 +130,10 @@ class PyreWorld(World):
         episodes = PyreEpisodes(self, seeded(seeds, state_type(self.capacity)))
         for name, rows in by_difficulty(difficulty, len(seeds), self.difficulties):
             episodes.states["level"][rows] = self.difficulties.index(name)
-            start_all(episodes.states, episodes.scratch, rows, self._levels[name], self._layouts)
+            start_all(episodes.states, episodes.scratch, rows, self.levels[name], self.layouts)
         return episodes
 
-    def with_scenario(self, path: Path) -> "PyreWorld":
+    def with_scenario(self, path: Path) -> World:
         plan, level = read_scenario(path)
         world = PyreWorld({path.stem: plan}, {path.stem: level})
         world.stages = world.reported_difficulties = world.difficulties

@@ -1,0 +1,1 @@
+"""What the worlds that are made of Pyre's parts have in common."""
