@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from pyre_sim.pyre.observation import grid
+from pyre_sim.pyre.observation import coordinates, grid
 from pyre_sim.pyre.paths import STALE
 from pyre_sim.pyre.state import BURNING, FULL_FIRE, UNSEEN, ZONES
+from pyre_sim.pyre.world import PyreWorld
+from pyre_sim.voices.sources import EARSHOT, SEES_FIRE_WITHIN
 
 ROW = np.array([0])
 
@@ -26,8 +28,14 @@ def scrambled(episodes, hidden, rng):
 def with_other_secrets(world, episodes, rng):
     """Of any world, and with another future."""
     episodes = episodes.fork(ROW, np.array([7]))
-    if world.name == "pyre":
-        return scrambled(episodes, grid(episodes.states[0], "recalled_cell") == UNSEEN, rng)
+    if isinstance(world, PyreWorld):
+        state = episodes.states[0]
+        hidden = grid(state, "recalled_cell") == UNSEEN
+        if world.name == "voices":
+            # A speaker tells of flames that the speaker can see.
+            [[x, y]], (ys, xs) = coordinates(state, state["at"]), np.indices(hidden.shape)
+            hidden &= abs(xs - x) + abs(ys - y) > EARSHOT + SEES_FIRE_WITHIN
+        return scrambled(episodes, hidden, rng)
     for name, *_ in world.hidden:
         episodes.states[name] = 9 * rng.random(episodes.states[name].shape)
     return episodes

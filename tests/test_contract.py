@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 from pyre_sim import Ending, UsageError, load_world
 from pyre_sim.mix import members_of
+from pyre_sim.pyre.world import PyreWorld
 from pyre_sim.registry import WORLDS
 from pyre_sim.rescue import state as rescue
 from pyre_sim.wildfire.forest import BURNING
@@ -53,6 +54,12 @@ UNREADABLE = {
     "flood": ["order(evacuate={'A': -5})", "order(evacuate={'D': 5})", "order(evacuate=5)", "order(boats={'A': 1})"],
     "epidemic": ["allocate(district_id=-1)", "allocate()", '{"action_type": "vaccinate", "district_id": 0}'],
 }
+
+
+BUILDINGS = [name for name in WORLDS if isinstance(load_world(name), PyreWorld)]
+"""Pyre, and the worlds that are made of its parts and have its actions."""
+for examples in (FAILED, IMPOSSIBLE, UNREADABLE):
+    examples |= dict.fromkeys(BUILDINGS, examples["pyre"])
 
 
 @cache
@@ -219,7 +226,7 @@ def test_an_impossible_action_does_no_more_than_waiting_and_earns_no_more(world)
     for seed, difficulty in product(range(3), world.difficulties):
         episodes = world.reset([seed] * len(rows), difficulty)
         facts = episodes.step(rows, actions)
-        assert world.name == "pyre" or FAILED[world.name](facts)[1:].all()
+        assert world.name in BUILDINGS or FAILED[world.name](facts)[1:].all()
         rewards = scorer(facts).sum(axis=1)
         assert (rewards <= rewards[0]).all()
         assert all(episodes.picture(row) == episodes.picture(0) for row in rows)

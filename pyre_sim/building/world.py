@@ -22,7 +22,7 @@ from pyre_sim.pyre.start import start_all
 from pyre_sim.pyre.state import FACTS, state_type
 from pyre_sim.pyre.world import PyreEpisodes, PyreWorld, action_codes
 from pyre_sim.records import by_difficulty, copies, overwrite, seeded
-from pyre_sim.world import Actions, Facts, Memory, Rows, Style, View, World
+from pyre_sim.world import Actions, Encoding, Facts, Memory, Rows, Style, View, World
 
 DIFFICULTIES = ("easy", "medium", "hard")
 
@@ -110,7 +110,7 @@ class BuildingWorld(PyreWorld):
     """The phrases of Pyre's prompts that this world replaces, and what it says instead."""
 
     reported_difficulties = stages = DIFFICULTIES
-    encodings = {egocentric.ENCODING.name: egocentric.ENCODING}
+    encodings: Mapping[str, Encoding] = {egocentric.ENCODING.name: egocentric.ENCODING}
 
     def __init__(self) -> None:
         super().__init__(self.plans, self.levels)

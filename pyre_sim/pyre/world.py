@@ -26,7 +26,7 @@ from pyre_sim.pyre.state import FACTS, GENERATED, SMALL_GRID, scratch_type, stat
 from pyre_sim.pyre.step import change_futures, step_all
 from pyre_sim.pyre.styles import BATCH_WORDINGS
 from pyre_sim.records import RecordEpisodes, by_difficulty, copies, seeded
-from pyre_sim.world import Actions, Encoded, Facts, Memory, Rows, Style, Tile, View, World
+from pyre_sim.world import Actions, Encoded, Encoding, Facts, Memory, Rows, Style, Tile, View, World
 
 
 def action_codes(actions: Actions) -> NDArray[np.int64]:
@@ -115,7 +115,7 @@ class PyreWorld(World):
     call_example = action_text.action_text(MOVE)
     labels = choices.LABELS
     idle_action = WAIT
-    encodings = ENCODINGS
+    encodings: Mapping[str, Encoding] = ENCODINGS
 
     def __init__(self, plans: Mapping[str, Plan] = PLANS, levels: Mapping[str, Level] = LEVELS) -> None:
         self.levels = levels
