@@ -11,7 +11,7 @@ CALL_GUIDE = (
     "door(target_id='door_1', door_state='open') or 'close', and wait()."
 )
 
-_SIGNATURES = dict.fromkeys(("move", "look", "door", "wait"), WORDS)
+SIGNATURES = dict.fromkeys(("move", "look", "door", "wait"), WORDS)
 _DOOR_ID = re.compile(r"door_[1-9][0-9]{0,5}")
 _FIELDS = {"direction": ("move", "look"), "target_id": ("door",), "door_state": ("door",)}
 """The verbs that use each. One JSON schema holds them all, so a model may fill in those that its verb does not use."""
@@ -32,7 +32,10 @@ def action_text(action: int) -> str:
 
 
 def parse_action(text: str) -> int | None:
-    call = read_call(text, _SIGNATURES)
+    return action_of(read_call(text, SIGNATURES))
+
+
+def action_of(call: Call | None) -> int | None:
     if call is None or (words := _telling_words(call)) is None:
         return None
     if call.verb == "wait":

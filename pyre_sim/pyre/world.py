@@ -19,7 +19,7 @@ from pyre_sim.pyre.picture import picture
 from pyre_sim.pyre.plans import PLANS, Plan, lay_out
 from pyre_sim.pyre.scenario import read_scenario
 from pyre_sim.pyre.scripted import POLICIES, act_all
-from pyre_sim.pyre.sense_arrays import sense_arrays
+from pyre_sim.pyre.sense_arrays import SenseArrays, sense_arrays
 from pyre_sim.pyre.senses import from_columns
 from pyre_sim.pyre.start import start_all
 from pyre_sim.pyre.state import FACTS, GENERATED, SMALL_GRID, scratch_type, state_type
@@ -59,8 +59,11 @@ class PyreEpisodes(RecordEpisodes):
             change_futures(states, np.broadcast_to(futures, len(states)).astype(np.int64))
         return states
 
+    def _senses(self, rows: Rows, memory: Memory) -> SenseArrays:
+        return sense_arrays(self.states, self.scratch, self._checked(rows), memory)
+
     def views(self, rows: Rows, style: Style, memory: Memory, labelled: bool = False) -> list[View]:
-        senses = sense_arrays(self.states, self.scratch, self._checked(rows), memory)
+        senses = self._senses(rows, memory)
         write = BATCH_WORDINGS[style]
         return list(from_columns(View, write(senses, labelled), senses.choices))
 
@@ -88,10 +91,7 @@ class PyreEpisodes(RecordEpisodes):
         return actions
 
     def observation(self, row: int) -> dict[str, Any]:
-        state, senses = (
-            self.states[row],
-            sense_arrays(self.states, self.scratch, self._checked(np.array([row])), "none"),
-        )
+        state, senses = self.states[row], self._senses(np.array([row]), "none")
         plan = "generated" if state["plan"] == GENERATED else self._world.plan_names[state["plan"]]
         bearings = true_bearings(self.states, self.scratch, int(row))
         return observation(state, senses, bearings, plan, self._world.difficulties[state["level"]])
