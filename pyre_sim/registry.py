@@ -41,9 +41,24 @@ _OURS = {
     "epidemic": "pyre_sim.epidemic.world:EpidemicWorld",
     "voices": "pyre_sim.voices.world:VoicesWorld",
 }
-# Stored runs and datasets name their world, so no package may take the place of one of ours.
-WORLDS = _OURS | {point.name: point.value for point in entry_points(group=ENTRY_POINTS) if point.name not in _OURS}
+# Stored runs and datasets name their world, so nothing may take the place of one of these.
+# Users' worlds had our other names before we did, so those go to the user.
+_RESERVED = ("pyre", "wildfire", "rescue", "flood", "epidemic")
+WORLDS = _OURS | {point.name: point.value for point in entry_points(group=ENTRY_POINTS) if point.name not in _RESERVED}
 _registered: dict[str, World | Source] = {}
+
+
+def is_installed(name: str) -> bool:
+    """Whether `name` is a world that any process would find: ours, or a package's."""
+    return name in WORLDS and name not in _registered
+
+
+def is_ours(name: str) -> bool:
+    return is_installed(name) and WORLDS[name] == _OURS.get(name)
+
+
+def _from_a_package(name: str) -> bool:
+    return name in WORLDS and WORLDS[name] != _OURS.get(name)
 
 
 def load_world(
@@ -130,7 +145,7 @@ def _outside(scheme: str, target: str) -> Source:
 
 
 def _register(world: World | Source) -> World | Source:
-    if world.name in WORLDS:
+    if world.name in _RESERVED or _from_a_package(world.name):
         raise UsageError(f"the world name {world.name!r} is taken: give yours another `name`")
     if not re.fullmatch(r"[\w-]+", world.name) or world.name != world.name.lower():
         raise UsageError(f"a world's name may hold small letters, digits, _ and -, so {world.name!r} will not do")
@@ -144,7 +159,7 @@ def _made(name: str) -> World | Source:
     if file_of(name):
         world = _checked(load_named(name, "world"), f"the world {name}")
         # Saved episodes name their world, and the viewer then finds this one.
-        return world if world.name in WORLDS.keys() - _OURS else _register(world)
+        return world if _from_a_package(world.name) else _register(world)
     try:
         name = one_of(name, WORLDS | _registered, "world")
     except UsageError as error:
@@ -153,7 +168,7 @@ def _made(name: str) -> World | Source:
         ) from None
     if name in _registered:
         return _registered[name]
-    if name in _OURS:
+    if is_ours(name):
         return resolve_name(_OURS[name])()
     source = f"the world {name!r}, from the entry point {WORLDS[name]},"
     world = _checked(load_named(WORLDS[name], source.rstrip(",")), source)

@@ -13,6 +13,7 @@ from tiny import python, save_tiny_model
 
 from pyre_sim import UsageError, load_world, registry
 from reward import Scorer
+from train.launch import usual_config
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples" / "cellar"
@@ -97,3 +98,14 @@ def test_a_faulty_world_is_named_with_its_cause(register, target, cause):
 def test_a_prompt_cannot_read_a_hidden_field():
     with pytest.raises(ValueError, match="burst_chance"):
         Peeking().reset([0], "easy").views([0], "brief", "none")
+
+
+def test_a_world_of_yours_keeps_a_name_that_one_of_ours_took_later(monkeypatch):
+    monkeypatch.setattr(registry, "_registered", {})
+    assert registry.is_ours("voices")
+    registry.register_world(type("Voices", (Cellar,), {"name": "voices"}))
+    assert load_world("voices").goal == Cellar.goal
+    assert usual_config("voices").stem == "any-world"
+    assert not registry.is_installed("voices")
+    with pytest.raises(UsageError, match="is taken"):
+        registry.register_world(type("Flood", (Cellar,), {"name": "flood"}))

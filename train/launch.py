@@ -6,7 +6,7 @@ from pathlib import Path
 from pyre_sim.errors import UsageError
 from pyre_sim.outside.names import as_file_name
 from pyre_sim.paths import expanded
-from pyre_sim.registry import DEFAULT_WORLD, WORLDS, is_text_environment, world_name
+from pyre_sim.registry import DEFAULT_WORLD, is_ours, is_text_environment, world_name
 from pyre_sim.user_code import refuse_while_loading
 from reward.settings import Functions
 from rollout.output.display import print_table, say
@@ -77,7 +77,7 @@ def usual_config(world: str | None) -> Path:
         return find_config(DEFAULT_CONFIG)
     if is_text_environment(world):
         return find_config(TEXT_CONFIG)
-    return shipped_configs()[name if name in WORLDS and name in shipped_configs() else ANY_WORLD_CONFIG]
+    return shipped_configs()[name if is_ours(name) and name in shipped_configs() else ANY_WORLD_CONFIG]
 
 
 def _with_stored_entropy(config: Config, stored: Config) -> Config:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pyre_sim.errors import UsageError, one_of
 from pyre_sim.mix import MixedWorld
 from pyre_sim.outside.names import is_outside
-from pyre_sim.registry import WORLDS, member_names
+from pyre_sim.registry import is_installed, member_names
 from pyre_sim.user_code import file_of
 from pyre_sim.user_files import validated
 from pyre_sim.world import World
@@ -49,7 +49,7 @@ class Task:
         """Whether it has objects that the stored config cannot bring back."""
         targets = [*self.config.reward.custom.values(), *self.config.reward.text.values()]
         return FROM_PYTHON in targets or not all(
-            name in WORLDS or file_of(name) or is_outside(name) for name in member_names(self.config.world)
+            is_installed(name) or file_of(name) or is_outside(name) for name in member_names(self.config.world)
         )
 
 

@@ -7,7 +7,7 @@ from huggingface_hub import ModelCardData
 
 from pyre_sim.mix import JOINER
 from pyre_sim.outside.names import is_outside
-from pyre_sim.registry import WORLDS, member_names
+from pyre_sim.registry import is_installed, member_names
 from rollout.output.cards import code, plain, table, wording
 from rollout.output.display import rate_and_score, say
 from rollout.policies.adapter_folder import Loading, read_loading
@@ -163,7 +163,7 @@ def _of_adapter(config: Config, teacher: str | None, loading: Loading, repo_id: 
         code("python", _weights_snippet(config.model, loading, repo_id)),
     ]
     summary = "A LoRA adapter trained with pyre-rl to act in a simulated emergency from first-person text."
-    if not all(name in WORLDS for name in member_names(config.world)):
+    if not all(map(is_installed, member_names(config.world))):
         summary = "A LoRA adapter trained with pyre-rl to act in a text environment."
     return _Particulars(data, summary, settings, use)
 
