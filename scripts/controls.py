@@ -13,6 +13,7 @@ from typing import Any
 from pyre_sim import load_world
 from pyre_sim.numbers import NUMBERS
 from pyre_sim.pyre.state import DIRECTIONS
+from pyre_sim.pyre.world import PyreWorld
 from pyre_sim.world import Episodes, Memory, Rows, Style, World, as_actions
 from rollout import evaluate
 from rollout.policies.base import Policy, Turn
@@ -34,14 +35,14 @@ CONTROLS = {"word-count": word_count, "smallest-distance": smallest_distance}
 
 
 class Control(Policy):
-    """Takes the label of the highest merit, in Pyre only a direction, and breaks ties at random."""
+    """Takes the label of the highest merit, in a building only a direction, and breaks ties at random."""
 
     def __init__(self, world: World, merit: Callable[[str, str], float], style: Style, memory: Memory) -> None:
         self._idle = world.idle_action
         self._merit = merit
         self._style = style
         self._memory = memory
-        self._weighed = DIRECTIONS if world.name == "pyre" else world.labels
+        self._weighed = DIRECTIONS if isinstance(world, PyreWorld) else world.labels
 
     def act(self, episodes: Episodes, rows: Rows) -> Turn:
         views, actions = episodes.views(rows, self._style, self._memory, labelled=True), []

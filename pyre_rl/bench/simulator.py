@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyre_sim import UsageError, load_world
+from pyre_sim.registry import DEFAULT_WORLD
 from pyre_sim.world import World
 from reward import Scorer
 from rollout.policies.base import ScriptedPolicy
@@ -37,7 +38,7 @@ class Tally:
 
 
 def _our_round(world: World, tally: Tally, first_seed: int, steps: int) -> None:
-    """A step is everything but text: the random policy's draw, the rules, sight, memory and all 15 scores."""
+    """A step is everything but text: the random policy's draw, the rules, sight, memory and all the scores."""
     scorer, policy, rows = Scorer(world), ScriptedPolicy(world, "random"), np.arange(BATCH)
     with tally.timing("resets", BATCH):
         episodes = world.reset(first_seed + rows, DIFFICULTY)
@@ -67,13 +68,16 @@ def _peer_round(peer: Any, tally: Tally, seed: int) -> None:
             peer.reset()
 
 
-def bench_sim(rounds: int) -> dict[str, Any]:
+def bench_sim(rounds: int, world_name: str = DEFAULT_WORLD) -> dict[str, Any]:
     try:
         import gymnasium
         import minigrid  # noqa: F401 (registers the peer)
     except ImportError as error:
         raise UsageError("this benchmark needs Minigrid: pip install minigrid, or install the 'bench' extra") from error
-    world, peer, tally = load_world(), gymnasium.make(PEER), Tally()
+    world, peer, tally = load_world(world_name), gymnasium.make(PEER), Tally()
+    world.require("forking", "bench sim")
+    if DIFFICULTY not in world.difficulties or "random" not in world.scripted_policies:
+        raise UsageError(f"bench sim needs the difficulty {DIFFICULTY!r} and a random policy, which {world.name} lacks")
     _our_round(world, Tally(), 0, 100)
     for turn in range(1, rounds + 1):
         _our_round(world, tally, turn * 10**6, BATCH_STEPS_PER_ROUND)
@@ -84,6 +88,7 @@ def bench_sim(rounds: int) -> dict[str, Any]:
         "ratio": tally.rate("steps") / tally.rate("peer"),
         "unit": "steps a second on one core, resets apart",
         "peer_name": PEER,
+        "world": world.name,
         "difficulty": DIFFICULTY,
         "batch": BATCH,
         "resets_per_second": tally.rate("resets"),

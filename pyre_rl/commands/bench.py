@@ -9,6 +9,8 @@ from typing import Any
 from pyre_rl.bench.workloads import WORKLOADS
 from pyre_rl.commands import options
 from pyre_rl.server.extra import load_openenv
+from pyre_sim.errors import UsageError
+from pyre_sim.registry import DEFAULT_WORLD
 from rollout.output.display import print_table
 
 
@@ -18,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--rounds", type=options.positive, help="turns that each side takes (sim, overlap: 10, others: 3)"
     )
+    parser.add_argument("--world", help=f"sim: the world to time (default: {DEFAULT_WORLD})")
     parser.add_argument("--config", default="quickstart", help="train, overlap: the config (default: quickstart)")
     parser.add_argument("--workload", choices=WORKLOADS, help="train: the prompts and answers (default: the config's)")
     parser.add_argument(
@@ -30,7 +33,9 @@ def _comparisons(arguments: Namespace) -> Iterable[dict[str, Any]]:
     if arguments.what == "sim":
         from pyre_rl.bench.simulator import bench_sim
 
-        return [bench_sim(arguments.rounds or 10)]
+        return [bench_sim(arguments.rounds or 10, arguments.world or DEFAULT_WORLD)]
+    if arguments.world:
+        raise UsageError("--world is for bench sim: the others time Pyre")
     if arguments.what == "serve":
         load_openenv()
         from pyre_rl.bench.server import bench_serve
