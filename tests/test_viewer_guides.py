@@ -101,6 +101,11 @@ def test_a_users_world_needs_no_viewer_code():
     assert [label for label, _ in last(load_world(CELLAR))["frame"]["scene"]["legend"]] == ["air", "water"]
 
 
+@pytest.mark.parametrize("name", ["pyre", "wildfire", "rescue", "flood", "epidemic", CELLAR])
+def test_tiles_are_sent_only_where_they_are_painted(name):
+    assert ("picture" in last(load_world(name))["frame"]) == (name == CELLAR)
+
+
 def test_an_action_that_changes_nothing_is_void_unless_it_pays():
     class Jukebox(SimpleWorld):
         actions = ("coin", "kick")

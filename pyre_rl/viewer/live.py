@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from pyre_rl.viewer.limits import MOST_STEPS
-from pyre_rl.viewer.scenes import PYRE, guide_of, scene_of, tiles
+from pyre_rl.viewer.scenes import PYRE, TILES, guide_of, scene_of, tiles
 from pyre_sim.errors import UsageError
 from pyre_sim.mix import MixedEpisodes
 from pyre_sim.world import SEED_LIMIT, Ending, Episodes, World, as_actions
@@ -111,10 +111,12 @@ class Episode:
             "drawn_by": scene_of(guide.world),
             "scene": guide.scene(batch),
         }
+        if frame["drawn_by"] == TILES:
+            frame["picture"] = tiles(batch.picture(0))
         if guide.world.name == PYRE:
             return frame | {"observation": observation}
         # Its other fields may hold action codes, which a browser would round.
-        return frame | {"observation": {"narrative": observation["narrative"]}, "picture": tiles(batch.picture(0))}
+        return frame | {"observation": {"narrative": observation["narrative"]}}
 
 
 def played(world: World, history: History) -> Json:
