@@ -63,6 +63,14 @@ def test_each_ending_has_its_verdict(difficulty, policy, title):
     assert GUIDE.verdict(episodes).title.startswith(title)
 
 
+def test_a_city_that_was_not_contained_is_not_praised_for_containment():
+    episodes = WORLD.reset([1], "hard")
+    while not episodes.endings[0]:
+        episodes.step(ROW, episodes.scripted("explorer", ROW))
+    reason, calm = GUIDE.verdict(episodes).reason, WORLD.grade_parts(episodes.states)["containment"][0]
+    assert f"days at 40% or less {0.3 * calm:.3f} of 0.30" in reason and "containment" not in reason
+
+
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.sampled_from(WORLD.difficulties), st.integers(0, 10**6), st.sampled_from([0, 0.3, 0.9]))
 @example("easy", 1, 0)

@@ -22,7 +22,7 @@ _HEADINGS = {
 }
 _PARTS = {
     "hospital": "hospitals",
-    "containment": "containment",
+    "containment": f"days at {CRITICAL:.0%} or less",
     "efficiency": "well-aimed aid and tests",
     "speed": "speed",
 }
