@@ -309,16 +309,8 @@ def expect_shown(page, world, episodes):
         assert len(painted) > 100
 
 
-def test_the_viewer_shows_each_world(server, chromium):  # noqa: F811
-    with checked_page(chromium, reduced_motion="reduce") as page:
-        for name in ("wildfire", "rescue", "epidemic"):
-            page.goto(server(name))
-            world = load_world(name)
-            expect_shown(page, world, world.reset([0], "medium"))
-
-
 @pytest.mark.parametrize("name", ["flood", "cellar"])
-def test_the_viewer_plays_watches_and_replays(server, saved, name, chromium):  # noqa: F811
+def test_the_viewer_plays_by_key_button_and_call(server, name, chromium):  # noqa: F811
     world = load_world(name)
     with checked_page(chromium, ["status of 422"], reduced_motion="reduce") as page:
         page.goto(server(name))
@@ -337,6 +329,14 @@ def test_the_viewer_plays_watches_and_replays(server, saved, name, chromium):  #
         episodes.step(ROW, as_actions([world.parse_action(world.call_example)]))
         expect_shown(page, world, episodes)
         assert not page.locator("main img, #problem img").count()
+
+
+@every_world
+def test_the_viewer_shows_watches_and_replays(server, saved, name, chromium):  # noqa: F811
+    world = load_world(name)
+    with checked_page(chromium, reduced_motion="reduce") as page:
+        page.goto(server(name))
+        expect_shown(page, world, world.reset([0], "medium"))
 
         page.get_by_role("link", name="Watch").click()
         page.wait_for_selector("[name=policy]")
