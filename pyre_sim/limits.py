@@ -16,6 +16,8 @@ MAX_BATCH_GIB = 4
 MAX_FUTURES = 256
 MAX_FUTURES_OF_LARGE_MAP = 64
 """A fork of a large scenario is seven times the size of a built-in building's."""
+MAX_PLACEMENTS = 1024
+"""That an adversary chooses among, for one start."""
 
 
 def check_limit(count: int, limit: int, what: str) -> None:

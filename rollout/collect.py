@@ -28,6 +28,7 @@ class Place(NamedTuple):
 class Result(NamedTuple):
     """How an episode ended."""
 
+    seed: int
     difficulty: str
     success: bool
     grade: float

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
+from pyre_sim.placing import Placements
 from pyre_sim.user_files import Settings
 from pyre_sim.world import Ending, World
 from rollout.collect import Batch, Group, Place, Result
@@ -24,7 +25,7 @@ class GigpoSettings(Settings):
 
 
 def collect_episodes(
-    world: World,
+    world: World | Placements,
     seeds: Sequence[int],
     difficulties: Sequence[str],
     policy: ModelPolicy,
@@ -50,7 +51,7 @@ def collect_episodes(
         groups.append(group._replace(difficulty=difficulties[start]))
     whole = np.flatnonzero(~episodes.failed)
     won, grades = (episodes.endings[whole] == Ending.SUCCESS).tolist(), episodes.grades(whole).tolist()
-    results = list(map(Result, (names[row] for row in whole), won, grades))
+    results = list(map(Result, episodes.seeds[whole].tolist(), (names[row] for row in whole), won, grades))
     return Batch(groups, tuple(scorer.weights), policy_version, 0, results=results, failed=len(names) - len(whole))
 
 

@@ -1,20 +1,26 @@
-"""Which difficulty the next training episode has."""
+"""Which difficulty the next training episode has, and whether an adversary places its first fires."""
 
 from collections import defaultdict, deque
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from pyre_sim.errors import UsageError, one_of
+from pyre_sim.limits import MAX_PLACEMENTS
+from pyre_sim.placing import Placements, placements_of, split_placed
 from pyre_sim.user_files import Settings
 from pyre_sim.world import World
+from train.adversary import Adversary
+
+ADVERSARY_KEYS = ("adversary_share", "placements")
 
 
 class CurriculumSettings(Settings):
-    kind: Literal["patience", "mix", "adaptive"] = "patience"
-    """`patience` moves through the stages; `mix` draws from `mix` from the start; `adaptive` reweighs that mix."""
+    kind: Literal["patience", "mix", "adaptive", "adversarial"] = "patience"
+    """`patience` moves through the stages; `mix` draws from `mix` from the start; `adaptive` reweighs that mix;
+    `adversarial` draws from it too, and has a second learner place the first fires."""
     stages: list[str] | None = Field(default=None, min_length=1)
     """The world's own stages, unless given."""
     mix: dict[str, Annotated[float, Field(ge=0)]] | None = None
@@ -29,12 +35,29 @@ class CurriculumSettings(Settings):
     """Under `adaptive`, a weight is multiplied by this plus `rate * (1 - rate)`, so no difficulty is dropped."""
     rounds: int = Field(default=1, ge=1, le=64)
     """For GRPO: how many steps of the pool an update may sample, to find enough groups that are not flat."""
+    adversary_share: float = Field(default=0.5, gt=0, le=1)
+    """Under `adversarial`, the share of the starts that the adversary gets. The rest stay ordinary."""
+    placements: int = Field(default=16, ge=1, le=MAX_PLACEMENTS)
+    """How many it chooses among, for each start. More make it stronger, and slower."""
 
     @model_validator(mode="after")
     def _mix_has_weight(self) -> Self:
         if self.mix is not None and not sum(self.mix.values()):
             raise UsageError("mix needs a difficulty with a weight above 0")
         return self
+
+    @model_validator(mode="after")
+    def _adversary_has_a_use(self) -> Self:
+        for key in ADVERSARY_KEYS:
+            if self.kind != "adversarial" and getattr(self, key) != type(self).model_fields[key].default:
+                raise UsageError(f"'{key}' has no effect with 'kind: {self.kind}': set curriculum.kind to adversarial")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A run with no adversary is stored as it was before there was one."""
+        unused = () if self.kind == "adversarial" else ADVERSARY_KEYS
+        return {key: value for key, value in serialise(self).items() if key not in unused}
 
 
 class Curriculum:
@@ -46,6 +69,12 @@ class Curriculum:
         self._recent: deque[bool] = deque(maxlen=settings.window)
         self._streak = 0
         self._rolling: dict[str, deque[bool]] = defaultdict(lambda: deque(maxlen=settings.window))
+        self.starts: World | Placements = world
+        """Whose `reset` starts the training episodes."""
+        self.adversary: Adversary | None = None
+        if settings.kind == "adversarial":
+            self.starts = placements_of(world, "'curriculum.kind: adversarial'")
+            self.adversary = Adversary(self.starts, settings.adversary_share, settings.placements)
 
     @property
     def _settled(self) -> bool:
@@ -79,6 +108,10 @@ class Curriculum:
         shares = self.shares()
         return str(np.random.default_rng(seed).choice(list(shares), p=list(shares.values())))
 
+    def difficulty_of(self, name: str) -> str:
+        """Without the adversary's placement. Another world may have that mark in a difficulty's own name."""
+        return split_placed(name)[0] if self.adversary else name
+
     def record(self, difficulty: str, success: bool) -> None:
         if self._settings.kind == "adaptive":
             self._rolling[difficulty].append(success)
@@ -93,7 +126,8 @@ class Curriculum:
 
     def state(self) -> dict[str, Any]:
         rolling = {name: list(results) for name, results in self._rolling.items()}
-        return {"stage": self.stage, "recent": list(self._recent), "streak": self._streak, "rolling": rolling}
+        state = {"stage": self.stage, "recent": list(self._recent), "streak": self._streak, "rolling": rolling}
+        return state | ({"adversary": self.adversary.state()} if self.adversary else {})
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.stage = state["stage"]
@@ -101,3 +135,5 @@ class Curriculum:
         self._recent = deque(state["recent"], maxlen=self._settings.window)
         for name, results in state.get("rolling", {}).items():
             self._rolling[name] = deque(results, maxlen=self._settings.window)
+        if self.adversary:
+            self.adversary.restore(state["adversary"])

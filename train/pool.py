@@ -12,6 +12,7 @@ from pyre_sim.errors import UsageError
 from pyre_sim.world import Actions, Ending, Episodes, Facts, World, as_actions
 from rollout.collect import Result
 from rollout.seeds import Stream, episode_seeds
+from train.adversary import Played
 from train.curriculum import Curriculum
 
 ROLLING_EPISODES = 30
@@ -30,11 +31,15 @@ class Progress:
         self._grades: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=ROLLING_EPISODES))
 
     def next_starts(self, count: int) -> tuple[list[int], list[str]]:
-        """Seeds and difficulties. Ranks take turns along the training stream, so no start is used twice."""
+        """Seeds and difficulties, which name any placement that the adversary chose.
+
+        Ranks take turns along the training stream, so no start is used twice.
+        """
         turns = range(self._started, self._started + count)
         self._started += count
         seeds = episode_seeds(Stream.TRAINING, self._seed, (turn * self._ranks + self._rank for turn in turns)).tolist()
-        return seeds, list(map(self.curriculum.draw, seeds))
+        difficulties, adversary = list(map(self.curriculum.draw, seeds)), self.curriculum.adversary
+        return seeds, adversary.place(seeds, difficulties) if adversary else difficulties
 
     def count_steps(self, steps: int) -> None:
         """All ranks must call it together."""
@@ -42,7 +47,11 @@ class Progress:
 
     def record(self, results: Sequence[Result]) -> None:
         """All ranks must call it together."""
-        for difficulty, success, grade in gather_object(list(results)):
+        everyones = gather_object(list(results))
+        if self.curriculum.adversary:
+            self.curriculum.adversary.learn([Played(seed, name, success) for seed, name, success, _ in everyones])
+        for _, name, success, grade in everyones:
+            difficulty = self.curriculum.difficulty_of(name)
             self.curriculum.record(difficulty, success)
             self._recent[difficulty].append(success)
             self._finished += 1
@@ -56,7 +65,8 @@ class Progress:
             for kind, results in (("success", self._recent), ("score", self._grades))
             for name, recent in results.items()
         }
-        return {"stage": self.curriculum.stage, "episodes": self._finished, "world_steps": self._world_steps, **rolling}
+        counts = {"stage": self.curriculum.stage, "episodes": self._finished, "world_steps": self._world_steps}
+        return {**counts, **rolling, **(self.curriculum.adversary.figures() if self.curriculum.adversary else {})}
 
     def state(self) -> dict[str, Any]:
         return {
@@ -90,7 +100,7 @@ class Pool(Progress):
 
     def _start(self, count: int) -> tuple[Episodes, list[str]]:
         seeds, difficulties = self.next_starts(count)
-        return self._world.reset(np.array(seeds, np.int64), difficulties), difficulties
+        return self.curriculum.starts.reset(np.array(seeds, np.int64), difficulties), difficulties
 
     def advance(self, actions: Actions, fork_steps: int = 0) -> None:
         """Steps every episode and replaces those that end. All ranks must call it together."""
@@ -109,14 +119,15 @@ class Pool(Progress):
         ended = np.flatnonzero(self.episodes.endings)
         won = (self.episodes.endings[ended] == Ending.SUCCESS).tolist()
         grades = self.episodes.grades(ended).tolist() if self._world.graded and len(ended) else [np.nan] * len(ended)
-        results = list(map(Result, (self.difficulties[row] for row in ended), won, grades))
+        seeds = self.episodes.seeds[ended].tolist()
+        results = list(map(Result, seeds, (self.difficulties[row] for row in ended), won, grades))
         self.record(results)
         if len(ended):
             fresh, difficulties = self._start(len(ended))
             self.episodes.put(ended, fresh)
             for row, difficulty in zip(ended, difficulties, strict=True):
                 self.difficulties[row], self._histories[row] = difficulty, []
-        return [(difficulty, success) for difficulty, success, _ in results]
+        return [(self.curriculum.difficulty_of(result.difficulty), result.success) for result in results]
 
     def state(self) -> dict[str, Any]:
         """Episodes are stored as seed and actions, which outlive any change to the simulator's records."""
@@ -130,7 +141,7 @@ class Pool(Progress):
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
         self.difficulties = list(state["difficulties"])
-        self.episodes = self._world.reset(state["seeds"], self.difficulties)
+        self.episodes = self.curriculum.starts.reset(state["seeds"], self.difficulties)
         for row, texts in enumerate(state["actions"]):
             actions = as_actions([action for text in texts if (action := self._world.parse_action(text)) is not None])
             if len(actions) < len(texts):

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from pyre_sim.errors import UsageError
 from pyre_sim.limits import MAX_FUTURES_OF_LARGE_MAP
+from pyre_sim.placing import Placements
 from pyre_sim.pyre import action_text, choices
 from pyre_sim.pyre.actions import MOVE, WAIT
+from pyre_sim.pyre.adversary.placements import FirePlacements
 from pyre_sim.pyre.difficulty import LEVELS, Level
 from pyre_sim.pyre.encodings import ENCODINGS, egocentric, published
 from pyre_sim.pyre.observation import observation, true_bearings
@@ -132,6 +134,11 @@ class PyreWorld(World):
             episodes.states["level"][rows] = self.difficulties.index(name)
             start_all(episodes.states, episodes.scratch, rows, self.levels[name], self.layouts)
         return episodes
+
+    def placements(self) -> Placements | None:
+        # A world that sets its episodes up in its own way has another hazard, or more to move with the fire.
+        own_reset = type(self).reset is not PyreWorld.reset
+        return None if own_reset or self.layouts["alight"].any() else FirePlacements(self)
 
     def with_scenario(self, path: Path) -> World:
         plan, level = read_scenario(path)

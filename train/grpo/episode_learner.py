@@ -42,7 +42,7 @@ class EpisodeLearner(GroupLearner):
     def _collector(self) -> Callable[[], Batch]:
         seeds, difficulties = self.progress.next_starts(self.groups_per_rank)
         sampling = self.policy, self.scorer, self.args.num_generations, self.step
-        return partial(collect_episodes, self.task.world, seeds, difficulties, *sampling)
+        return partial(collect_episodes, self.task.curriculum.starts, seeds, difficulties, *sampling)
 
     def _advance(self, batch: Batch) -> Batch:
         self.progress.count_steps(sum(len(group.answers) for group in batch.groups))

@@ -1,0 +1,1 @@
+"""Other places for an episode's first fires, for an adversary to choose among."""
