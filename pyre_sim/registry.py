@@ -40,6 +40,7 @@ _OURS = {
     "flood": "pyre_sim.flood.world:FloodWorld",
     "epidemic": "pyre_sim.epidemic.world:EpidemicWorld",
     "voices": "pyre_sim.voices.world:VoicesWorld",
+    "crowd": "pyre_sim.crowd.world:CrowdWorld",
 }
 # Stored runs and datasets name their world, so nothing may take the place of one of these.
 # Users' worlds had our other names before we did, so those go to the user.

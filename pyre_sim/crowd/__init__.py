@@ -1,0 +1,1 @@
+"""The burning building with people in it."""
