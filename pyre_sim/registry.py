@@ -41,6 +41,7 @@ _OURS = {
     "epidemic": "pyre_sim.epidemic.world:EpidemicWorld",
     "voices": "pyre_sim.voices.world:VoicesWorld",
     "crowd": "pyre_sim.crowd.world:CrowdWorld",
+    "tower": "pyre_sim.tower.world:TowerWorld",
 }
 # Stored runs and datasets name their world, so nothing may take the place of one of these.
 # Users' worlds had our other names before we did, so those go to the user.

@@ -1,0 +1,1 @@
+"""Floors of Pyre's buildings, one above another."""
