@@ -92,7 +92,7 @@ VALIDATION = Phrases(
         "goal": _listed("the outdoors | salvation | the garden | a haven"),
         "trap": _listed("a catastrophe | a blind alley | an error | misery"),
         "take": _listed("select | prefer | hurry along | stick to"),
-        "shun": _listed("dodge | refuse | stay out of | neglect"),
+        "shun": _listed("dodge | refuse | sidestep | neglect"),
         "blaze": _listed("a furnace | a bonfire"),
     },
     right=_listed(
@@ -120,7 +120,7 @@ EVALUATION = Phrases(
         ),
         "goal": _listed("freedom | the outside | the escape door | the car park | sanctuary | the firefighters"),
         "trap": _listed("danger | a disaster | a cul-de-sac | a blunder | peril | an obstacle"),
-        "take": _listed("opt for | make for | rush down | rely on | keep to"),
+        "take": _listed("opt for | aim for | rush down | rely on | hold to"),
         "shun": _listed("steer away from | shun | abandon | disregard | stay off"),
         "blaze": _listed("a blaze | an inferno | burning wreckage"),
     },
