@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from pyre_rl.viewer.limits import MOST_STEPS
-from pyre_rl.viewer.scenes import PYRE, TILES, guide_of, scene_of, tiles
+from pyre_rl.viewer.scenes import TILES, guide_of, scene_of, tiles
 from pyre_sim.errors import UsageError
 from pyre_sim.mix import MixedEpisodes
 from pyre_sim.world import SEED_LIMIT, Ending, Episodes, World, as_actions
@@ -113,7 +113,7 @@ class Episode:
         }
         if frame["drawn_by"] == TILES:
             frame["picture"] = tiles(batch.picture(0))
-        if guide.world.name == PYRE:
+        if guide.paints_observation:
             return frame | {"observation": observation}
         # Its other fields may hold action codes, which a browser would round.
         return frame | {"observation": {"narrative": observation["narrative"]}}

@@ -5,21 +5,25 @@ from pkgutil import resolve_name
 from typing import Any
 
 from pyre_rl.viewer.worlds.base import Guide
+from pyre_sim.registry import is_ours
 from pyre_sim.world import Tile, World
 
-PYRE, TILES = "pyre", "tiles"
-GUIDES = {module.stem for module in Path(__file__).parent.glob("worlds/*.py")} - {"__init__", "base"}
+TILES = "tiles"
+GUIDES = {module.stem for module in Path(__file__).parent.glob("worlds/*.py")}
 SCENES = {script.parent.name for script in Path(__file__).parent.glob("page/worlds/*/index.js")}
 
 
 def guide_of(world: World) -> Guide:
-    kind: type[Guide] = resolve_name(f"{__package__}.worlds.{world.name}:GUIDE") if world.name in GUIDES else Guide
+    module = world.name.replace("-", "_")
+    if not is_ours(world.name) or module not in GUIDES:
+        return Guide(world)
+    kind: type[Guide] = resolve_name(f"{__package__}.worlds.{module}:GUIDE")
     return kind(world)
 
 
 def scene_of(world: World) -> str:
     """A folder under `page/worlds`."""
-    return world.name if world.name in SCENES else TILES
+    return world.name if is_ours(world.name) and world.name in SCENES else TILES
 
 
 def tiles(picture: list[list[Tile]]) -> dict[str, Any]:

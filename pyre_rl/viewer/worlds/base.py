@@ -51,6 +51,9 @@ def counted(number: int, noun: str) -> str:
 class Guide:
     """These defaults serve any world. Every `episodes` is a batch of one."""
 
+    paints_observation = False
+    """Whether the page gets the whole observation, and not just its narrative."""
+
     def __init__(self, world: World) -> None:
         self.world = world
 

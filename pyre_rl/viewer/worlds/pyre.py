@@ -18,6 +18,8 @@ VOID = {
 
 
 class PyreGuide(Guide):
+    paints_observation = True
+
     def goal(self, episodes: PyreEpisodes) -> str:
         limit = counted(int(episodes.states[0]["max_steps"]), "step")
         return f"Reach an exit that is not on fire, within {limit}. Flames and smoke cost health, and at 0 you lose."
@@ -59,9 +61,12 @@ class PyreGuide(Guide):
         if state["ending"] == Ending.SUCCESS:
             return Verdict("Evacuated", f"An exit was reached in {steps}, with {health} left.")
         if state["ending"] == Ending.DEATH:
-            cause = "flames" if state["fire"][state["at"]] >= BURNING else "smoke"
-            return Verdict("Overcome", f"Health fell to 0 in the {cause}, after {steps}.")
+            return Verdict("Overcome", f"Health fell to 0 {self.cause_of_death(episodes)}, after {steps}.")
         return Verdict("Out of time", f"No exit was reached in the {steps} allowed, with {health} left.")
+
+    def cause_of_death(self, episodes: PyreEpisodes) -> str:
+        state = episodes.states[0]
+        return "in the flames" if state["fire"][state["at"]] >= BURNING else "in the smoke"
 
 
 GUIDE = PyreGuide

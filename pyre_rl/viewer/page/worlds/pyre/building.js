@@ -38,7 +38,7 @@ function pillar(ctx, { x, y }) {
   box(ctx, "#76839b", x + 0.05, y + 0.05, 0.9, 0.9 - WALL_FACE_HEIGHT);
 }
 
-export function rubble(ctx, { x, y, place }) {
+export function rubble(ctx, { x, y, place, scorch }) {
   for (let piece = 0; piece < 7; piece++) {
     const draw = (salt) => noise(place, 20 * piece + salt);
     const [cx, cy, size] = [x + 0.17 + 0.66 * draw(1), y + 0.17 + 0.66 * draw(2), 0.1 + 0.15 * draw(3)];
@@ -49,7 +49,7 @@ export function rubble(ctx, { x, y, place }) {
     polygon(ctx, "#000a", corners.map(([px, py]) => [px + 0.03, py + 0.05]));
     polygon(ctx, `hsl(22 9% ${15 + 17 * draw(11)}%)`, corners);
     polygon(ctx, "#ffffff14", corners.slice(0, 3));
-    if (draw(12) < 0.3) disc(ctx, "#e8591a", cx + size * 0.7, cy + size * 0.6, 0.028);
+    if (scorch && draw(12) < 0.3) disc(ctx, "#e8591a", cx + size * 0.7, cy + size * 0.6, 0.028);
   }
 }
 
@@ -77,11 +77,11 @@ export function exit(ctx, { x, y, fire }) {
   label(ctx, "#f0fff7", "EXIT", x + 0.5, y + 0.5, 0.29);
 }
 
-export function drawBuilding(ctx, view) {
+export function drawBuilding(ctx, view, drawFloor = floor, drawObstacle = pillar) {
   const each = (wanted, draw) => view.cells.filter(wanted).forEach(draw);
-  each((cell) => cell.kind !== WALL, (cell) => floor(ctx, view, cell));
+  each((cell) => cell.kind !== WALL, (cell) => drawFloor(ctx, view, cell));
   each((cell) => cell.kind === WALL, (cell) => wall(ctx, view, cell));
-  each((cell) => cell.kind === OBSTACLE && !cell.rubble, (cell) => pillar(ctx, cell));
+  each((cell) => cell.kind === OBSTACLE && !cell.rubble, (cell) => drawObstacle(ctx, cell));
   // Soot reaches past its own cell and up the walls, but not where nothing is drawn.
   ctx.globalCompositeOperation = "source-atop";
   each((cell) => cell.scorch, ({ x, y, place, scorch }) => {

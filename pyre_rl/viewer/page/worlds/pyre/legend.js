@@ -7,9 +7,9 @@ import { door, exit, rubble } from "./building.js";
 import { CLOSED_DOOR, OPEN_DOOR } from "./view.js";
 
 const FLOOR_COLOUR = "#2b323e";
-const cell = { x: 0, y: 0, place: 0 };
-const alone = (more) => ({ cells: [{ ...cell, ...more }], wind: { x: 0, y: 0 }, at: () => undefined });
-const onFloor = (label, draw) => ({ label, colour: FLOOR_COLOUR, draw });
+export const cell = { x: 0, y: 0, place: 0 };
+export const alone = (more) => ({ cells: [{ ...cell, ...more }], wind: { x: 0, y: 0 }, at: () => undefined });
+export const onFloor = (label, draw) => ({ label, colour: FLOOR_COLOUR, draw });
 
 export const LEGEND = [
   onFloor("agent, ringed by health", (ctx) => drawAgent(ctx, { x: 0.5, y: 0.5 }, 100, 0)),
@@ -20,6 +20,6 @@ export const LEGEND = [
   onFloor("fire", (ctx) => drawFire(ctx, alone({ fire: 0.5 }), 0)),
   onFloor("smoke", (ctx) => drawSmoke(ctx, alone({ smoke: 1 }), 0)),
   { label: "wall", colour: "#66728a" },
-  onFloor("rubble", (ctx) => rubble(ctx, cell)),
+  onFloor("rubble", (ctx) => rubble(ctx, { ...cell, scorch: 1 })),
   onFloor("trail", (ctx) => box(ctx, "#6ecdffcc", 0, 0.44, 1, 0.12)),
 ];

@@ -9,12 +9,16 @@ import { buildView } from "./view.js";
 
 const MOVE_SECONDS = 0.14;
 
-export function painter() {
+/** A world made of Pyre's parts replaces some of these. Each is called with a context and the view; the last three also with the time. */
+const LAYERS = { ground: drawBuilding, exits: drawExits, haze: drawSmoke, hazard: drawFire, marks: () => {} };
+
+export function painter({ viewOf = buildView, ...changes } = {}) {
+  const layers = { ...LAYERS, ...changes };
   const ground = new OffscreenCanvas(1, 1);
   let view, move, fit, shown, movedAt;
 
   function prepare({ width, height }, episode, index, seesAll, seconds) {
-    view = buildView(episode.frames, index, seesAll);
+    view = viewOf(episode.frames, index, seesAll);
     move = episode.moves[index];
     if (shown?.episode !== episode || shown.index !== index) {
       movedAt = shown?.episode === episode && shown.index === index - 1 ? seconds : null;
@@ -33,9 +37,9 @@ export function painter() {
     const ctx = ground.getContext("2d");
     ctx.reset();
     ctx.setTransform(...fit);
-    drawBuilding(ctx, view);
+    layers.ground(ctx, view);
     drawFog(ctx, view, seesAll);
-    drawExits(ctx, view);
+    layers.exits(ctx, view);
   }
 
   function draw(ctx, seconds) {
@@ -46,9 +50,10 @@ export function painter() {
     ctx.reset();
     ctx.drawImage(ground, 0, 0);
     ctx.setTransform(...fit);
-    drawSmoke(ctx, view, time);
+    layers.haze(ctx, view, time);
     drawTrail(ctx, view.trail, at);
-    drawFire(ctx, view, time);
+    layers.hazard(ctx, view, time);
+    layers.marks(ctx, view, time);
     if (move) drawMoveArrows(ctx, at, move);
     drawAgent(ctx, at, view.health, time);
   }

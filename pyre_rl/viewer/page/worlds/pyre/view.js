@@ -30,6 +30,8 @@ export function buildView(frames, index, seesAll) {
   const lastSeen = new Map();
   for (const map of maps) for (const place of placesInSight(map)) lastSeen.set(place, map);
 
+  const scenes = new Map(maps.map((map, step) => [map, frames[step].scene]));
+
   const cells = [];
   now.cell_grid.forEach((_, place) => {
     const known = seesAll ? now : lastSeen.get(place);
@@ -39,11 +41,13 @@ export function buildView(frames, index, seesAll) {
     const [fire, smoke] = known === now ? [now.fire_grid[place], now.smoke_grid[place]] : [0, 0];
     const [x, y] = [place % width, Math.floor(place / width)];
     cells[place] = { x, y, place, kind, rubble, fire, smoke, scorch: rubble ? 1 : known.fire_grid[place], inSight: lastSeen.get(place) === now };
+    // A world's own layers, as they were when the cell was last seen.
+    for (const [name, layer] of Object.entries(scenes.get(known).layers ?? {})) cells[place][name] = layer[place];
   });
   const at = (x, y) => (x >= 0 && x < width ? cells[y * width + x] : undefined);
   // A generated building is mostly solid. Only the walls that face something are drawn.
   const faces = ({ x, y }) => AROUND.some(([dx, dy]) => (at(x + dx, y + dy)?.kind ?? WALL) !== WALL);
   const drawn = cells.filter((cell) => cell.kind !== WALL || faces(cell));
   const trail = maps.map((map) => ({ x: map.agent_x + 0.5, y: map.agent_y + 0.5 }));
-  return { width, height, cells: drawn, at, trail, wind: windOf(now.wind_dir), doors: now.door_registry, health: now.agent_health };
+  return { width, height, cells: drawn, at, trail, wind: windOf(now.wind_dir), doors: now.door_registry, health: now.agent_health, scene: scenes.get(now), seesAll };
 }
