@@ -42,6 +42,10 @@ _OURS = {
     "voices": "pyre_sim.voices.world:VoicesWorld",
     "crowd": "pyre_sim.crowd.world:CrowdWorld",
     "tower": "pyre_sim.tower.world:TowerWorld",
+    "rising-water": "pyre_sim.building.hazards.rising_water:RisingWaterWorld",
+    "earthquake": "pyre_sim.building.hazards.earthquake:EarthquakeWorld",
+    "spill": "pyre_sim.building.hazards.spill:SpillWorld",
+    "open-fire": "pyre_sim.building.hazards.open_fire:OpenFireWorld",
 }
 # Stored runs and datasets name their world, so nothing may take the place of one of these.
 # Users' worlds had our other names before we did, so those go to the user.

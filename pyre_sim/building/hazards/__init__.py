@@ -1,0 +1,1 @@
+"""Worlds that are Pyre with another hazard. Each is one file."""
