@@ -9,6 +9,8 @@ from pyre_sim.pyre.world import PyreWorld
 from pyre_sim.voices.sources import EARSHOT, SEES_FIRE_WITHIN
 
 ROW = np.array([0])
+HIDDEN_LAYERS = {"rising-water": ["depth", "inflow"], "earthquake": ["strength"], "spill": ["toxin", "leak"]}
+"""Fields of a hazard's own record."""
 
 
 def scrambled(episodes, hidden, rng):
@@ -35,6 +37,8 @@ def with_other_secrets(world, episodes, rng):
             # A speaker tells of flames that the speaker can see.
             [[x, y]], (ys, xs) = coordinates(state, state["at"]), np.indices(hidden.shape)
             hidden &= abs(xs - x) + abs(ys - y) > EARSHOT + SEES_FIRE_WITHIN
+        for name in HIDDEN_LAYERS.get(world.name, ()):
+            episodes.own[name] = 9 * rng.random(episodes.own[name].shape)
         return scrambled(episodes, hidden, rng)
     for name, *_ in world.hidden:
         episodes.states[name] = 9 * rng.random(episodes.states[name].shape)
