@@ -11,6 +11,10 @@ from pyre_sim import load_world
 
 MARKS = {
     "voices": "frightened person",
+    "rising-water": "high ground",
+    "earthquake": "cracks",
+    "spill": "toxin",
+    "open-fire": "boulder",
 }
 """An entry of each world's legend."""
 

@@ -5,23 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pyre_sim.building.hazards.sites import (
-    FIELD,
-    FIELD_WORDING,
-    NEVER_CALM,
-    ON_THE_FIELD,
-    WIND_SENTENCES,
-    add_exits_all,
-    scatter_obstacles_all,
-)
-from pyre_sim.building.hazards.world import HazardEpisodes, HazardWorld
+from pyre_sim.building.hazards.field import NEVER_CALM, ON_THE_FIELD, FieldEpisodes, FieldWorld
 from pyre_sim.building.world import own_record
 from pyre_sim.compiled import kernel, rule, uniform
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.difficulty import Level
 from pyre_sim.pyre.draws import FIRE_DRAWS, step_key
 from pyre_sim.pyre.fire import kindle
-from pyre_sim.world import Memory, Rows, Style
+from pyre_sim.world import Rows
 
 OPEN_AIR_VENTING = 100
 EMBER_FLIGHT = 3
@@ -66,27 +57,21 @@ def blow_all(states: Any, owns: Any, rows: Any) -> None:
         throw_embers(states[row], owns[row].embers)
 
 
-class OpenFireEpisodes(HazardEpisodes):
+class OpenFireEpisodes(FieldEpisodes):
     def place(self, rows: Rows) -> None:
         self.states["venting"][rows] = OPEN_AIR_VENTING
-        add_exits_all(self.states, rows, self.own["exits"][rows])
-        scatter_obstacles_all(self.states, rows)
+        super().place(rows)
 
     def spread(self, rows: Rows, damage: NDArray[np.float64]) -> None:
         super().spread(rows, damage)
         blow_all(self.states, self.own, rows)
 
-    def remarks(self, rows: Rows, style: Style, memory: Memory) -> list[str]:
-        """The narrative tells the wind already."""
-        return ["" if style == "narrative" else WIND_SENTENCES[wind] for wind in self.states["wind"][rows].tolist()]
 
-
-class OpenFireWorld(HazardWorld):
+class OpenFireWorld(FieldWorld):
     name = "open-fire"
     goal = "Escape the burning field."
     episodes_type = OpenFireEpisodes
     own_type = FIELD_FIRE
-    plans = FIELD
     levels = {
         "easy": Level((1, 1), (0.10, 0.20), (0.30, 0.50), NEVER_CALM, 200, ON_THE_FIELD, GUST),
         "medium": Level((2, 3), (0.15, 0.30), (0.10, 0.45), NEVER_CALM, 150, ON_THE_FIELD, GUST),
@@ -97,4 +82,4 @@ class OpenFireWorld(HazardWorld):
         "medium": {"embers": 0.01, "exits": 3},
         "hard": {"embers": 0.02, "exits": 2},
     }
-    wording = FIELD_WORDING | {"fire alarm": "the roar of the fire", "smoke detector": "my own coughing"}
+    wording = {**FieldWorld.wording, "fire alarm": "the roar of the fire", "smoke detector": "my own coughing"}

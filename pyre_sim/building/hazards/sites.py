@@ -1,4 +1,4 @@
-"""Where a hazard is played: the open field, and safe places beside a building's own exits."""
+"""What a hazard adds to the site that Pyre has set up: more exits, and obstacles."""
 
 from typing import Any
 
@@ -6,23 +6,7 @@ from pyre_sim.compiled import kernel, rule
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.draws import next_integer
 from pyre_sim.pyre.paths import STALE, choose_goal_exits
-from pyre_sim.pyre.plans import Plan
 from pyre_sim.pyre.sight import observe
-
-FIELD_SIDE = 22
-FIELD = {"field": Plan(["." * FIELD_SIDE] * FIELD_SIDE, starts=".")}
-ON_THE_FIELD = (0, 0)
-"""A level's `plans`."""
-NEVER_CALM = (0, s.CALM - 1)
-"""A level's `winds`."""
-WIND_SENTENCES = tuple(f"The wind pushes {wind}." for wind in s.WINDS)
-"""As in Pyre's narrative. Spelt out, a small model would take the wind's direction for a way to go."""
-FIELD_WORDING = {
-    "I am out of the building.": "I am safe.",
-    "main corridor": "open",
-    "A wall": "A fence",
-    "wall": "fence",
-}
 
 EXIT_FROM_AGENT, EXIT_FROM_SOURCES = 12, 5
 TRIES_PER_CELL_OF_SLACK = 40

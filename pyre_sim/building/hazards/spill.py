@@ -5,16 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pyre_sim.building.hazards.sites import (
-    FIELD,
-    FIELD_WORDING,
-    NEVER_CALM,
-    ON_THE_FIELD,
-    WIND_SENTENCES,
-    add_exits_all,
-    scatter_obstacles_all,
-)
-from pyre_sim.building.hazards.world import HazardEpisodes, HazardWorld, encodings_with
+from pyre_sim.building.hazards.field import NEVER_CALM, ON_THE_FIELD, FieldEpisodes, FieldWorld
+from pyre_sim.building.hazards.world import encodings_with
 from pyre_sim.building.world import own_record
 from pyre_sim.compiled import kernel, rule, uniform
 from pyre_sim.pyre import state as s
@@ -96,19 +88,17 @@ def dose_all(states: Any, owns: Any, rows: Any, damage: Any) -> None:
                 own.suspected[at] = 0
 
 
-def _symptoms(wind: int, loss: float, before: float) -> str:
-    felt = WIND_SENTENCES[wind]
+def _symptoms(loss: float, before: float) -> str:
     if not loss:
-        return f"{felt} The pain has stopped." if before else felt
+        return "The pain has stopped." if before else ""
     trend = "more than" if loss > before else "less than" if loss < before else "as much as"
-    return f"{felt} I just lost {loss:g} health, {trend} the step before."
+    return f"I just lost {loss:g} health, {trend} the step before."
 
 
-class SpillEpisodes(HazardEpisodes):
+class SpillEpisodes(FieldEpisodes):
     def place(self, rows: Rows) -> None:
         self.states["fire"][rows] = 0
-        add_exits_all(self.states, rows, self.own["exits"][rows])
-        scatter_obstacles_all(self.states, rows)
+        super().place(rows)
         drift_all(self.states, self.own, self.scratch, rows, HEAD_START)
 
     def spread(self, rows: Rows, damage: NDArray[np.float64]) -> None:
@@ -116,9 +106,8 @@ class SpillEpisodes(HazardEpisodes):
         dose_all(self.states, self.own, rows, damage)
 
     def remarks(self, rows: Rows, style: Style, memory: Memory) -> list[str]:
-        felt = self.states["wind"][rows], self.own["loss"][rows], self.own["loss_before"][rows]
-        told = map(_symptoms, *(column.tolist() for column in felt))
-        return ["" if ended else remark for remark, ended in zip(told, self.endings[rows].tolist(), strict=True)]
+        symptoms = map(_symptoms, self.own["loss"][rows].tolist(), self.own["loss_before"][rows].tolist())
+        return [" ".join(told).strip() for told in zip(super().remarks(rows, style, memory), symptoms, strict=True)]
 
     def feelings(self, rows: Rows) -> NDArray[Any]:
         return np.column_stack([self.own["loss"][rows], self.own["loss_before"][rows]]) / WORST_DOSE
@@ -136,13 +125,12 @@ class SpillEpisodes(HazardEpisodes):
         ]
 
 
-class SpillWorld(HazardWorld):
+class SpillWorld(FieldWorld):
     name = "spill"
     goal = "Escape the yard. An invisible toxin drifts on the wind."
     episodes_type = SpillEpisodes
     own_type = SPILL
     encodings = encodings_with(feelings=2)
-    plans = FIELD
     levels = {
         name: LEVELS[name]._replace(fires=leaks, winds=NEVER_CALM, plans=ON_THE_FIELD)
         for name, leaks in {"easy": (2, 2), "medium": (4, 6), "hard": (8, 10)}.items()
@@ -152,4 +140,4 @@ class SpillWorld(HazardWorld):
         "medium": {"leak": 15, "veer": 0.02, "exits": 3},
         "hard": {"leak": 20, "veer": 0.04, "exits": 2},
     }
-    wording = FIELD_WORDING
+    wording = {**FieldWorld.wording, "The air is clear.": "The air looks clear.", "fire": "danger"}
