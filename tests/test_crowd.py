@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from plain_crowd import INSIDE, PlainCrowd, people_of
 
+from pyre_rl.viewer.scenes import guide_of
 from pyre_sim import Ending, load_world
 from pyre_sim.crowd import people as p
 from pyre_sim.crowd.encoding import BLOCKED_AT, CALL_SLOT, CAN_CALL_AT, PEOPLE_AT, PERSON_SIZE
@@ -215,3 +216,29 @@ def test_a_call_is_read(answer):
 @pytest.mark.parametrize("answer", ["call(rival)", "call(nobody)", "call("])
 def test_a_call_to_someone_in_particular_is_unreadable(answer):
     assert WORLD.parse_action(answer) is None
+
+
+@pytest.mark.parametrize(
+    ("civilians", "rival", "actions", "feedback"),
+    [
+        ([(p.CALM, 1)], None, [EAST], "Someone is in the way."),
+        ([(p.CALM, 4)], None, [p.CALL], "Nobody answered"),
+        ([(p.CALM, 3)], None, [p.CALL], None),
+        ([], -1, [WAIT, WAIT], "The rival shoved past you, which cost 5 health."),
+        ([], -1, [WAIT, 0], "A wall is in the way. The rival shoved"),
+    ],
+)
+def test_the_viewer_explains_what_people_did_to_a_step(civilians, rival, actions, feedback):
+    episodes = corridor(*civilians, rival=rival)
+    for action in actions:
+        before = episodes.fork(ROW)
+        episodes.step(ROW, [action])
+    said = guide_of(WORLD).feedback(before, actions[-1], episodes)
+    assert said.startswith(feedback) if feedback else said is None
+
+
+def test_the_viewers_verdict_counts_those_led_out():
+    episodes = corridor((p.FOLLOWING, -1), (p.CALM, -3))
+    for _ in range(9):
+        episodes.step(ROW, [EAST])
+    assert guide_of(WORLD).verdict(episodes).reason.endswith("You led out 1 of the 2 civilians.")

@@ -10,6 +10,7 @@ from pyre_rl.viewer.worlds.base import ROW
 from pyre_sim import load_world
 
 MARKS = {
+    "crowd": "panicking civilian",
     "voices": "frightened person",
     "rising-water": "high ground",
     "earthquake": "cracks",
