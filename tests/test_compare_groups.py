@@ -13,12 +13,18 @@ import pyre_rl
 from pyre_rl.commands.compare import report_on
 from pyre_rl.report.charts import Panel, lines_of, panels_of
 from pyre_rl.report.figures import write_figure
-from pyre_rl.report.grouping import Member, Recipe, group_by_seed, read_recipe
+from pyre_rl.report.grouping import Member, group_by_seed
+from pyre_rl.report.recipes import BOOKKEEPING, Recipe, read_recipe
 from pyre_rl.report.tables import write_table
 from pyre_rl.report.terminal import print_report
 from pyre_sim import load_world
 from rollout.evaluation.across_seeds import difference_over_seeds
+from train.config.loading import load_config
+from train.config.task import make_task
+from train.runs.driver import make_learner
 from train.runs.folder import RunFolder
+from train.trl_bridge.defaults import option_defaults
+from train.trl_bridge.option_table import TRAINER
 
 OLD_RUNS = Path(__file__).parent / "release" / "data" / "runs"
 FAST, SLOW = "trainer.learning_rate=0.01", "trainer.learning_rate=0.001"
@@ -86,7 +92,7 @@ def test_curves_follow_the_grade_and_fall_back_to_success(report, sweep):
 
 
 def member(label, seed, weights=None, finished=True, **settings):
-    return Member(label, Recipe({"algorithm": "grpo"} | settings, seed, finished), weights or label)
+    return Member(label, Recipe({"algorithm": "grpo"} | settings, seed, finished, {}), weights or label)
 
 
 def test_only_a_finished_run_with_a_seed_and_weights_of_its_own_is_another_seed():
@@ -108,7 +114,9 @@ def test_only_a_finished_run_with_a_seed_and_weights_of_its_own_is_another_seed(
         ({"x": 1}, {}, ["x=1", "x=default"]),
         ({"x": "/a/b/m"}, {"x": "/a/c/m"}, ["x=b/m", "x=c/m"]),
         (dict.fromkeys("wxyz", 1), dict.fromkeys("wxyz", 2), ["w=1 (+3 more)", "w=2 (+3 more)"]),
-        ({"x": "y" * 50}, {"x": "y" * 51}, [f"x={'y' * 37}...", f"x={'y' * 37}... [c]"]),
+        ({"x": "y" * 50}, {"x": "y" * 51}, [f"x=...{'y' * 37}", f"x=...{'y' * 37} [c]"]),
+        ({"x": "y" * 50 + "a"}, {"x": "y" * 50 + "b"}, [f"x=...{'y' * 36}a", f"x=...{'y' * 36}b"]),
+        ({"x": "a" + "y" * 50}, {"x": "b\x1b[2J"}, [f"x=a{'y' * 36}...", r"x=b\x1b[2J"]),
     ],
 )
 def test_labels_are_short_and_differ(first, second, labels):
@@ -131,6 +139,80 @@ def test_an_older_releases_run_is_the_same_method_as_todays(tmp_path, name):
     config["trainer"]["max_steps"] = 1234
     YAML().dump(config, new.config_file)
     assert read_recipe(new.path).settings != read_recipe(old.path).settings
+
+
+def labels_with(tmp_path, name, *changes):
+    """Of the groups that an old run forms with a second seed of itself, and with a run for each of `changes`."""
+    old, members = RunFolder(OLD_RUNS / name), []
+    for seed, change in enumerate([[], [], *changes]):
+        run = RunFolder(tmp_path / str(seed))
+        run.path.mkdir(exist_ok=True)
+        shutil.copy(old.record_file, run.record_file)
+        config = load_config(old.config_file, ["scenario=null", "curriculum.stages=null", *change, f"seed={seed}"])
+        YAML().dump(config.in_use(), run.config_file)
+        members.append(Member(str(seed), read_recipe(run.path), str(seed)))
+    return [group.label for group in group_by_seed(members)]
+
+
+@pytest.mark.parametrize(
+    ("name", "defaults"),
+    [
+        ("grpo", "trainer.beta=0 trainer.lr_scheduler_type=linear trainer.use_vllm=false trainer.delta=null"),
+        ("grpo", "lora.lora_dropout=0 grouping=decision reward.weights.Time_Penalty=1 trainer.top_p=1"),
+        ("sft", "trainer.weight_decay=0 trainer.max_length=1024 lora.use_dora=false"),
+        ("ppo", "trainer.gae_lambda=0.95 trainer.policy_kwargs.activation_fn=tanh reward.weights.outcome=2"),
+        ("ppo", "curriculum.stages=[easy,medium,hard_fixed,hard]"),
+    ],
+)
+def test_a_default_that_is_written_out_splits_no_group(tmp_path, name, defaults):
+    assert labels_with(tmp_path, name, defaults.split()) == [name]
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "default", "other"),
+    [
+        ("grpo", "trainer.beta", "0.0", "0.04"),
+        ("grpo", "trainer.use_vllm", "false", "true"),
+        ("grpo", "grouping", "decision", "gigpo"),
+        ("grpo", "reward.weights.time_penalty", "1.0", "2.0"),
+        ("sft", "trainer.max_length", "1024", "null"),
+        ("ppo", "reward.weights.outcome", "2.0", "1.0"),
+        ("ppo", "trainer.clip_range", "0.2", "0.1"),
+    ],
+)
+def test_a_label_gives_the_value_of_a_default(tmp_path, name, key, default, other):
+    assert labels_with(tmp_path, name, [f"{key}={other}"]) == [f"{key}={default}", f"{key}={other}"]
+
+
+def test_the_defaults_are_those_that_a_trainer_gets(tiny_config):
+    task = make_task(load_config(tiny_config))
+    args, defaults = make_learner(task).args, option_defaults("grpo", {})["trainer"]
+    # TRL works a null out from other options. The rest are ours to set, and no part of a recipe.
+    left_out = {*TRAINER["grpo"].honoured} - {*task.config.trainer, "seed", "max_completion_length"}
+    keys = [key for key in left_out if defaults.get(key) is not None and not f"trainer.{key}".startswith(BOOKKEEPING)]
+    assert len(keys) > 30 and {key: getattr(args, key) for key in keys} == {key: defaults[key] for key in keys}
+
+
+@pytest.mark.parametrize("width", [60, 80, 120, 200])
+@pytest.mark.parametrize("count", [1, 4])
+def test_the_terminal_cuts_no_setting_and_no_interval(report, capsys, monkeypatch, width, count):
+    monkeypatch.setenv("COLUMNS", str(width))
+    settings = ["trainer.per_device_train_batch_size=128", "trainer.learning_rate=0.0003", "lora.r=16"]
+    report["groups"][1]["label"] = report["group_pairs"][0]["second"] = ", ".join(settings)
+    report["difficulties"] = names = ["easy", "medium", "hard", "extreme"][:count]
+    for each in (*report["groups"], *report["policies"]):
+        each["results"] = dict.fromkeys(names, each["results"]["easy"])
+    report["group_pairs"] = [report["group_pairs"][0] | {"difficulty": name} for name in names]
+    print_report(report)
+    rows = [line for line in capsys.readouterr().out.splitlines() if line.startswith(("│", "┃"))]
+    assert max(map(len, rows)) <= width
+    table = "\n".join(rows)
+    tables = table.count("┃ policy") + table.count("┃ minus")
+    whole = settings if width >= 80 else [part for setting in settings for part in setting.split("=")]
+    assert all(table.count(setting) >= tables for setting in whole) and (tables == 2 or width < 200)
+    assert all(table.count(name) == 2 for name in names)
+    assert all(row.count("(") == row.count(")") for row in rows)
+    assert table.count("({:.3f}-{:.3f})".format(*report["groups"][1]["results"]["easy"]["score_ci95"])) >= count
 
 
 def test_best_policies_group_apart_from_final_ones(sweep):

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pyre_rl.commands import options
-from pyre_rl.report.grouping import Member, Recipe, read_recipe
+from pyre_rl.report.grouping import Member
+from pyre_rl.report.recipes import Recipe, read_recipe
 from pyre_rl.report.training import read_training
 from pyre_sim.errors import UsageError
 from pyre_sim.paths import expanded

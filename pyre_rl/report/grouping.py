@@ -2,36 +2,18 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pyre_sim.errors import UsageError
-from pyre_sim.outside.settings import PACING
-from pyre_sim.user_files import parse_mapping, read_text
-from train.runs.folder import FREE_ON_RESUME, run_of
+from pyre_rl.report.recipes import Recipe, Settings, spelt_out
+from pyre_sim.errors import plain_text
 
-BOOKKEEPING = (
-    *FREE_ON_RESUME,
-    *(f"environment.{name}" for name in PACING),
-    *(f"trainer.{name}" for name in ("run_name", "project", "log_", "logging_", "disable_tqdm", "verbose")),
-    "format_version",
-)
-"""The starts of the keys that change nothing learnt."""
 MOST_KEYS_IN_LABEL = 3
 LONGEST_VALUE = 40
-
-Settings = dict[str, Any]
-"""By dotted key."""
-
-
-class Recipe(NamedTuple):
-    """All that decided a run's weights."""
-
-    settings: Settings
-    seed: Any
-    finished: bool
 
 
 class Member(NamedTuple):
@@ -54,40 +36,6 @@ class Group:
     """Why a run is kept out of its method's group."""
 
 
-def _flattened(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in section.items():
-        if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{key}.")
-        elif value is not None:
-            yield f"{prefix}{key}", value
-
-
-def read_recipe(folder: Path) -> Recipe | None:
-    """Of a run, or of a policy or checkpoint in one."""
-    if (run := run_of(folder)) is None:
-        return None
-    try:
-        # This fills in the keys that an older release did not have.
-        config = run.config().in_use()
-    except UsageError:
-        config = parse_mapping(read_text(run.config_file), str(run.config_file))
-    settings = dict(_flattened(json.loads(json.dumps(config, default=str))))
-    # Validation decides which policy is the best one, and nothing else.
-    ignored = BOOKKEEPING if folder in (run.best_adapter, run.best_policy) else (*BOOKKEEPING, "evaluation.")
-    settings = {key: value for key, value in settings.items() if not key.startswith(ignored)}
-    if settings.get("grouping") == "decision":
-        del settings["grouping"]
-    if folder not in (run.path, run.adapter, run.policy):
-        settings["weights"] = folder.relative_to(run.path).as_posix()
-    record = run.record()
-    # Each process brings a batch of its own.
-    if record.get("world_size", 1) != 1:
-        settings["processes"] = record["world_size"]
-    seed = settings.pop("seed", 0)
-    # A checkpoint is whole, however far its run has come since.
-    return Recipe(settings, seed, bool(record.get("finished")) or folder.parent == run.checkpoints)
-
-
 def _differing(methods: Sequence[Settings]) -> list[str]:
     keys = dict.fromkeys(key for settings in methods for key in settings)
     return [key for key in keys if any(settings.get(key) != methods[0].get(key) for settings in methods)]
@@ -105,14 +53,26 @@ def _telling(keys: Sequence[str], methods: Sequence[Settings]) -> list[str]:
     return chosen
 
 
-def _value_text(value: Any, others: Sequence[Any]) -> str:
-    if value is None:
-        return "default"
+def _whole_text(value: Any, values: Sequence[Any]) -> str:
     text = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
     if Path(text).is_absolute():
-        folders = [Path(other).parent for other in others if isinstance(other, str) and Path(other).is_absolute()]
+        folders = [Path(other).parent for other in values if isinstance(other, str) and Path(other).is_absolute()]
         text = os.path.relpath(text, os.path.commonpath(folders))
-    text = " ".join(text.split())
+    return plain_text(" ".join(text.split()))
+
+
+def _value_text(value: Any, values: Sequence[Any]) -> str:
+    """`values` are all that the setting takes."""
+    if value is None:
+        return "default"
+    text = _whole_text(value, values)
+    if len(text) <= LONGEST_VALUE:
+        return text
+    # Long values often start alike, as a list of modules or a prompt does, so what is shown begins near their parting.
+    others = {_whole_text(other, values) for other in values} - {text}
+    shared = max((sum(takewhile(bool, map(eq, text, other))) for other in others), default=0)
+    if shared > LONGEST_VALUE - 10:
+        text = "..." + text[min(shared - 10, len(text) - LONGEST_VALUE + 3) :]
     return text if len(text) <= LONGEST_VALUE else text[: LONGEST_VALUE - 3] + "..."
 
 
@@ -144,11 +104,13 @@ def group_by_seed(members: Sequence[Member]) -> list[Group]:
     """Every policy is in one group, in the order given. If none has a second seed, all keep their own labels."""
     groups: list[Group] = []
     methods: list[tuple[Settings, Group]] = []
+    recipes = [member.recipe for member in members if member.recipe]
     for place, member in enumerate(members):
         if (recipe := member.recipe) is None:
             groups.append(Group([place], member.label))
             continue
-        group = next((group for settings, group in methods if settings == recipe.settings), None)
+        own = spelt_out(recipe, recipes)
+        group = next((group for settings, group in methods if settings == own), None)
         note = _why_apart(member, recipe, group, members)
         if group and not note:
             group.members.append(place)
@@ -156,7 +118,7 @@ def group_by_seed(members: Sequence[Member]) -> list[Group]:
             continue
         groups.append(Group([place], member.label, [recipe.seed], note=note))
         if not note:
-            methods.append((recipe.settings, groups[-1]))
+            methods.append((own, groups[-1]))
     seeded = any(len(group.members) > 1 for group in groups)
     for settings, group in methods:
         label, group.settings = _describe(settings, [each for each, _ in methods])

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pyre_rl.report.fitting import print_fitted
 from pyre_rl.report.tables import members_of, seeds_text, what_intervals_cover
-from rollout.output.display import in_percent, print_answer_notes, print_table, rate_and_score, rounded, with_sign
+from rollout.output.display import in_percent, print_answer_notes, rate_and_score, rounded, with_sign
 
 Report = Mapping[str, Any]
 
@@ -17,9 +18,7 @@ def _rows(report: Report, seeded: bool) -> list[list[str]]:
         if len(group["seeds"]) > 1:
             for seed, policy in zip(group["seeds"], members_of(report, group), strict=True):
                 rows.append([f"  seed {seed}", *map(_alone, policy["results"].values())])
-    if not seeded:
-        return rows
-    return [[label, *(cell.replace(", score", "\nscore") for cell in cells)] for label, *cells in rows]
+    return rows
 
 
 def _alone(result: Mapping[str, Any]) -> str:
@@ -31,7 +30,7 @@ def _gap(pair: Mapping[str, Any]) -> str:
     text = "{} ({}, {})".format(*(with_sign(in_percent(value, 1)) for value in (pair["difference"], *pair["ci95"])))
     if score := pair.get("score"):
         values = (score["difference"], *score["ci95"])
-        text += "\nscore {} ({}, {})".format(*(with_sign(rounded(value, 3)) for value in values))
+        text += ", score {} ({}, {})".format(*(with_sign(rounded(value, 3)) for value in values))
     return text
 
 
@@ -43,13 +42,14 @@ def _print_differences(report: Report) -> None:
         if pair["first"] == first:
             rows.setdefault(pair["second"], [pair["second"]]).append(_gap(pair))
     if rows:
-        print_table(f"{first} minus each other, in points (95%)", ["minus", *report["difficulties"]], [*rows.values()])
+        title = f"Success of {first} minus that of each other, in points (95%)"
+        print_fitted(title, ["minus", *report["difficulties"]], [*rows.values()])
 
 
 def print_report(report: Report) -> None:
     seeded = len(report["groups"]) < len(report["policies"])
     title = f"Success (95%) on the same {report['episodes']} evaluation episodes"
-    print_table(title, ["policy", *report["difficulties"]], _rows(report, seeded))
+    print_fitted(title, ["policy", *report["difficulties"]], _rows(report, seeded))
     if seeded:
         _print_differences(report)
         print(what_intervals_cover(report))

@@ -1,0 +1,54 @@
+"""Fitting a table of labels and figures to the terminal, without cutting a setting or a number in two."""
+
+import re
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+
+from rollout.output.display import print_table
+
+BETWEEN_SETTINGS = r"(?<=,) (?=[\w.-]+=)| (?=\((?:\d+ seeds?|\+\d+ more|privileged))"
+BEFORE_VALUE = r"(?<==)"
+BETWEEN_FIGURES = r", (?=score |\d+ failed)"
+BEFORE_INTERVAL = r" (?=\()"
+BORDER = 3
+"""The rule and the two spaces that come with a column."""
+
+Column = list[str]
+"""From its header down."""
+
+
+def _broken(column: Column, at: str) -> Column:
+    return [re.sub(at, "\n", cell) for cell in column]
+
+
+def _width(*columns: Column) -> int:
+    return 1 + sum(BORDER + max(map(cell_len, "\n".join(column).split("\n"))) for column in columns)
+
+
+def _layout(labels: Column, figures: Sequence[Column], width: int) -> list[list[Column]]:
+    """One table with as few line breaks as will do. Failing that, several that share out the columns of figures."""
+    listed = _broken(labels, BETWEEN_SETTINGS)
+    stacked = [_broken(column, BETWEEN_FIGURES) for column in figures]
+    narrow = [_broken(column, BEFORE_INTERVAL) for column in stacked]
+    for table in ([labels, *figures], [labels, *stacked], [listed, *stacked], [listed, *narrow]):
+        if _width(*table) <= width:
+            return [table]
+    if _width(listed, max(narrow, key=_width)) > width:
+        listed = _broken(listed, BEFORE_VALUE)
+    tables: list[list[Column]] = []
+    for column in narrow:
+        if tables and _width(*tables[-1], column) <= width:
+            tables[-1].append(column)
+        else:
+            tables.append([listed, column])
+    return tables
+
+
+def print_fitted(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Each row is a label and its figures."""
+    labels, *figures = map(list, zip(header, *rows, strict=True))
+    for number, columns in enumerate(_layout(labels, figures, Console().width)):
+        names, *lines = zip(*columns, strict=True)
+        print_table("(continued)" if number else title, names, lines)
