@@ -178,10 +178,17 @@ def test_a_default_that_is_written_out_splits_no_group(tmp_path, name, defaults)
         ("sft", "trainer.max_length", "1024", "null"),
         ("ppo", "reward.weights.outcome", "2.0", "1.0"),
         ("ppo", "trainer.clip_range", "0.2", "0.1"),
+        ("sft", "lora.bias", "none", "all"),
     ],
 )
 def test_a_label_gives_the_value_of_a_default(tmp_path, name, key, default, other):
     assert labels_with(tmp_path, name, [f"{key}={other}"]) == [f"{key}={default}", f"{key}={other}"]
+
+
+def test_a_mapping_in_place_of_a_list_is_one_setting(tmp_path):
+    key = "trainer.policy_kwargs.net_arch"
+    first, second = labels_with(tmp_path, "ppo", [f"{key}={{pi: [4], vf: [2]}}"])
+    assert first.startswith(f"{key}=[") and second == key + '={"pi":[4],"vf":[2]}'
 
 
 def test_the_defaults_are_those_that_a_trainer_gets(tiny_config):

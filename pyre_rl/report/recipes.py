@@ -38,7 +38,8 @@ class Recipe(NamedTuple):
 
 def _entries(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in section.items():
-        if isinstance(value, Mapping):
+        # Deeper down, one run may have a mapping where another has a list, as in `trainer.policy_kwargs.net_arch`.
+        if isinstance(value, Mapping) and prefix.count(".") < 2:
             yield from _entries(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
@@ -104,7 +105,6 @@ def spelt_out(recipe: Recipe, recipes: Sequence[Recipe]) -> Settings:
     for key in dict.fromkeys(key for other in alike for key in other.settings):
         if key in recipe.settings:
             settings[key] = recipe.settings[key]
-        # A mapping may stand where the default is a list, as in `net_arch: {pi: ..., vf: ...}`.
-        elif defaults.get(key) is not None and not any(own.startswith(f"{key}.") for own in recipe.settings):
+        elif defaults.get(key) is not None:
             settings[key] = defaults[key]
     return settings
