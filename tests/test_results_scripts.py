@@ -62,3 +62,17 @@ def test_a_worlds_table_gives_each_runs_gain_over_its_base(cli, trained_run, tin
     pair = {"difference": 0.25, "ci95": [0.104, 0.4]}
     assert script["gain"](pair) == "+25 (10 to 40)"
     assert script["gain"](pair | {"score": {"difference": -0.02, "ci95": [-0.05, 0.01]}}) == "-0.020 (-0.050 to 0.010)"
+
+
+def test_the_groupings_table_covers_seeds(tmp_path, capsys):
+    script = runpy.run_path(SCRIPTS / "groupings_report.py")
+    for grouping in script["GROUPINGS"]:
+        for seed, rate in enumerate([0.18, 0.02, 0.28]):
+            (run := tmp_path / f"{grouping}-{seed}").mkdir()
+            row = {"step": 2, "decisions": 24, "episodes": seed, "success/medium": rate}
+            (run / "metrics.jsonl").write_text(json.dumps(row) + "\n")
+            run.with_suffix(".figures.json").write_text(json.dumps({"episodes": 50, "success_rate": rate}))
+    script["main"](tmp_path)
+    # Pooled as 150 episodes, these seeds would give 11-23.
+    row = "| `gigpo` | 24, 24, 24 | 2, 2, 2 | 0, 1, 2 | **16%** (0.4-61); by seed 18, 2, 28 |"
+    assert row in capsys.readouterr().out and (tmp_path / "groupings.png").is_file()
