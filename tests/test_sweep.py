@@ -14,9 +14,10 @@ import pytest
 import wandb
 from test_slurm import Cluster
 from test_tracking import wandb_records
-from test_warm_start import make_dataset, sft_command
+from test_warm_start import IN_THE_SCENARIO, SCENARIO, make_dataset, sft_command
 from tiny import metrics, same_weights
 
+from pyre_rl.sweep.as_policies import with_sweeps_expanded
 from pyre_rl.sweep.isolation import in_own_process
 from pyre_sim.errors import RunError, UsageError
 from rollout.output import durable
@@ -27,6 +28,7 @@ ppo: {envs: 4}
 evaluation: {episodes: 0, validate_every: 0, difficulties: [extreme]}
 trainer: {max_steps: 3, save_steps: 1, n_steps: 8, batch_size: 32, n_epochs: 1}
 """
+SHORT = [*IN_THE_SCENARIO, "evaluation.episodes=0"]
 
 
 @pytest.fixture
@@ -69,11 +71,11 @@ def reported(folder):
 def test_grpo_runs_are_those_of_train_and_are_grouped_in_wandb(sweep, cli, tiny_config, out, tmp_path, monkeypatch):
     monkeypatch.setenv("WANDB_MODE", "offline")
     monkeypatch.setenv("WANDB_TAGS", "paper")
-    shared = ["--set", "trainer={max_steps: 1, report_to: wandb, run_name: ranks}", "seed=1"]
+    shared = ["--set", "trainer={max_steps: 1, report_to: wandb, run_name: ranks}", "seed=1", *SHORT]
     status, printed, err = sweep(tiny_config, "--over", "lora.r=2,4", "--seeds", 1, *shared)
-    assert status == 0 and "extreme" in printed, err
+    assert status == 0 and SCENARIO.stem in printed, err
     assert reported(out) == {"r-2-seed1", "r-4-seed1"}
-    alone = ["--set", "trainer.max_steps=1", "lora.r=4", "seed=1"]
+    alone = ["--set", "trainer.max_steps=1", "lora.r=4", "seed=1", *SHORT]
     assert cli("train", tiny_config, "--out", tmp_path / "alone", *alone)[0] == 0
     assert same_weights(tmp_path / "alone/adapter", out / "r-4-seed1/adapter")
 
@@ -131,7 +133,8 @@ def test_jobs_share_a_sweep_and_the_last_writes_the_report_once(sweep, ppo_confi
     assert status == 0 and written(out) == before
     assert again.splitlines()[:-1] == table.splitlines()[:-1] and "is up to date" in again
 
-    assert job("--seeds", 2)[0] == 0 and reported(out) == set(names)
+    assert job("--seeds", 2)[0] == 0
+    assert [policy["label"] for policy in report(out)["policies"]] == sorted(names)
     assert {path for path in before if written(out)[path] != before[path]} == {out / "report.html"}
     assert sum(policy["reused_episodes"] for policy in report(out)["policies"]) == 8
 
@@ -141,20 +144,23 @@ def test_jobs_share_a_sweep_and_the_last_writes_the_report_once(sweep, ppo_confi
 
 
 def test_runs_that_fail_are_named_and_lose_no_others(sweep, ppo_config, out):
-    job = partial(sweep, ppo_config, "--over", "ppo.reward_scale=1e38,1,2", "--seeds", 1)
+    job = partial(sweep, ppo_config, "--over", "ppo.reward_scale=1e38,3,2", "--seeds", 1)
     assert job("--shard", "3/4")[0] == 0
-    in_the_way = out / "reward_scale-1-seed0" / "notes.txt"
+    in_the_way = out / "reward_scale-3-seed0" / "notes.txt"
     in_the_way.parent.mkdir()
     in_the_way.touch()
     status, _, err = job()
     assert status == 1 and "2 of 3 runs failed" in err and reported(out) == {"reward_scale-2-seed0"}
     page = (out / "report.html").read_text()
-    assert "reward_scale-1e38-seed0 is missing: the loss" in page and "reward_scale-1-seed0 is missing" in page
+    assert "reward_scale-1e38-seed0 is missing: the loss" in page and "reward_scale-3-seed0 is missing" in page
 
     in_the_way.unlink()
     status, _, err = job()
     assert status == 1 and "1 of 3 runs failed" in err and "reward_scale-1e38-seed0: not tried again" in err
-    assert reported(out) == {"reward_scale-1-seed0", "reward_scale-2-seed0"}
+    in_order = [str(out / name) for name in ("reward_scale-3-seed0", "reward_scale-2-seed0")]
+    policies, [note] = with_sweeps_expanded([str(out)])
+    assert [policy["policy"] for policy in report(out)["policies"]] == policies == in_order
+    assert "reward_scale-1e38-seed0 failed, and is left out: the loss" in note
 
 
 @pytest.mark.parametrize(

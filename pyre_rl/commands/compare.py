@@ -10,15 +10,17 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from pyre_rl.commands import options
-from pyre_rl.report.sweep_folders import with_sweeps_expanded
 from pyre_rl.report.tables import TABLES, write_table
 from pyre_rl.report.terminal import print_report
+from pyre_rl.sweep.as_policies import with_sweeps_expanded
 from pyre_sim.errors import RunError, UsageError
 from pyre_sim.paths import expanded
 from pyre_sim.world import World
 from rollout.output import durable
 from rollout.output.display import say
 from rollout.seeds import Stream, episode_seeds
+
+EXPORTS = {"--tables": ("csv", "tex"), "--figures": ("svg", "pdf")}
 
 
 def _formats(*known: str) -> Callable[[str], list[str]]:
@@ -38,7 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier report")
     parser.add_argument("--keep", type=expanded, metavar="DIR", help="save episodes here, and play only those it lacks")
-    for flag, formats in (("--tables", ("csv", "tex")), ("--figures", ("svg", "pdf"))):
+    for flag, formats in EXPORTS.items():
         what = f"also write the {flag[2:]} beside the page, in either format or both"
         parser.add_argument(
             flag, type=_formats(*formats), action="extend", default=[], metavar=",".join(formats), help=what
@@ -91,6 +93,9 @@ def _check_paths(arguments: Namespace) -> Path:
     out, keep = arguments.out, arguments.keep
     if out.is_dir() or out.suffix.lower() in (".json", ".jsonl"):
         raise UsageError(f"--out names the HTML file, like report.html, not {out}")
+    for flag, formats in EXPORTS.items():
+        if (suffix := out.suffix[1:].lower()) in formats:
+            raise UsageError(f"--out names the HTML file, like report.html. For {flag[2:]} too, add {flag} {suffix}")
     beside = out.with_suffix(".json")
     for path in (out, beside, *_exports(arguments)):
         if path.is_dir() or (keep and path.resolve() in (keep.resolve(), *keep.resolve().parents)):

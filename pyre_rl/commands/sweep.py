@@ -78,6 +78,8 @@ def _conclude(folder: SweepFolder, runs: Sequence[Run], report: ReportOptions, s
             "The last to finish writes the report. If none is running, give the command again without --shard."
         )
     elif finished:
+        variants = [run.variant_name for run in runs]
+        finished.sort(key=lambda run: variants.index(run.variant_name))
         write_report(folder, finished, report, missing_runs(runs, failures))
     if failed := [run for run in (share if waiting else runs) if run.name in failures and run not in finished]:
         raise RunError(
