@@ -1,6 +1,8 @@
 import csv
 import json
 import shutil
+from codecs import BOM_UTF8
+from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,7 +14,7 @@ from ruamel.yaml import YAML
 import pyre_rl
 from pyre_rl.commands.compare import report_on
 from pyre_rl.report.charts import Panel, lines_of, panels_of
-from pyre_rl.report.figures import write_figure
+from pyre_rl.report.figures import FIGURES, write_figure
 from pyre_rl.report.grouping import Member, group_by_seed
 from pyre_rl.report.recipes import BOOKKEEPING, Recipe, read_recipe
 from pyre_rl.report.tables import write_table
@@ -30,12 +32,13 @@ OLD_RUNS = Path(__file__).parent / "release" / "data" / "runs"
 FAST, SLOW = "trainer.learning_rate=0.01", "trainer.learning_rate=0.001"
 AWKWARD = r"=1+$\x{$ & 50% <b>_#"
 FEW = ["--difficulty", "easy", "--episodes", "6"]
+NO_VARIANTS = '{"format_version": 1}'
 
 
 @pytest.fixture(scope="module")
 def sweep(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sweep")
-    (folder / "sweep.json").write_text("{}")
+    (folder / "sweep.json").write_text(NO_VARIANTS)
     for name, rate, seed in (("a2", 0.01, 2), ("a10", 0.01, 10), ("b2", 0.001, 2), ("b10", 0.001, 10)):
         trainer = {"max_steps": 2, "n_steps": 24, "batch_size": 48, "n_epochs": 1, "learning_rate": rate}
         config = {
@@ -113,6 +116,7 @@ def test_only_a_finished_run_with_a_seed_and_weights_of_its_own_is_another_seed(
     [
         ({"x": 1}, {}, ["x=1", "x=default"]),
         ({"x": "/a/b/m"}, {"x": "/a/c/m"}, ["x=b/m", "x=c/m"]),
+        ({"x": "/think"}, {"x": "/no_think"}, ["x=/think", "x=/no_think"]),
         (dict.fromkeys("wxyz", 1), dict.fromkeys("wxyz", 2), ["w=1 (+3 more)", "w=2 (+3 more)"]),
         ({"x": "y" * 50}, {"x": "y" * 51}, [f"x=...{'y' * 37}", f"x=...{'y' * 37} [c]"]),
         ({"x": "y" * 50 + "a"}, {"x": "y" * 50 + "b"}, [f"x=...{'y' * 36}a", f"x=...{'y' * 36}b"]),
@@ -253,12 +257,37 @@ def test_a_label_stays_text_in_every_export(report, tmp_path):
         assert write_figure(name, report, tmp_path / "f.pdf") and (tmp_path / "f.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_a_table_says_what_was_left_out_and_a_spreadsheet_can_read_any_label(report, tmp_path):
+    report["notes"] = ["b3 failed: the loss\nis not finite"]
+    report["groups"][1] |= {"label": "prompt.system=Sors d'ici, dépêche-toi", "note": "has not finished training"}
+    for name in ("t.csv", "t.tex"):
+        write_table("results", report, tmp_path / name)
+    comments = (tmp_path / "t.tex").read_text(encoding="utf-8").partition(r"\begin")[0].splitlines()
+    assert all(line.startswith("%") for line in comments) and "% b3 failed: the loss is not finite" in comments
+    assert "dépêche-toi has not finished training" in comments[-1]
+    assert (tmp_path / "t.csv").read_bytes().startswith(BOM_UTF8 + b"group,")
+
+
+def test_a_figure_of_many_groups_has_the_first_against_each_and_cuts_no_number(report):
+    key = "reward.weights.progress_regression_penalty="
+    labels = [f"lora.r=8, {key}-{weight}.25" for weight in range(10, 16)]
+    [group, _], [pair] = report["groups"], report["group_pairs"]
+    for count, rows in ((5, 10), (6, 5)):
+        report["groups"] = [group | {"label": label} for label in labels[:count]]
+        report["group_pairs"] = [pair | {"first": a, "second": b} for a, b in combinations(labels[:count], 2)]
+        names = [name.get_text() for name in FIGURES["differences"](report).axes[0].get_yticklabels()]
+        assert len(names) == rows
+    assert names[-1].split("\n") == ["lora.r=8,", key, "-10.25", "minus lora.r=8,", key, "-15.25"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("wait --tables csv", "r-seeds.csv exists already"),
         ("wait --figures pdf --overwrite", "cannot also be a folder"),
         ("wait --figures png", "takes svg, pdf"),
+        ("wait --out table.CSV", "add --tables csv"),
+        ("wait --out paper.pdf", "add --figures pdf"),
         (".", "has no finished run"),
     ],
 )
@@ -266,8 +295,8 @@ def test_mistakes_are_caught_before_anything_is_written(cli, monkeypatch, tmp_pa
     monkeypatch.chdir(tmp_path)
     (tmp_path / "r-curves.pdf").mkdir()
     for name in ("r-seeds.csv", "sweep.json"):
-        (tmp_path / name).write_text("{}")
-    status, _, error = cli("compare", *arguments.split(), "--out", "r.html")
+        (tmp_path / name).write_text(NO_VARIANTS)
+    status, _, error = cli("compare", "--out", "r.html", *arguments.split())
     assert status == 2 and message in error and "to play" not in error and len(list(tmp_path.iterdir())) == 3
 
 

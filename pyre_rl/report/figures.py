@@ -14,6 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from pyre_rl.report.charts import COLOURS, MEASURE_TITLES, STYLE, draw_panel, lines_of, panels_of
+from pyre_rl.report.fitting import wrapped
 from pyre_rl.report.tables import MEASURE_KEYS, members_of, seeds_text, what_intervals_cover
 from rollout.output import durable
 
@@ -23,6 +24,8 @@ EXPORT_STYLE: Any = STYLE | {"text.parse_math": False, "text.usetex": False, "pd
 NO_DATE: dict[str, dict[str, Any]] = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
 LABEL_WIDTH = 44
 MOST_COLUMNS = 4
+MOST_GROUPS_PAIRED = 5
+"""Beyond this, every pair would not fit a page."""
 
 
 def _measures(report: Report) -> list[str]:
@@ -33,7 +36,7 @@ def _measures(report: Report) -> list[str]:
 def _interval_grid(report: Report, labels: Sequence[str]) -> tuple[Figure, list[tuple[Axes, str, str]]]:
     """A panel for each measure and difficulty, with a row for each label."""
     measures, names = _measures(report), report["difficulties"]
-    labels = [fill(label, LABEL_WIDTH) for label in labels]
+    labels = [wrapped(label, LABEL_WIDTH) for label in labels]
     row = 0.12 + 0.15 * max(label.count("\n") + 1 for label in labels)
     figure = Figure(
         figsize=(3.2 + 2.3 * len(names), 0.6 + len(measures) * (0.9 + row * len(labels))), layout="constrained"
@@ -89,7 +92,9 @@ def _differences(report: Report) -> Figure | None:
     rows = list(dict.fromkeys((pair["first"], pair["second"]) for pair in report["group_pairs"]))
     if not rows:
         return None
-    figure, panels = _interval_grid(report, [f"{first} minus {second}" for first, second in rows])
+    if len(report["groups"]) > MOST_GROUPS_PAIRED:
+        rows = [row for row in rows if row[0] == rows[0][0]]
+    figure, panels = _interval_grid(report, [f"{first}\nminus {second}" for first, second in rows])
     pairs = {(pair["difficulty"], pair["first"], pair["second"]): pair for pair in report["group_pairs"]}
     for axes, measure, name in panels:
         axes.axvline(0, color="#333333", linewidth=0.8)
@@ -110,7 +115,7 @@ def _curves(report: Report, axis: str) -> Figure | None:
         return None
     columns = min(len(panels), MOST_COLUMNS)
     rows = -(-len(panels) // columns)
-    entries = [(Line2D([], [], color=line.colour, linestyle=line.style), fill(line.label, 60)) for line in lines]
+    entries = [(Line2D([], [], color=line.colour, linestyle=line.style), wrapped(line.label, 60)) for line in lines]
     key_height = 0.6 + 0.18 * sum(label.count("\n") + 1 for _, label in entries)
     figure = Figure(figsize=(max(5, 3.4 * columns), 2.7 * rows + key_height), layout="constrained")
     for place, panel in enumerate(panels, 1):

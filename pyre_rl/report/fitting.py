@@ -1,7 +1,8 @@
-"""Fitting a table of labels and figures to the terminal, without cutting a setting or a number in two."""
+"""Fitting labels and figures to the terminal or a chart, without cutting a setting or a number in two."""
 
 import re
 from collections.abc import Sequence
+from textwrap import fill
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -17,6 +18,16 @@ BORDER = 3
 
 Column = list[str]
 """From its header down."""
+
+
+def wrapped(label: str, width: int) -> str:
+    """Each line that is too long breaks between its settings, then before their values, and only then at spaces."""
+
+    def break_long(text: str, at: str) -> str:
+        return "\n".join(re.sub(at, "\n", line) if len(line) > width else line for line in text.split("\n"))
+
+    lines = break_long(break_long(label, BETWEEN_SETTINGS), BEFORE_VALUE).split("\n")
+    return "\n".join(fill(line, width, break_long_words="=" not in line, break_on_hyphens=False) for line in lines)
 
 
 def _broken(column: Column, at: str) -> Column:

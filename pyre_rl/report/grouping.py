@@ -57,7 +57,9 @@ def _whole_text(value: Any, values: Sequence[Any]) -> str:
     text = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
     if Path(text).is_absolute():
         folders = [Path(other).parent for other in values if isinstance(other, str) and Path(other).is_absolute()]
-        text = os.path.relpath(text, os.path.commonpath(folders))
+        # With only the root in common they may be no paths at all, as the system prompt "/no_think" is not.
+        if (common := Path(os.path.commonpath(folders))).name:
+            text = os.path.relpath(text, common)
     return plain_text(" ".join(text.split()))
 
 

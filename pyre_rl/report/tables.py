@@ -43,6 +43,11 @@ def what_intervals_cover(report: Report) -> str:
     return f"95% intervals cover the variation between training seeds and {episodes}.{alone}"
 
 
+def uncounted_runs(report: Report) -> list[str]:
+    apart = [group for group in report["groups"] if group["note"]]
+    return [f"{group['label']} {group['note']}, so it is not counted as a seed." for group in apart]
+
+
 class Estimate(NamedTuple):
     value: float
     low: float
@@ -139,15 +144,15 @@ def _latex_rows(table: Table, difficulties: Sequence[str], measure: str) -> Iter
     return ([*map(_latex_text, names), *(cells[name] for name in difficulties)] for names, cells in wide.items())
 
 
-def as_latex(table: Table, difficulties: Sequence[str], note: str) -> str:
+def as_latex(table: Table, difficulties: Sequence[str], notes: Sequence[str]) -> str:
     """A `tabular` for `\\input`, with a column per difficulty, and a block of rows per measure."""
     titles = {"success": r"Success (\%)", "grade": "Grade (0 to 1)"}
     if table.signed:
         titles = {"success": "Success, first minus second (points)", "grade": "Grade, first minus second"}
     header = [*map(str.capitalize, table.header), *map(_latex_text, difficulties)]
     columns = "l" * len(table.header) + "r" * len(difficulties)
-    lines = [rf"% Needs \usepackage{{booktabs}}. {note}", rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
-    lines.append(" & ".join(header) + r" \\")
+    lines = [" ".join(["%", *note.split()]) for note in (r"Needs \usepackage{booktabs}.", *notes)]
+    lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", " & ".join(header) + r" \\"]
     for measure, title in titles.items():
         if any(getattr(row, measure) for row in table.rows):
             lines += [r"\midrule", rf"\multicolumn{{{len(header)}}}{{l}}{{\emph{{{title}}}}} \\"]
@@ -160,8 +165,11 @@ def write_table(name: str, report: Report, target: Path) -> bool:
     table = TABLES[name](report)
     if not table.rows:
         return False
-    note = "Intervals are 95%, and cover episodes only." if name == "seeds" else what_intervals_cover(report)
-    text = as_csv(table) if target.suffix == ".csv" else as_latex(table, report["difficulties"], note)
+    cover = "Intervals are 95%, and cover episodes only." if name == "seeds" else what_intervals_cover(report)
+    notes = [cover, *report["notes"], *uncounted_runs(report)]
+    text = as_csv(table) if target.suffix == ".csv" else as_latex(table, report["difficulties"], notes)
+    # Without a byte order mark, Excel reads anything but ASCII in the system's own encoding.
+    encoding = "utf-8-sig" if target.suffix == ".csv" and not text.isascii() else "utf-8"
     with durable.replacing(target) as staged:
-        staged.write_text(text, encoding="utf-8", newline="")
+        staged.write_text(text, encoding=encoding, newline="")
     return True

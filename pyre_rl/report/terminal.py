@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pyre_rl.report.fitting import print_fitted
-from pyre_rl.report.tables import members_of, seeds_text, what_intervals_cover
+from pyre_rl.report.tables import members_of, seeds_text, uncounted_runs, what_intervals_cover
 from rollout.output.display import in_percent, print_answer_notes, rate_and_score, rounded, with_sign
 
 Report = Mapping[str, Any]
@@ -53,8 +53,7 @@ def print_report(report: Report) -> None:
     if seeded:
         _print_differences(report)
         print(what_intervals_cover(report))
-    for group in report["groups"]:
-        if group["note"]:
-            print(f"{group['label']} {group['note']}, so it is not counted as a seed.")
+    for note in uncounted_runs(report):
+        print(note)
     for policy in report["policies"]:
         print_answer_notes(policy["results"], f"{policy['label']}: ")
