@@ -19,7 +19,9 @@ def _series(rows: Sequence[Mapping[str, Any]], key: str) -> tuple[list[int], lis
 
 def draw_curves(rows: Sequence[Mapping[str, Any]], target: Path) -> None:
     keys = sorted({key for row in rows for key in row})
-    figure = Figure(figsize=(11, 7), layout="constrained")
+    figure = Figure(figsize=(11, 7))
+    # Fixed margins, since a layout engine would draw everything several times.
+    figure.subplots_adjust(left=0.06, right=0.985, bottom=0.075, top=0.92, wspace=0.14, hspace=0.16)
     success, reward, entropy, shares = panels = figure.subplots(2, 2, sharex=True).ravel()
     difficulties = sorted({key.rpartition("/")[2] for key in keys if "success/" in key})
     graded = [name for name in difficulties if {f"score/{name}", f"validation/score/{name}"} & {*keys}]
