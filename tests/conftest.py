@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 from uuid import uuid4
@@ -24,6 +25,11 @@ os.environ.update(
 import pytest  # noqa: E402
 
 from pyre_rl.cli import main  # noqa: E402
+
+
+def pytest_collection_finish():
+    """Each full garbage collection would otherwise walk all of torch and transformers again."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

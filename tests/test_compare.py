@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +12,11 @@ from pyre_rl.report.training import read_training
 from pyre_sim import load_world
 from rollout.evaluation.saved_episodes import read_episode, read_episodes
 from rollout.evaluation.statistics import paired_difference
+from rollout.policies.loading import may_be_a_language_model
 
 FEW = ("--difficulty", "extreme", "--episodes", 2)
+SCENARIO = Path(__file__).with_name("scenarios") / "shut_the_fire_in.yaml"
+CORRIDOR = ("--scenario", SCENARIO)
 MARKUP = "<img src=x onerror=\"document.title='run'\">"
 
 
@@ -92,7 +96,7 @@ def test_a_scenario_that_changed_is_played_again(compare, played, request, tmp_p
 def test_a_models_episodes_are_kept_for_its_weights_prompt_and_decoding(compare, cli, played, trained_run, tmp_path):
     run, keep = shutil.copytree(trained_run, tmp_path / "run"), tmp_path / "keep"
     keep.mkdir()
-    one = ("--difficulty", "extreme", "--episodes", 1, "--precision", "float32")
+    one = (*CORRIDOR, "--episodes", 1, "--precision", "float32")
     cli("eval", "--policy", run, *one, "--save", keep / "run.jsonl")
     [policy] = compare(run, *one, "--keep", keep)["policies"]
     assert not played and policy["description"]["prompt"]["memory"] == "map"
@@ -110,14 +114,20 @@ def test_a_models_episodes_are_kept_for_its_weights_prompt_and_decoding(compare,
     assert played == [1, 1, 1]
 
 
+def test_only_a_language_model_waits_for_the_last_one_to_be_freed(tiny_model):
+    runs = Path(__file__).parent / "release" / "data" / "runs"
+    names = [tiny_model, runs / "grpo", "owner/model", runs / "ppo", "Explorer", "openai:m"]
+    assert [may_be_a_language_model(str(name), load_world()) for name in names] == [True] * 3 + [False] * 3
+
+
 def test_unreadable_answers_are_counted_or_unknown(compare, played, tiny_model, tmp_path):
     free = ("--answers", "free", "--max-tokens", 1, "--memory", "none", "--precision", "float32")
-    asked = (tiny_model, *free, "--difficulty", "extreme", "--episodes", 1, "--keep", tmp_path / "keep")
-    assert compare(*asked)["policies"][0]["results"]["extreme"]["unreadable_share"] > 0.5
+    asked = (tiny_model, *free, *CORRIDOR, "--episodes", 1, "--keep", tmp_path / "keep")
+    assert compare(*asked)["policies"][0]["results"][SCENARIO.stem]["unreadable_share"] > 0.5
     # As the first release saved them.
     [file] = (tmp_path / "keep").iterdir()
     file.write_text(re.sub(r'"readable": \w+, ', "", file.read_text()))
-    assert compare(*asked)["policies"][0]["results"]["extreme"]["unreadable_share"] is None
+    assert compare(*asked)["policies"][0]["results"][SCENARIO.stem]["unreadable_share"] is None
     assert played == [1]
 
 
@@ -198,9 +208,15 @@ def test_the_page_in_a_browser(compare, cli, page, trained_run, tmp_path):  # no
     keep, asked = tmp_path / "keep", ("--difficulty", "hard,extreme", "--episodes", 1, "--precision", "float32")
     keep.mkdir()
     cli("eval", "--policy", odd, *asked, "--save", keep / "odd.jsonl")
+    # The two runs have the same weights, so one set of episodes serves both.
+    rewrite(
+        shutil.copy(keep / "odd.jsonl", keep / "old.jsonl"),
+        lambda row: row | {"policy": row["policy"] | {"name": "old"}},
+    )
     said = f"</script>{MARKUP}"
     rewrite(keep / "odd.jsonl", lambda row: row | {"steps": [step | {"completion": said} for step in row["steps"]]})
     report = compare("oracle", "wait", odd, old, *asked, "--keep", keep)
+    assert [policy["reused_episodes"] for policy in report["policies"]] == [0, 0, 2, 2]
     address, requests = (tmp_path / "report.html").as_uri(), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(address)

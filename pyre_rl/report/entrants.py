@@ -17,7 +17,7 @@ from pyre_sim.paths import expanded
 from pyre_sim.world import World
 from rollout.evaluation.saved_episodes import Source
 from rollout.policies.base import Policy
-from rollout.policies.loading import identify
+from rollout.policies.loading import identify, may_be_a_language_model
 
 NO_WEIGHTS = sha256().hexdigest()
 
@@ -43,7 +43,7 @@ class Entrant(NamedTuple):
 
 @contextmanager
 def loaded(arguments: Namespace, name: str, world: World) -> Iterator[Policy]:
-    if name.lower() not in world.scripted_policies:
+    if may_be_a_language_model(name, world):
         # The last model goes before the next comes: its modules hold one another in cycles.
         gc.collect()
     with closing(options.chosen_policy(Namespace(**vars(arguments), policy=name), world)) as policy:

@@ -84,6 +84,13 @@ def _names_an_endpoint(name: str | Path) -> bool:
     return isinstance(name, str) and name.lower().partition(":")[0] in ("openai", "http", "https")
 
 
+def may_be_a_language_model(name: str, world: World) -> bool:
+    """As far as can be told without asking the Hub."""
+    if name.lower() in world.scripted_policies or _names_an_endpoint(name):
+        return False
+    return not Path(_locate(name, world), LAYOUT_FILE).is_file()
+
+
 def public_name(name: str) -> str:
     """Without a path or an address, for a page that others will read."""
     if _names_an_endpoint(name):
