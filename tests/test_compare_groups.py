@@ -182,6 +182,7 @@ def test_a_default_that_is_written_out_splits_no_group(tmp_path, name, defaults)
         ("sft", "trainer.max_length", "1024", "null"),
         ("ppo", "reward.weights.outcome", "2.0", "1.0"),
         ("ppo", "trainer.clip_range", "0.2", "0.1"),
+        ("ppo", "curriculum.kind", "patience", "adversarial"),
         ("sft", "lora.bias", "none", "all"),
     ],
 )
