@@ -40,6 +40,11 @@ def throw_embers(state: s.State, chance: float) -> None:
 @rule
 def spare_clearings(state: s.State) -> None:
     """Puts out what Pyre's rule has just lit on an exit."""
+    lit = False
+    for at in state.exits[: state.exit_count]:
+        lit |= state.fire[at] > 0
+    if not lit:
+        return
     kept = 0
     for at in state.flames[: state.flame_count]:
         if state.cell[at] == s.EXIT:
