@@ -4,6 +4,7 @@ import heapq
 import re
 from functools import cache
 from itertools import product
+from pathlib import Path
 from typing import get_args
 
 import numpy as np
@@ -11,7 +12,8 @@ import pytest
 from plain_rules import mix
 
 from pyre_sim import Ending, load_world
-from pyre_sim.building.world import BuildingEpisodes
+from pyre_sim.building.hazards.world import HazardEpisodes, HazardWorld
+from pyre_sim.building.world import BuildingEpisodes, own_record
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.actions import LOOK, WAIT
 from pyre_sim.world import Memory, Style
@@ -246,3 +248,15 @@ def test_no_prompt_speaks_of_another_world(name, foreign):
             for style, memory in product(STYLES, get_args(Memory)):
                 texts = " ".join(view.text for view in episodes.views(np.arange(24), style, memory))
                 assert not re.search(foreign, texts.lower())
+
+
+def test_the_docs_hazard_plays():
+    page = (Path(__file__).parents[1] / "docs" / "worlds" / "buildings.md").read_text()
+    names = {"__file__": __file__, "BURNING": s.BURNING, "own_record": own_record}
+    names |= {"HazardEpisodes": HazardEpisodes, "HazardWorld": HazardWorld}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    episodes, damages, texts = names["AcidWorld"]().reset(range(32), "hard"), set(), ""
+    while len(rows := episodes.running()):
+        damages |= set(episodes.step(rows, episodes.scripted("explorer", rows))["damage"].tolist())
+        texts += "".join(view.text for view in episodes.views(rows, "lean", "none"))
+    assert damages == {0, 25} and "I stand in acid." in texts and Ending.SUCCESS in episodes.endings
