@@ -114,7 +114,7 @@ def would_answer(state: State, crowd: Crowd, scratch: Scratch) -> int:
         near |= is_waiting(crowd.status[person]) and manhattan(state, crowd.at[person], state.at) <= reach
     if not near:
         return 0
-    measure_walks(state, scratch, reach, np.bool_(False))
+    measure_walks(state, scratch, reach, False)
     answering = 0
     for person in range(crowd.civilians):
         if is_waiting(crowd.status[person]) and scratch.walk[crowd.at[person]] <= reach:

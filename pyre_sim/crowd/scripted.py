@@ -45,7 +45,7 @@ def note_deadlines(state: State, scratch: Scratch, fire_walk: Any, deadline: Any
         fire_walk[at], deadline[at] = BARRED if s.is_solid(state.cell[at]) else FAR, -1
     for index in range(state.flame_count):
         scratch.queue[index], fire_walk[state.flames[index]] = state.flames[index], 0
-    flood(state, fire_walk, scratch.queue, np.int64(state.flame_count))
+    flood(state, fire_walk, scratch.queue, state.flame_count)
     changed = True
     while changed:
         changed = False
@@ -70,7 +70,7 @@ def first_step(state: State, scratch: Scratch, goal: int) -> int:
                 goal = beside
                 break
     if state.cell[goal] == s.CLOSED_DOOR:
-        return compiled_door_action(door_index(state, goal), np.bool_(False))
+        return compiled_door_action(door_index(state, goal), False)
     direction = 0
     while neighbours(state, state.at)[direction] != goal:
         direction += 1
@@ -106,7 +106,7 @@ def detour_all(states: Any, crowds: Any, scratches: Any, rows: Any, privileged: 
             reach = FAR
         elif not privileged and s.smoke_level(state.smoke[state.at]) == 0:
             reach = CLEAR_SIGHT
-        measure_walks(state, scratch, reach, np.bool_(True))
+        measure_walks(state, scratch, reach, True)
         goal = nearest_waiting(crowd, scratch, deadline)
         if goal:
             actions[index] = first_step(state, scratch, goal)

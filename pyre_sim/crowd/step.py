@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from pyre_sim.compiled import kernel, mix, shared, uniform
 from pyre_sim.crowd import people as p
 from pyre_sim.crowd.people import Crowd, can_enter, is_blocked, is_inside, measure_walks, would_answer
@@ -44,7 +42,7 @@ def follow(state: State, crowd: Crowd, scratch: Scratch) -> None:
         if crowd.status[person] != p.FOLLOWING:
             continue
         if not measured:
-            measure_walks(state, scratch, np.int64(LOST_BEYOND), np.bool_(False))
+            measure_walks(state, scratch, LOST_BEYOND, False)
             measured = True
         walk = scratch.walk[crowd.at[person]]
         if walk > LOST_BEYOND:
