@@ -12,6 +12,7 @@ from pyre_sim import load_world
 MARKS = {
     "crowd": "panicking civilian",
     "voices": "frightened person",
+    "tower": "jammed gate",
     "rising-water": "high ground",
     "earthquake": "cracks",
     "spill": "toxin",
