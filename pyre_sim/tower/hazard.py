@@ -9,7 +9,7 @@ from pyre_sim.pyre.draws import FIRE_DRAWS, step_key
 from pyre_sim.pyre.fire import damage_here, kindle
 from pyre_sim.pyre.paths import BARRED
 from pyre_sim.pyre.state import BURNING, OBSTACLE, State
-from pyre_sim.tower.state import CELLS, OTHER_FLOORS, STAIRS_PER_FLOOR, Tower, floors_of
+from pyre_sim.tower.state import CELLS, OTHER_FLOORS, STAIRS_PER_FLOOR, Tower, floors_of, widened
 
 SMOKE_RISE = np.float32(0.5)
 FIRST_CLIMB_DRAW = 4 * CELLS
@@ -59,7 +59,7 @@ def rise_all(states: Any, others: Any, towers: Any, rows: Any, damage: Any) -> N
             below = floors[floor - 1]
             _rise(below, above, tower, floor, tower.lift)
             for stair in range(STAIRS_PER_FLOOR):
-                at = np.int64(tower.stairs[floor, stair])
+                at = widened(tower.stairs[floor, stair])
                 if below.cell[at] == OBSTACLE or above.cell[at] == OBSTACLE:
                     below.cell[at] = above.cell[at] = OBSTACLE
                 _rise(below, above, tower, floor, at)

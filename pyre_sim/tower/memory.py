@@ -8,7 +8,7 @@ from pyre_sim.compiled import kernel, rule, shared
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.paths import BARRED, flood
 from pyre_sim.pyre.sense_arrays import NOWHERE, nearer, note_place
-from pyre_sim.tower.state import CELLS, LIFT, STAIR_UP, STAIRS_PER_FLOOR, STRIDE, Tower
+from pyre_sim.tower.state import CELLS, LIFT, STAIR_UP, STAIRS_PER_FLOOR, STRIDE, Tower, widened
 
 NOTICED = np.dtype(
     [
@@ -98,7 +98,7 @@ def notice_all(states: Any, towers: Any, scratches: Any, rows: Any, noticed: Any
         out.lift_stalled, out.lift_smoked = tower.lift_stalled, tower.lift_smoked
         lift = stair_up = dead_end = NOWHERE
         for place in range(state.sight_count):
-            at = np.int64(state.in_sight[place])
+            at = widened(state.in_sight[place])
             kind = tower.kind[tower.floor * CELLS + at]
             if state.cell[at] == s.OBSTACLE:
                 continue

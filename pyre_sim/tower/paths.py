@@ -5,13 +5,11 @@ Ways only close, so a measured distance stays right as long as the route that ga
 
 from typing import Any
 
-import numpy as np
-
 from pyre_sim.compiled import kernel, rule, shared
 from pyre_sim.pyre.paths import BARRED, choose_goal_exits
 from pyre_sim.pyre.state import FAR, Scratch, is_solid, neighbours
 from pyre_sim.tower.memory import remember
-from pyre_sim.tower.state import CELLS, PLAIN, Floors, Tower, floors_of, in_front_of, landing
+from pyre_sim.tower.state import CELLS, PLAIN, Floors, Tower, floors_of, in_front_of, landing, widened
 
 
 @rule
@@ -33,15 +31,16 @@ def _measure(floors: Floors, tower: Tower, scratch: Scratch) -> None:
     """Breadth-first search, backward from the exits."""
     ground = floors[0]
     for floor in range(tower.floor_count):
+        cells, distances = floors[floor].cell, tower.distance[floor * CELLS :]
         for at in range(CELLS):
-            tower.distance[floor * CELLS + at] = BARRED if is_solid(floors[floor].cell[at]) else FAR
-    head = tail = np.int64(0)
+            distances[at] = BARRED if is_solid(cells[at]) else FAR
+    head = tail = widened(0)
     for index in range(ground.exit_count):
         if ground.goal_exits >> index & 1:
             tower.distance[ground.exits[index]], scratch.queue[tail] = 0, ground.exits[index]
             tail += 1
     while head < tail:
-        node = np.int64(scratch.queue[head])
+        node = widened(scratch.queue[head])
         head += 1
         farther = tower.distance[node] + 1
         if tower.kind[node] == PLAIN:
@@ -58,8 +57,13 @@ def _measure(floors: Floors, tower: Tower, scratch: Scratch) -> None:
 
 @rule
 def _route_is_open(floors: Floors, tower: Tower, node: int) -> bool:
+    """Routes from neighbouring cells soon merge, so each step checks a node once. A failed check mends them all."""
+    now = floors[tower.floor].steps + 1
     for left in range(tower.distance[node] - 1, -1, -1):
-        entry = np.int64(tower.onward[node])
+        if tower.checked_in[node] == now:
+            break
+        tower.checked_in[node] = now
+        entry = widened(tower.onward[node])
         node = landing(floors[entry // CELLS], tower, entry)
         if _is_solid(floors, entry) or tower.distance[node] != left:
             return False
@@ -71,7 +75,7 @@ def _open_distance(floors: Floors, tower: Tower, scratch: Scratch, node: int) ->
     stale = tower.measured_to != floors[0].goal_exits
     if stale or (tower.distance[node] < FAR and not _route_is_open(floors, tower, node)):
         _measure(floors, tower, scratch)
-    return np.int64(tower.distance[node])
+    return widened(tower.distance[node])
 
 
 @shared

@@ -30,6 +30,9 @@ PLAIN, STAIR_DOWN, STAIR_UP, LIFT = range(4)
 
 NOT_MEASURED = -1
 
+widened: Any = np.int64
+"""For a number read from a record, so that the functions that take it are compiled for one width only."""
+
 TOWER = own_record(
     [
         ("climb", "f8"),
@@ -43,7 +46,7 @@ TOWER = own_record(
         ("reached_by_fire", "u1", (MOST_FLOORS,)),
         # The agent knows the last two.
         *[(name, "?") for name in ("lift_broken", "lift_stalled", "lift_smoked")],
-        ("kind", "u1", (MOST_FLOORS * CELLS,)),
+        *[(name, "u1", (MOST_FLOORS * CELLS,)) for name in ("kind", "checked_in")],
         *[(name, "i2", (MOST_FLOORS * CELLS,)) for name in ("distance", "onward")],
     ],
     __file__,

@@ -43,7 +43,7 @@ class TowerEpisodes(BuildingEpisodes):
         self.others = np.zeros(len(states) * OTHER_FLOORS, states.dtype)
 
     @property
-    def _records(self) -> tuple[NDArray[Any], ...]:
+    def _records(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]]:
         return self.states, self.others, self.own, self.scratch
 
     def floors(self, row: int) -> list[State]:

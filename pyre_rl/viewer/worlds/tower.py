@@ -46,7 +46,7 @@ class TowerGuide(BuildingGuide):
             openings[in_front_of(tower["lift"])] = JAMMED_GATE
         return {"opening": openings}
 
-    def scene(self, episodes: TowerEpisodes) -> Json:
+    def scene(self, episodes: Any) -> Json:
         tower = episodes.own[0]
         floors = list(zip(episodes.floors(0), tower["kind"].reshape(-1, CELLS), strict=False))
         return super().scene(episodes) | {
