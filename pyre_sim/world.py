@@ -206,7 +206,7 @@ class World(ABC):
     max_futures: int = MAX_FUTURES
     has_pictures: bool = False
     tile_legend: Mapping[str, Tile] = {}
-    """What the tiles of its pictures stand for, which the viewer lists."""
+    """What the tiles of its pictures stand for, which the viewer and `play` list."""
     graded: bool = False
     scripted_policies: tuple[str, ...] = ()
     privileged_policies: tuple[str, ...] = ()

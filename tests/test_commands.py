@@ -63,6 +63,15 @@ def test_play_takes_the_keyboard_and_draws_a_coloured_map(cli, monkeypatch):
     assert "\x1b[" in output and "@" in output and "I moved east." in output
 
 
+@pytest.mark.parametrize("level", [("epidemic", "easy"), ("flood+epidemic", "epidemic-easy")])
+def test_play_explains_the_goal_the_picture_the_labels_and_the_ending(cli, monkeypatch, level):
+    monkeypatch.setattr("sys.stdin", io.StringIO("wait\n" * 10))
+    _, output, error = cli("play", "--world", level[0], "--difficulty", level[1])
+    assert "Goal Get infection below 20%" in output and ".. true infection below 20%" in output
+    assert "ash: Aid district 0; " in error and "b: Test district 1; " in error
+    assert output.splitlines()[-2].startswith("Not contained in time. After all 10 days")
+
+
 def test_play_watches_a_run(cli, trained_run):
     steps = json_lines(cli("play", "--policy", trained_run, "--difficulty", "extreme", "--json")[1])
     assert [step["step"] for step in steps] == list(range(1, len(steps) + 1))

@@ -14,10 +14,13 @@ from rich.table import Table
 from rich.text import Text
 
 from pyre_rl.commands import options
+from pyre_rl.viewer.scenes import guide_of
+from pyre_rl.viewer.worlds.base import ROW, Guide
 from pyre_sim import Ending, UsageError
 from pyre_sim.errors import RunError, plain_text
+from pyre_sim.mix import MixedEpisodes
 from pyre_sim.user_files import read_text
-from pyre_sim.world import Episodes, Rows, World, as_actions
+from pyre_sim.world import Episodes, Rows, Tile, World, as_actions
 from reward import Scorer
 from rollout.loop import play
 from rollout.output import durable
@@ -51,6 +54,19 @@ def _read_actions(world: World, path: Path) -> list[int]:
     return actions
 
 
+def _explained(world: World, episodes: Episodes) -> tuple[Guide, Episodes]:
+    """In a mix, the episode's own world explains it, from its own batch."""
+    if isinstance(episodes, MixedEpisodes):
+        return guide_of(episodes.member(0).alone), episodes.part(0)
+    return guide_of(world), episodes
+
+
+def _meanings(guide: Guide, episodes: Episodes) -> str:
+    """Of the offered labels that do not explain themselves."""
+    words = {label: guide.words(action, episodes) for label, action in episodes.views(ROW, "brief", "none")[0].choices}
+    return "; ".join(f"{label}: {meaning}" for label, meaning in words.items() if meaning.lower() != label.lower())
+
+
 class Keyboard(Policy):
     def __init__(self, world: World) -> None:
         self._world = world
@@ -59,6 +75,8 @@ class Keyboard(Policy):
         [view] = episodes.views(rows, "brief", "none")
         world = self._world.author(view)
         labelled = {choice.label: choice.action for choice in view.choices}
+        if meanings := _meanings(*_explained(self._world, episodes)):
+            say(plain_text(meanings))
         while True:
             print(f"{' '.join(labelled)}, a call, or quit > ", end="", file=sys.stderr, flush=True)
             typed = input().strip()
@@ -126,11 +144,20 @@ def _score(episodes: Episodes) -> dict[str, float]:
     return {} if np.isnan(grade) else {"score": grade}
 
 
-def _draw(console: Console, episodes: Episodes, heading: str) -> None:
-    picture = Text("\n").join(
-        Text.assemble(*((tile.glyph, f"{tile.colour} on {tile.background}") for tile in row))
-        for row in episodes.picture(0)
-    )
+def _painted(tile: Tile) -> tuple[str, str]:
+    return tile.glyph, f"{tile.colour} on {tile.background}"
+
+
+def _key(guide: Guide, episodes: Episodes) -> Text:
+    """The goal, and the picture's legend if it has one."""
+    key = Text.assemble(("Goal ", "bold"), plain_text(guide.goal(episodes)), "\n")
+    for meaning, tile in guide.world.tile_legend.items():
+        key.append(*_painted(tile)).append(f" {plain_text(meaning)}  ")
+    return key
+
+
+def _draw(console: Console, world: World, episodes: Episodes, heading: str) -> None:
+    picture = Text("\n").join(Text.assemble(*map(_painted, row)) for row in episodes.picture(0))
     frame = Table.grid(padding=(0, 2))
     frame.add_column(no_wrap=True)
     narrative = plain_text(episodes.observation(0)["narrative"])
@@ -138,7 +165,7 @@ def _draw(console: Console, episodes: Episodes, heading: str) -> None:
     # A conversation's earlier turns stay on the screen.
     if not episodes.observed(0):
         console.clear()
-    console.print(frame, "")
+    console.print(frame, _key(*_explained(world, episodes)) if world.replays else "")
 
 
 def run(arguments: Namespace) -> None:
@@ -175,7 +202,7 @@ def _play(arguments: Namespace) -> None:
             for step in filmed():
                 emit(step)
         else:
-            _show(episodes, filmed(), paced=not isinstance(policy, Keyboard | Typist))
+            _show(world, episodes, filmed(), paced=not isinstance(policy, Keyboard | Typist))
     if arguments.gif:
         with durable.replacing(arguments.gif) as staged:
             write_gif(frames, staged)
@@ -187,14 +214,17 @@ def _heading(step: dict[str, Any]) -> str:
     return f"Step {step['step']}: {step['action']}, reward {step['reward']:+.2f}"
 
 
-def _show(episodes: Episodes, steps: Iterator[dict[str, Any]], paced: bool) -> None:
+def _show(world: World, episodes: Episodes, steps: Iterator[dict[str, Any]], paced: bool) -> None:
     console, total = Console(), 0.0
-    _draw(console, episodes, "Step 0")
+    _draw(console, world, episodes, "Step 0")
     for step in steps:
         if console.is_terminal and paced:
             time.sleep(SECONDS_PER_FRAME)
         total += step["reward"]
-        _draw(console, episodes, _heading(step))
+        _draw(console, world, episodes, _heading(step))
     ending = Ending.RUNNING if episodes.failed[0] else Ending(episodes.endings[0])
+    if ending and world.replays:
+        guide, own = _explained(world, episodes)
+        print(plain_text(". ".join(guide.verdict(own))))
     figures = "; ".join(f"{name} {value:.2f}" for name, value in {"return": total, **_score(episodes)}.items())
     print(f"{ending.name.capitalize() if ending else 'Stopped'} after {episodes.steps[0]} steps; {figures}.")

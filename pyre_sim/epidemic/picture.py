@@ -14,8 +14,19 @@ _CONTAINED, _SPREADING = Tile("..", "#005f00", "#00af5f"), Tile("::", "#875f00",
 _CRITICAL = Tile("##", "#ffaf87", "#d73a00")
 _HOSPITAL, _COLLAPSED = Tile(" +", "#ffffff", "#005faf"), Tile(" X", "#ffffff", "#870000")
 _RESTRICTED = Tile("==", "#000000", "#af87ff")
-_MARKS = {Verb.ALLOCATE: " ^", Verb.TEST: " ?"}
+_MARKS = {Verb.ALLOCATE: Tile(" ^", "#5fd7ff", _BACKGROUND), Verb.TEST: Tile(" ?", "#5fd7ff", _BACKGROUND)}
 _THRESHOLD_ROWS = (round(SAFE * ROWS), round(CRITICAL * ROWS))
+LEGEND = {
+    f"true infection below {SAFE:.0%}": _CONTAINED,
+    f"up to {CRITICAL:.0%}": _SPREADING,
+    f"above {CRITICAL:.0%}": _CRITICAL,
+    f"{SAFE:.0%} and {CRITICAL:.0%}": _THRESHOLD,
+    "hospital capacity": _HOSPITAL,
+    "collapsed": _COLLAPSED,
+    "restricted": _RESTRICTED,
+    "aided today": _MARKS[Verb.ALLOCATE],
+    "tested today": _MARKS[Verb.TEST],
+}
 
 
 def picture(state: Any) -> list[list[Tile]]:
@@ -28,10 +39,10 @@ def picture(state: Any) -> list[list[Tile]]:
         hospital = _bar(capacity, _HOSPITAL) if capacity > BREACH else _bar(BREACH, _COLLAPSED)
         base = _RESTRICTED if state["restricted"][district] else _BLANK
         acted = district == state["last_target"] and not state["refused"]
-        mark = _MARKS.get(state["last_verb"], "  ") if acted else "  "
+        mark = _MARKS.get(state["last_verb"], _BLANK) if acted else _BLANK
         columns += [
             [*bar, base, Tile(f"{INITIALS[district]}{district}", "#ffffff", _BACKGROUND)],
-            [*bar, base, Tile(mark, "#5fd7ff", _BACKGROUND)],
+            [*bar, base, mark],
             [*hospital, base, _BLANK],
             gap,
         ]

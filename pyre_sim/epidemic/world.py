@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from pyre_sim.array_world import ArrayWorld, Percepts, States
 from pyre_sim.epidemic import city, explorer, grader, rules, texts
 from pyre_sim.epidemic.actions import IDLE, LABELS, MENU, Verb, call_text, code, on_offer, parse
-from pyre_sim.epidemic.picture import picture
+from pyre_sim.epidemic.picture import LEGEND, picture
 from pyre_sim.world import Actions, Memory, Style, Tile
 
 _HINT_SCALE = 0.11
@@ -22,6 +22,7 @@ class EpidemicWorld(ArrayWorld):
     name = "epidemic"
     perceived, hidden = city.PERCEIVED, city.HIDDEN
     graded = True
+    tile_legend = LEGEND
     scripted_policies = (*ArrayWorld.scripted_policies, "oracle", "first")
     privileged_policies = ("oracle",)
 
