@@ -1,6 +1,7 @@
 // A line for each move, with the rubrics that rewarded or penalised it.
 
 import { element, signed, signClass } from "./dom.js";
+import { chips } from "./run/parts.js";
 
 export class Log {
   root = element("ol");
@@ -11,15 +12,13 @@ export class Log {
   }
 
   #line(move, index) {
-    const nonzero = Object.entries(move.rubrics).filter(([, value]) => value !== 0);
     const heading = [
       element("span.count", String(index + 1)),
       element("span.action", { title: move.action }, move.words),
       element(`b.${signClass(move.reward)}`, signed(move.reward)),
     ];
-    const rubrics = element("span.rubrics", nonzero.map(([name, value]) => element(`span.chip.${signClass(value)}`, `${name} ${signed(value)}`)));
     const line = this.seek ? element("button.line", { onclick: () => this.seek(index) }) : element("div.line");
-    line.append(...heading, rubrics, ...(move.feedback ? [element("span.note", move.feedback)] : []));
+    line.append(...heading, chips(move.rubrics), ...(move.feedback ? [element("span.note", move.feedback)] : []));
     return element("li", line);
   }
 

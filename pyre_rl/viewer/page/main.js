@@ -39,7 +39,7 @@ async function start() {
   });
   // After a mouse click, Space should reach the episode and not press the same control again.
   addEventListener("click", (event) => {
-    if (event.detail) setTimeout(() => document.activeElement.matches("button, [type=checkbox]") && document.activeElement.blur());
+    if (event.detail) setTimeout(() => document.activeElement.matches("a, button, [type=checkbox]") && document.activeElement.blur());
   });
   // So should the arrow keys after a mouse choice from a list. A list reached by keyboard keeps the focus.
   let pointing = false;

@@ -3,6 +3,7 @@
 import { report } from "./notices.js";
 import { element, fill, option, toggle } from "./dom.js";
 import { EpisodePanel } from "./panel.js";
+import { iconButton } from "./run/parts.js";
 import { loadScene } from "./scenes.js";
 
 const STEPS_PER_SECOND = [1, 3, 10, 30];
@@ -25,17 +26,17 @@ export class Player {
     this.onStep = onStep;
     this.panels = [0, 1].map(() => new EpisodePanel({ seesAll: true, seek: (index) => this.seek(index) }));
     this.seeAll = toggle("See all", true, (on) => this.panels.forEach((panel) => panel.seeAll(on)));
-    const button = (text, title, onclick) => element("button", { title, ariaLabel: title, onclick }, text);
     this.switch = element("button.primary.switch", { onclick: () => this.#toggle() });
     this.scrubber = element("input.grow", { type: "range", min: 0, ariaLabel: "Step", oninput: () => this.seek(this.scrubber.valueAsNumber) });
-    this.speed = element("select", { ariaLabel: "Speed" }, STEPS_PER_SECOND.map((rate) => option(rate, `${rate} per second`)));
+    this.speed = element("select", { ariaLabel: "Speed", title: "Steps per second" }, STEPS_PER_SECOND.map((rate) => option(rate, `${rate} / s`)));
     this.speed.value = STEPS_PER_SECOND[1];
     this.place = element("output");
     this.playback = element(
       "div.playback",
-      button("‹", "Step back", () => this.seek(this.#index - 1)),
+      iconButton("‹", "Step back", () => this.seek(this.#index - 1)),
       this.switch,
-      button("›", "Step forward", () => this.seek(this.#index + 1)),
+      iconButton("›", "Step forward", () => this.seek(this.#index + 1)),
+      iconButton("»", "To the end", () => this.seek(Infinity)),
       this.scrubber,
       this.place,
       this.speed,

@@ -1,4 +1,4 @@
-// Small pieces that the run's cards and Replay share.
+// Small pieces that the run's cards share with Watch and Replay.
 
 import { element, fill, option, signClass } from "../dom.js";
 
@@ -26,7 +26,7 @@ export const iconButton = (text, title, onclick) => element("button", { title, a
 
 export function chips(terms) {
   const chip = ([name, value]) => element(`span.chip.${signClass(value)}`, `${name} ${amount(value)}`);
-  return element("span.rubrics", Object.entries(terms).filter(([, value]) => value).map(chip));
+  return element("span.rubrics", Object.entries(terms).filter(([, value]) => signClass(value) !== "level").map(chip));
 }
 
 const drawn = new WeakMap();

@@ -18,7 +18,7 @@ function follower(ctx) {
 }
 
 export const LEGEND = [
-  onFloor("you, facing east", (ctx) => rescuer(ctx, { x: 0.4, y: 0.5, angle: 0 }, true)),
+  onFloor("you, facing the arrow", (ctx) => rescuer(ctx, { x: 0.4, y: 0.5, angle: 0 }, true)),
   tile("person", tiles.PERSON),
   onFloor("follower", follower),
   onFloor("exit", (ctx) => exit(ctx, alone(tiles.EXIT))),
