@@ -5,7 +5,7 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 # Without these, Chromium calls home at every start.
 FLAGS = [
@@ -16,6 +16,12 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+DESKTOP = {"width": 1400, "height": 900}
+COARSE = {"device_scale_factor": 0.5}
+"""The same layout in a quarter of the pixels, for a test that reads none of them."""
+
+# Only a failure waits this long, and a busy machine is not one.
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -31,9 +37,9 @@ def chromium():
 
 
 @contextmanager
-def checked_page(chromium, allowed_errors=(), **options):
+def checked_page(chromium, allowed_errors=(), viewport=DESKTOP, **options):
     """A fresh page. An error in its scripts or its console fails the test, unless it holds an allowed text."""
-    page, errors = chromium.new_page(viewport={"width": 1400, "height": 900}, **options), []
+    page, errors = chromium.new_page(viewport=viewport, **options), []
     page.on("pageerror", lambda error: errors.append(str(error)))
     page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
     try:

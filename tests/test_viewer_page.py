@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from browser import checked_page, chromium  # noqa: F401
+from browser import COARSE, checked_page, chromium  # noqa: F401
 from loopback import serving
 from playwright.sync_api import expect
-from served import served
+from served import served_here
 from viewer_files import ROW, WORLD, read_lines, run, save_network, write_lines
 
 from rollout import load_policy
@@ -48,7 +48,7 @@ def folder(tmp_path_factory):
 def url(folder):
     with serving(hostile_endpoint) as endpoint:
         policies = ("--policy", "oracle", "--policy", folder.parent / "network", "--policy", endpoint)
-        with served(*policies, "--model", MARKUP, "--replay", folder) as url:
+        with served_here(*policies, "--model", MARKUP, "--replay", folder) as url:
             yield url
 
 
@@ -101,7 +101,7 @@ def flame_pixels(page):
 
 
 def test_two_tabs_play_their_own_episodes_by_keys_and_buttons(tab):
-    with tab("play") as keys, tab("play") as buttons:
+    with tab("play", **COARSE) as keys, tab("play", **COARSE) as buttons:
         start(keys, "hard", 5)
         start(buttons, "hard", 5)
         for key in ("ArrowRight", "w", "Shift+ArrowLeft", "Space"):
@@ -149,12 +149,12 @@ def test_the_picture_moves_unless_asked_to_be_still(tab):
 
 
 def test_two_policies_are_watched_on_one_episode(tab, folder):
-    with tab("watch") as page:
+    with tab("watch", **COARSE) as page:
         page.select_option("[name=beside]", index=2)
         start(page, "easy", 1)
         oracle, network = page.locator(".panel").all()
         page.get_by_label("Speed").select_option("30")
-        expect(oracle.locator(".banner")).to_have_text("Evacuated", timeout=15_000)
+        expect(oracle.locator(".banner")).to_have_text("Evacuated")
         page.get_by_label("Step", exact=True).fill("0")
         expect(page.locator(".switch")).to_have_text("Play")
         expect_state(network, "easy", 1, [])
@@ -165,7 +165,7 @@ def test_two_policies_are_watched_on_one_episode(tab, folder):
 
 
 def test_what_a_model_or_a_file_says_is_only_text(tab):
-    with tab("watch", allowed_errors=["This document requires 'TrustedHTML'"]) as page:
+    with tab("watch", allowed_errors=["This document requires 'TrustedHTML'"], **COARSE) as page:
         page.select_option("[name=policy]", label=MARKUP)
         start(page, "easy", 1)
         expect(page.locator(".completion")).to_have_text(SAID)
@@ -184,7 +184,7 @@ def test_what_a_model_or_a_file_says_is_only_text(tab):
 
 def test_before_and_after_share_a_scrubber_and_an_episode(tab, folder):
     before, later = read_lines(folder / "a-before.jsonl")[100], read_lines(folder / "b-after.jsonl")[201]
-    with tab("replay") as page:
+    with tab("replay", **COARSE) as page:
         page.get_by_label("Beside").select_option(label="saved/b-after.jsonl")
         expect(page.locator(".panel")).to_have_count(2)
         page.get_by_label("Later episodes").first.click()
@@ -215,7 +215,7 @@ def test_before_and_after_share_a_scrubber_and_an_episode(tab, folder):
 
 def test_a_group_shows_each_forks_reward_and_advantage(tab, folder):
     row = pq.read_table(folder / "groups" / "data").to_pylist()[1]
-    with tab("replay", allowed_errors=["status of 422"]) as page:
+    with tab("replay", allowed_errors=["status of 422"], **COARSE) as page:
         page.get_by_label("File").select_option(label="saved/groups")
         page.wait_for_selector(".forks")
         page.get_by_label("Step forward").click()

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from browser import checked_page, chromium  # noqa: F401
+from browser import COARSE, checked_page, chromium  # noqa: F401
 from playwright.sync_api import expect
 from served import served_here
 from test_viewer_routes import SAVED, viewer
@@ -35,7 +35,7 @@ def url(folder):
 
 @pytest.fixture
 def page(chromium, url):  # noqa: F811
-    with checked_page(chromium, ["ERR_FAILED"], reduced_motion="reduce") as page:
+    with checked_page(chromium, ["ERR_FAILED"], reduced_motion="reduce", **COARSE) as page:
         page.goto(f"{url}/#replay")
         page.wait_for_selector(".gauge")
         yield page

@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import pytest
 import requests
-from browser import checked_page, chromium  # noqa: F401
+from browser import COARSE, checked_page, chromium  # noqa: F401
 from playwright.sync_api import expect
 from served import served_here
 from test_viewer_page import expect_state, numbers, start
@@ -50,7 +50,7 @@ def hall(tmp_path_factory):
 def tab(chromium):  # noqa: F811
     @contextmanager
     def opened(address, **options):
-        with checked_page(chromium, ["Failed to load resource"], reduced_motion="reduce", **options) as page:
+        with checked_page(chromium, ["Failed to load resource"], reduced_motion="reduce", **COARSE, **options) as page:
             page.goto(address)
             page.wait_for_selector(".gauge, #problem span")
             yield page
@@ -144,14 +144,19 @@ def test_a_double_click_is_one_choice(tab, cellar):
         expect(page.locator(".log .action")).to_have_text(["mend", "pump"])
 
 
-def test_end_goes_to_the_end_of_a_watched_episode(tab, url):
-    with tab(f"{url}/#watch?difficulty=easy&seed=1&policy=oracle") as page:
+def test_end_goes_to_the_end_of_a_watched_episode_even_with_no_keyboard(tab, url):
+    with tab(f"{url}/#watch?difficulty=easy&seed=1&policy=oracle", viewport={"width": 360, "height": 700}) as page:
         expect_steps(page, 1)
-        page.keyboard.press("End")
+        page.get_by_label("To the end").click()
         expect(page.locator(".banner")).to_have_text("Evacuated")
         steps = page.locator(".log li").count()
         expect(page.locator(".reason")).to_contain_text(f"in {steps} steps")
         expect(page).to_have_url(re.compile(f"step={steps}$"))
+        expect(page.locator(".playback .toggle")).to_be_in_viewport(ratio=1)
+        page.get_by_role("link", name="Watch").click()
+        for key, step in (("Home", 0), ("End", steps)):
+            page.keyboard.press(key)
+            expect(page.locator("output")).to_have_text(f"{step} / {steps}")
 
 
 def test_a_trained_adapter_is_watched_and_restored(tab, url, trained_run):
@@ -187,13 +192,19 @@ def test_a_scenario_is_the_only_difficulty_for_clients_too(hall):
     assert requests.post(f"{hall}/reset", json={"difficulty": "easy"}, timeout=30).status_code == 422
 
 
-def test_a_phone_shows_picture_controls_and_narrative_at_once(tab, url, cellar):
-    for address in (url, cellar):
-        with tab(address) as page:
-            page.set_viewport_size(PHONE)
+def test_a_phone_shows_picture_controls_and_narrative_at_once_until_the_end(tab, url, cellar):
+    with tab(url, viewport=PHONE) as page:
+        for address in (url, cellar):
+            if address != url:
+                page.goto(address)
             for part in (".goal", ".scene", ".controls", ".narrative"):
                 expect(page.locator(part)).to_be_in_viewport(ratio=1)
             assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+            expect(page.locator(".picture")).to_have_css("position", "sticky")
+        for _ in range(10):
+            page.keyboard.press("Space")
+        expect(page.locator(".banner")).not_to_be_empty()
+        expect(page.locator(".picture")).to_have_css("position", "static")
 
 
 def test_a_large_map_zooms_pans_and_follows_the_agent(tab, hall):
@@ -201,9 +212,7 @@ def test_a_large_map_zooms_pans_and_follows_the_agent(tab, hall):
         page.evaluate("new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
         return page.locator(".scene canvas").bounding_box()
 
-    with tab(hall, has_touch=True) as page:
-        page.set_viewport_size(PHONE)
-        page.reload()
+    with tab(hall, has_touch=True, viewport=PHONE) as page:
         page.wait_for_selector(".zoomed")
         window, before = page.locator(".scene").bounding_box(), frame()
         x, y = window["x"] + window["width"] / 2, window["y"] + window["height"] / 2
