@@ -1,5 +1,7 @@
 """The burning building, explained."""
 
+from typing import Any
+
 from pyre_rl.viewer.worlds.base import ARROWS, Control, Guide, Json, Verdict, counted
 from pyre_sim.pyre import actions as codes
 from pyre_sim.pyre.state import BURNING, CLOSED_DOOR, DIRECTIONS
@@ -24,7 +26,7 @@ class PyreGuide(Guide):
         limit = counted(int(episodes.states[0]["max_steps"]), "step")
         return f"Reach an exit that is not on fire, within {limit}. Flames and smoke cost health, and at 0 you lose."
 
-    def scene(self, episodes: PyreEpisodes) -> Json:
+    def scene(self, episodes: Any) -> Json:
         """Its painter reads the observation."""
         return {}
 
