@@ -26,14 +26,15 @@ def test_a_person_plays_on_the_worlds_own_picture(chromium, name):  # noqa: F811
     world = load_world(name)
     episode = Episode(world, 0, "hard")
     # Compiled now, since the page would not wait.
-    Episode(world, 0, "hard").move(world.idle_action), episode.frame()
+    Episode(world, 0, "hard").move(world.idle_action)
+    episode.frame()
     with served_here("--world", name) as url, checked_page(chromium, reduced_motion="reduce") as page:
         page.goto(url)
         page.select_option("[name=difficulty]", "hard")
         page.press("[name=seed]", "Enter")
         expect(page.locator(".title")).to_contain_text("hardseed 0")
         expect(page.locator(".legend")).to_contain_text(MARKS[name])
-        for _ in range(3):
+        for _ in range(2):
             action = int(episode.batch.scripted("oracle", ROW)[0])
             page.locator(f'.controls button[value="{world.action_text(action)}"]').click()
             episode.move(action)

@@ -11,8 +11,8 @@ from pyre_sim.voices.world import VoicesEpisodes
 
 class VoicesGuide(BuildingGuide):
     aim = (
-        "Reach an exit that is not on fire, within {limit}. Signs and people tell the way, but old signs and "
-        "frightened people are often wrong. Flames and smoke cost health, and at 0 you lose."
+        "Reach an exit that is not on fire, within {limit}. Signs underfoot and people nearby tell the way, but old "
+        "signs and frightened people are often wrong. Flames and smoke cost health, and at 0 you lose."
     )
 
     def layers(self, episodes: VoicesEpisodes) -> dict[str, NDArray[Any]]:

@@ -18,9 +18,10 @@ const BANDS = [
 ];
 
 function water(ctx, { cells }, time) {
-  for (const { x, y, place, danger, inSight, inlet } of cells) {
+  for (const { x, y, place, kind, danger, inSight, inlet } of cells) {
     const band = BANDS.findLast(([least]) => danger * CEILING >= least - 0.5);
-    if (!band) continue;
+    // A flooded exit keeps its red.
+    if (!band || (kind === EXIT && band === BANDS.at(-1))) continue;
     box(ctx, band[1], x, y);
     Object.assign(ctx, { lineWidth: 0.035, strokeStyle: inSight ? "#d8eeff88" : "#d8eeff33" });
     const age = (0.4 * time + noise(place, 70)) % 1;

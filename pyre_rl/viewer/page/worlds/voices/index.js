@@ -25,7 +25,7 @@ const person = (colour, cry) => (ctx, { x, y }) => {
 
 /** By the simulator's code for a source, less one. */
 const SOURCES = [
-  ["sign, read from its own cell", sign("#e8f1ff", "#1d4f91")],
+  ["sign", sign("#e8f1ff", "#1d4f91")],
   ["old sign", sign("#9c8b66", "#5c4f33")],
   ["calm person", person("#b9a6ff", "")],
   ["frightened person", person("#ff8fc0", "!")],
