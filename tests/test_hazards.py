@@ -16,6 +16,7 @@ from pyre_sim.building.hazards.world import HazardEpisodes, HazardWorld
 from pyre_sim.building.world import BuildingEpisodes, own_record
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.actions import LOOK, WAIT
+from pyre_sim.pyre.paths import STALE
 from pyre_sim.world import Memory, Style
 
 ROW = np.array([0])
@@ -205,6 +206,19 @@ def costs_to_an_exit(state, risks):
             for other in beside(state, at):
                 heapq.heappush(queue, (cost + 1 + risks[other], other))
     return costs
+
+
+def test_mended_distances_are_those_of_a_new_search():
+    episodes = world_named("open-fire").reset(range(32), "hard")
+    while len(rows := episodes.running()):
+        actions = episodes.scripted("random", rows)
+        searched = episodes.fork(rows)
+        searched.states["exact_within"] = STALE
+        assert np.array_equal(episodes.step(rows, actions), searched.step(np.arange(len(rows)), actions))
+        # An agent that is walled in by rubble asks for no search.
+        fresh = searched.states["exact_within"] != STALE
+        assert np.array_equal(episodes.states["distance"][rows][fresh], searched.states["distance"][fresh])
+    assert (episodes.states["distance"] == s.FAR).any()
 
 
 @pytest.mark.parametrize("name", ["rising-water", "spill", "open-fire"])

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pyre_sim.building.hazards.distances import mend_distances
 from pyre_sim.building.hazards.field import NEVER_CALM, ON_THE_FIELD, FieldEpisodes, FieldWorld
 from pyre_sim.building.world import own_record
 from pyre_sim.compiled import kernel, rule, uniform
@@ -27,7 +28,7 @@ FIELD_FIRE = own_record([("embers", "f8"), ("exits", "i8")], __file__)
 def throw_embers(state: s.State, chance: float) -> None:
     key = step_key(state, FIRE_DRAWS)
     for source in state.flames[: state.flame_count]:
-        if state.fire[source] < s.BURNING or uniform(key, EMBER_DRAWS + source) >= chance:
+        if uniform(key, EMBER_DRAWS + source) >= chance or state.fire[source] < s.BURNING:
             continue
         x = source % state.stride - 1 + EMBER_FLIGHT * s.WIND_DX[state.wind]
         y = source // state.stride - 1 + EMBER_FLIGHT * s.WIND_DY[state.wind]
@@ -56,10 +57,11 @@ def spare_clearings(state: s.State) -> None:
 
 
 @kernel
-def blow_all(states: Any, owns: Any, rows: Any) -> None:
+def blow_all(states: Any, owns: Any, scratches: Any, rows: Any) -> None:
     for row in rows:
         spare_clearings(states[row])
         throw_embers(states[row], owns[row].embers)
+        mend_distances(states[row], scratches[0])
 
 
 class OpenFireEpisodes(FieldEpisodes):
@@ -69,7 +71,7 @@ class OpenFireEpisodes(FieldEpisodes):
 
     def spread(self, rows: Rows, damage: NDArray[np.float64]) -> None:
         super().spread(rows, damage)
-        blow_all(self.states, self.own, rows)
+        blow_all(self.states, self.own, self.scratch, rows)
 
 
 class OpenFireWorld(FieldWorld):
