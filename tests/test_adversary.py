@@ -176,4 +176,4 @@ def test_its_settings_are_refused_and_not_stored_under_another_kind(key, value):
     with pytest.raises(UsageError, match=f"'{key}' has no effect with 'kind: mix'"):
         load_config("ppo", [f"curriculum.{key}={value}"])
     assert key not in load_config("ppo").in_use()["curriculum"]
-    assert key in load_config("ppo", [ADVERSARIAL]).in_use()["curriculum"]
+    assert load_config("ppo", [ADVERSARIAL, f"curriculum.{key}={value}"]).in_use()["curriculum"][key] == value

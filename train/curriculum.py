@@ -49,15 +49,18 @@ class CurriculumSettings(Settings):
     @model_validator(mode="after")
     def _adversary_has_a_use(self) -> Self:
         for key in ADVERSARY_KEYS:
-            if self.kind != "adversarial" and getattr(self, key) != type(self).model_fields[key].default:
+            if self.kind != "adversarial" and not self._is_default(key):
                 raise UsageError(f"'{key}' has no effect with 'kind: {self.kind}': set curriculum.kind to adversarial")
         return self
 
     @model_serializer(mode="wrap")
-    def _without_unused_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _without_adversary_defaults(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
         """A run with no adversary is stored as it was before there was one."""
-        unused = () if self.kind == "adversarial" else ADVERSARY_KEYS
-        return {key: value for key, value in serialise(self).items() if key not in unused}
+        left_out = set(filter(self._is_default, ADVERSARY_KEYS))
+        return {key: value for key, value in serialise(self).items() if key not in left_out}
+
+    def _is_default(self, key: str) -> bool:
+        return getattr(self, key) == type(self).model_fields[key].default
 
 
 class Curriculum:
