@@ -80,20 +80,20 @@ class AlteredEpisodes(PyreEpisodes, ProbedEpisodes):
         self._showing[rows] = others._showing
         self._show(self._checked(rows))
 
-    def _senses(self, rows: Rows, memory: Memory) -> list[Senses]:
+    def _percepts(self, rows: Rows, memory: Memory) -> list[Senses]:
         memories = [None] * len(rows) if memory == "none" else recall(self.states, self.scratch, rows, memory)
         return list(zip(perceive(self.states, rows), memories, strict=True))
 
     def views(self, rows: Rows, style: Style, memory: Memory, labelled: bool = False) -> list[View]:
         rows, reading = self._checked(rows), Reading(style, memory, labelled)
-        told = zip(self._senses(rows, memory), self._showing["telling"][rows], strict=True)
+        told = zip(self._percepts(rows, memory), self._showing["telling"][rows], strict=True)
         return [_view(senses, telling, reading) for senses, telling in told]
 
     def counted_actions(self, rows: Rows, taken: Actions, reading: Reading | None) -> list[list[int]]:
         counted = [[action] for action in self.shown_actions(rows, taken).tolist()]
         if reading is None:
             return counted
-        told = zip(self._senses(self._checked(rows), reading.memory), self._showing["telling"][rows], strict=True)
+        told = zip(self._percepts(self._checked(rows), reading.memory), self._showing["telling"][rows], strict=True)
         for index, (senses, telling) in enumerate(told):
             if telling is TRUTHFUL:
                 continue
