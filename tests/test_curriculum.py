@@ -1,10 +1,14 @@
 import json
 from collections import Counter
 
+import numpy as np
 import pytest
+from train.config.loading import load_config
 
-from pyre_sim import load_world
+from pyre_sim import UsageError, load_world
+from train.config.task import make_task
 from train.curriculum import Curriculum, CurriculumSettings
+from train.pool import Pool
 
 
 def curriculum(**settings):
@@ -78,3 +82,26 @@ def test_a_state_without_rolling_results_is_restored():
     course = curriculum()
     course.restore({"stage": 1, "recent": [True], "streak": 0})
     assert course.shares() == {"medium": 1}
+
+
+@pytest.mark.parametrize(("limit", "steps", "starts"), [(0, 7, 4), (1, 0, 32), (3, 1, 12)])
+def test_restarts_bring_new_episodes_and_count_as_no_ending(limit, steps, starts):
+    world = load_world()
+    pool = Pool(world, curriculum(kind="mix", mix={"easy": 1}, restart_after=limit), 4, 0, 0, 1)
+    seeds = set(pool.episodes.seeds.tolist())
+    for _ in range(7):
+        pool.advance(np.full(4, world.idle_action))
+        seeds |= set(pool.episodes.seeds.tolist())
+    assert (pool.episodes.steps == steps).all() and len(seeds) == starts
+    assert pool.figures()["episodes"] == 0
+
+
+@pytest.mark.parametrize("other", ["algorithm=ppo", "grouping=episode", "curriculum.kind=patience"])
+def test_restarts_are_refused_where_endings_are_needed(other):
+    with pytest.raises(UsageError, match="restart_after"):
+        make_task(load_config({"curriculum": {"kind": "mix", "restart_after": 2}}, [other]))
+
+
+def test_a_run_without_restarts_stores_no_such_key():
+    assert "restart_after" not in CurriculumSettings().model_dump()
+    assert CurriculumSettings(kind="mix", restart_after=2).model_dump()["restart_after"] == 2

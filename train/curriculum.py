@@ -15,6 +15,7 @@ from pyre_sim.world import World
 from train.adversary import Adversary
 
 ADVERSARY_KEYS = ("adversary_share", "placements")
+STORED_IF_SET = (*ADVERSARY_KEYS, "restart_after")
 
 
 class CurriculumSettings(Settings):
@@ -35,6 +36,8 @@ class CurriculumSettings(Settings):
     """Under `adaptive`, a weight is multiplied by this plus `rate * (1 - rate)`, so no difficulty is dropped."""
     rounds: int = Field(default=1, ge=1, le=64)
     """For GRPO: how many steps of the pool an update may sample, to find enough groups that are not flat."""
+    restart_after: int = Field(default=0, ge=0)
+    """For GRPO on decisions: above 0, a training episode gives way to a new one after this many steps."""
     adversary_share: float = Field(default=0.5, gt=0, le=1)
     """Under `adversarial`, the share of the starts that the adversary gets. The rest stay ordinary."""
     placements: int = Field(default=16, ge=1, le=MAX_PLACEMENTS)
@@ -53,10 +56,16 @@ class CurriculumSettings(Settings):
                 raise UsageError(f"'{key}' has no effect with 'kind: {self.kind}': set curriculum.kind to adversarial")
         return self
 
+    @model_validator(mode="after")
+    def _restarts_need_no_endings(self) -> Self:
+        if self.restart_after and self.kind != "mix":
+            raise UsageError(f"'kind: {self.kind}' follows how episodes end, which 'restart_after' hides: use mix")
+        return self
+
     @model_serializer(mode="wrap")
-    def _without_adversary_defaults(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A run with no adversary is stored as it was before there was one."""
-        left_out = set(filter(self._is_default, ADVERSARY_KEYS))
+    def _without_newer_defaults(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A run that sets none of these keys is stored as it was before they existed."""
+        left_out = set(filter(self._is_default, STORED_IF_SET))
         return {key: value for key, value in serialise(self).items() if key not in left_out}
 
     def _is_default(self, key: str) -> bool:
@@ -66,6 +75,7 @@ class CurriculumSettings(Settings):
 class Curriculum:
     def __init__(self, settings: CurriculumSettings, world: World) -> None:
         self._settings = settings
+        self.restart_after = settings.restart_after
         self._stages = [one_of(name, world.difficulties, "difficulty") for name in settings.stages or world.stages]
         self._mix = {one_of(name, world.difficulties, "difficulty"): w for name, w in (settings.mix or {}).items()}
         self.stage = 0

@@ -9,7 +9,7 @@ import numpy as np
 from accelerate.utils import gather_object
 
 from pyre_sim.errors import UsageError
-from pyre_sim.world import Actions, Ending, Episodes, Facts, World, as_actions
+from pyre_sim.world import Actions, Ending, Episodes, Facts, Rows, World, as_actions
 from rollout.collect import Result
 from rollout.seeds import Stream, episode_seeds
 from train.adversary import Played
@@ -106,6 +106,8 @@ class Pool(Progress):
         """Steps every episode and replaces those that end. All ranks must call it together."""
         self.step(actions, fork_steps)
         self.replace_ended()
+        if limit := self.curriculum.restart_after:
+            self._replace(np.flatnonzero([len(history) >= limit for history in self._histories]))
 
     def step(self, actions: Actions, fork_steps: int = 0) -> Facts:
         facts = self.episodes.step(np.arange(len(actions)), actions)
@@ -122,12 +124,15 @@ class Pool(Progress):
         seeds = self.episodes.seeds[ended].tolist()
         results = list(map(Result, seeds, (self.difficulties[row] for row in ended), won, grades))
         self.record(results)
-        if len(ended):
-            fresh, difficulties = self._start(len(ended))
-            self.episodes.put(ended, fresh)
-            for row, difficulty in zip(ended, difficulties, strict=True):
-                self.difficulties[row], self._histories[row] = difficulty, []
+        self._replace(ended)
         return [(self.curriculum.difficulty_of(result.difficulty), result.success) for result in results]
+
+    def _replace(self, rows: Rows) -> None:
+        if len(rows):
+            fresh, difficulties = self._start(len(rows))
+            self.episodes.put(rows, fresh)
+            for row, difficulty in zip(rows, difficulties, strict=True):
+                self.difficulties[row], self._histories[row] = difficulty, []
 
     def state(self) -> dict[str, Any]:
         """Episodes are stored as seed and actions, which outlive any change to the simulator's records."""

@@ -12,7 +12,7 @@ from pyre_sim.registry import WORLDS, load_world
 from pyre_sim.user_files import parse_mapping, read_text
 from reward.scorer import DEFAULT_WEIGHTS
 from train.config.schema import Config
-from train.curriculum import ADVERSARY_KEYS, CurriculumSettings
+from train.curriculum import STORED_IF_SET, CurriculumSettings
 from train.ppo.options import Options
 from train.runs.folder import FREE_ON_RESUME, run_of
 
@@ -56,9 +56,8 @@ def _defaults(config: Config, record: Mapping[str, Any]) -> Settings:
     weights = {name: DEFAULT_WEIGHTS.get(name.lower(), 1.0) for name in config.reward.weights}
     # A scenario or the user's own world may be gone by now, so its stages are not known.
     stages = load_world(config.world).stages if config.world in WORLDS and not config.scenario else None
-    # A run with no adversary does not store these.
-    adversary = {key: CurriculumSettings.model_fields[key].default for key in ADVERSARY_KEYS}
-    defaults = {"reward": {"weights": weights}, "curriculum": {"stages": stages, **adversary}}
+    unstored = {key: CurriculumSettings.model_fields[key].default for key in STORED_IF_SET}
+    defaults = {"reward": {"weights": weights}, "curriculum": {"stages": stages, **unstored}}
     if config.algorithm == "ppo":
         trainer = Options.model_construct().model_dump()
         return _flattened(defaults | {"trainer": trainer, "ppo": {"encoding": record.get("encoding")}})

@@ -72,6 +72,8 @@ def make_task(config: Config, server: str | None = None, functions: Functions | 
         grouping = config.grouping or (None if world.can_fork else "episode")
         fork = config.fork if grouping in ("episode", "gigpo") else config.fork.suited_to(world)
         config = config.model_copy(update={"grouping": grouping, "fork": fork, "trainer": trainer})
+    if config.curriculum.restart_after and (config.algorithm != "grpo" or config.grouping in ("episode", "gigpo")):
+        raise UsageError("'curriculum.restart_after' is for GRPO with 'grouping: decision': leave it out")
     # TRL's options are checked later, so this one may be anything.
     group_size = config.trainer.get("num_generations")
     trial_size = group_size if isinstance(group_size, int) and 2 <= group_size <= 4096 else 2
