@@ -1,35 +1,43 @@
-# SmolLM2-135M-Instruct learns to read signs and remarks, with no teacher, on a CPU.
+# SmolLM2-135M-Instruct learns to read signs and remarks, with no teacher, on a CPU. 'voices-map' goes on from it.
 world: voices
 prompt:
   style: lean
+  # Given the map's distances, the model settles on those and hardly reads.
+  memory: none
 score_actions: all
-final_entropy_share: 0.4
 reward:
-  # Those of narrative-cpu, which says why.
-  weights: {exploration_bonus: 10, danger_penalty: 0.1, strategic_door_bonus: 0.2, outcome: 0.5}
+  # What is left pays for a step toward the exit. The rest would be noise, in a single step.
+  weights:
+    danger_penalty: 0
+    strategic_door_bonus: 0
+    health_drain_penalty: 0
+    self_survive_bonus: 0
+    health_survival_bonus: 0
+    time_bonus: 0
+    self_death_penalty: 0
+    near_miss_bonus: 0
+    timeout_penalty: 0
+    outcome: 0
 fork:
-  continuation: stand-in
-  horizon: 6
-  discount: 0.6
-  futures: 3
+  continuation: none
+  horizon: 1
 curriculum:
   kind: mix
-  mix: {medium: 1, hard: 5}
+  mix: {hard: 1}
+  # A new building for each decision. Left to wander, the model hears the same few sentences again and again.
+  restart_after: 1
 evaluation:
   episodes: 30
   untrained_episodes: 10
   validate_every: 0
-  stand_in_every: 10
 lora:
-  # Twice narrative-cpu's, since a verdict must be tied to the right one of two directions.
-  top_layers: 16
+  top_layers: 20
 trainer:
-  max_steps: 800
+  max_steps: 400
   optim: muon
-  learning_rate: 2.5e-3
+  learning_rate: 2e-3
   adam_beta1: 0.8
-  scale_rewards: group
   temperature: 3
-  entropy_coef: 0.6
-  num_generations: 32
+  entropy_coef: 0.15
+  num_generations: 16
   per_device_train_batch_size: 512

@@ -51,7 +51,7 @@ def read_correctly(world: VoicesWorld, policy: TextPolicy, stream: Stream, count
 if __name__ == "__main__":
     name, count, splits = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 300, sys.argv[3:] or STREAMS
     world = VoicesWorld()
-    policy = load_policy(name, world, prompt={"style": "lean"})
+    policy = load_policy(name, world)
     assert isinstance(policy, TextPolicy), "only a model reads"
     for split in splits:
         correct = read_correctly(world, policy, STREAMS[split], count)
