@@ -3,9 +3,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from train.config.loading import load_config
 
 from pyre_sim import UsageError, load_world
+from train.config.loading import load_config
 from train.config.task import make_task
 from train.curriculum import Curriculum, CurriculumSettings
 from train.pool import Pool
