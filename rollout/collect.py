@@ -28,7 +28,6 @@ class Place(NamedTuple):
 class Result(NamedTuple):
     """How an episode ended."""
 
-    seed: int
     difficulty: str
     success: bool
     grade: float

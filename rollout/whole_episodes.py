@@ -51,7 +51,7 @@ def collect_episodes(
         groups.append(group._replace(difficulty=difficulties[start]))
     whole = np.flatnonzero(~episodes.failed)
     won, grades = (episodes.endings[whole] == Ending.SUCCESS).tolist(), episodes.grades(whole).tolist()
-    results = list(map(Result, episodes.seeds[whole].tolist(), (names[row] for row in whole), won, grades))
+    results = list(map(Result, (names[row] for row in whole), won, grades))
     return Batch(groups, tuple(scorer.weights), policy_version, 0, results=results, failed=len(names) - len(whole))
 
 

@@ -12,19 +12,21 @@ from hypothesis import strategies as st
 from served import served_here
 from tiny import same_weights, untimed
 
+from pyre_rl.viewer.runs.reader import RunReader
 from pyre_sim import load_world
 from pyre_sim.errors import UsageError
 from pyre_sim.limits import MAX_PLACEMENTS
 from pyre_sim.placing import placed, split_placed
 from pyre_sim.pyre.state import FLOOR, KINDLED
 from rollout import load_policy
+from rollout.collect import Result
 from rollout.evaluation.statistics import paired_difference
 from rollout.seeds import Stream
 from train.adversary import Adversary, Played
 from train.config.loading import load_config
 from train.config.task import make_task
 from train.online_logistic import OnlineLogistic
-from train.pool import Pool
+from train.pool import Pool, Progress
 
 WORLD = load_world()
 PLACEMENTS = WORLD.placements()
@@ -128,6 +130,13 @@ def test_a_pool_plays_the_placements_and_brings_them_back():
     assert pool.figures()["episodes"] > pool.figures()["adversary/episodes"] > 10
 
 
+def test_a_result_keeps_its_three_released_fields_and_needs_no_seed_without_an_adversary():
+    progress = Progress(make_task(load_config("ppo")).curriculum, 0, 0, 1)
+    progress.record([Result("hard", True, 0.25), Result("hard", False, 0.75)])
+    assert Result._fields == ("difficulty", "success", "grade")
+    assert progress.figures().items() >= {"episodes": 2, "success/hard": 0.5, "score/hard": 0.5}.items()
+
+
 def test_ppo_logs_it_and_resumes_exactly(cli, tmp_path):
     options = ADVERSARIAL, "curriculum.mix={extreme: 1}", "ppo={envs: 8, final_learning_rate_share: 1}"
     options += "evaluation={episodes: 0, validate_every: 0}", "trainer={n_steps: 48, batch_size: 384, n_epochs: 1}"
@@ -142,7 +151,9 @@ def test_ppo_logs_it_and_resumes_exactly(cli, tmp_path):
 
 
 @pytest.mark.parametrize("grouping", ["decision", "episode"])
-def test_grpo_logs_it_and_resumes_exactly(cli, tiny_config, tmp_path, grouping):
+def test_grpo_logs_it_and_resumes_exactly(cli, tiny_config, tmp_path, monkeypatch, grouping):
+    heard, learn = [], Adversary.learn
+    monkeypatch.setattr(Adversary, "learn", lambda self, ended: (heard.extend(ended), learn(self, ended)))
     hall = scenario(tmp_path, "#########", "E@......#", "#########", max_steps=2)
     options = ADVERSARIAL, "curriculum={mix: null, adversary_share: 1}", "evaluation.difficulties=null"
     options += f"scenario={hall}", f"grouping={grouping}", "trainer.lr_scheduler_type=constant"
@@ -155,6 +166,10 @@ def test_grpo_logs_it_and_resumes_exactly(cli, tiny_config, tmp_path, grouping):
     assert rows[-1]["adversary/episodes"] == rows[-1]["episodes"] > 0
     samples = (tmp_path / "unbroken" / "samples.jsonl").read_text().splitlines()
     assert all(re.fullmatch(r"hall/\d+", json.loads(line)["difficulty"]) for line in samples)
+    viewer = RunReader(tmp_path, tmp_path / "unbroken")
+    viewer.catch_up()
+    shown = viewer.group(1, 0)
+    assert {played.name for played in heard if played.seed == shown["seed"]} == {shown["difficulty"]}
 
 
 @pytest.mark.parametrize("name", ["flood", "voices", "pyre+flood"])

@@ -45,12 +45,12 @@ class Progress:
         """All ranks must call it together."""
         self._world_steps += sum(gather_object([steps]))
 
-    def record(self, results: Sequence[Result]) -> None:
-        """All ranks must call it together."""
-        everyones = gather_object(list(results))
+    def record(self, results: Sequence[Result], seeds: Sequence[int] = ()) -> None:
+        """All ranks must call it together. Only an adversary needs the results' `seeds`."""
         if self.curriculum.adversary:
-            self.curriculum.adversary.learn([Played(seed, name, success) for seed, name, success, _ in everyones])
-        for _, name, success, grade in everyones:
+            played = [Played(seed, name, success) for seed, (name, success, _) in zip(seeds, results, strict=True)]
+            self.curriculum.adversary.learn(gather_object(played))
+        for name, success, grade in gather_object(list(results)):
             difficulty = self.curriculum.difficulty_of(name)
             self.curriculum.record(difficulty, success)
             self._recent[difficulty].append(success)
@@ -121,9 +121,8 @@ class Pool(Progress):
         ended = np.flatnonzero(self.episodes.endings)
         won = (self.episodes.endings[ended] == Ending.SUCCESS).tolist()
         grades = self.episodes.grades(ended).tolist() if self._world.graded and len(ended) else [np.nan] * len(ended)
-        seeds = self.episodes.seeds[ended].tolist()
-        results = list(map(Result, seeds, (self.difficulties[row] for row in ended), won, grades))
-        self.record(results)
+        results = list(map(Result, (self.difficulties[row] for row in ended), won, grades))
+        self.record(results, self.episodes.seeds[ended].tolist())
         self._replace(ended)
         return [(self.curriculum.difficulty_of(result.difficulty), result.success) for result in results]
 

@@ -46,7 +46,8 @@ class EpisodeLearner(GroupLearner):
 
     def _advance(self, batch: Batch) -> Batch:
         self.progress.count_steps(sum(len(group.answers) for group in batch.groups))
-        self.progress.record(batch.results)
+        seeds = [group.seed for group in batch.groups for _ in {place.member for place in group.places}]
+        self.progress.record(batch.results, seeds)
         self._counts["failed_episodes"] += sum(gather_object([batch.failed]))
         # Whether a group is flat shows only in its advantages.
         return batch._replace(groups=self._with_advantages(batch.groups, batch.groups))
