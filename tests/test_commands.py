@@ -72,6 +72,18 @@ def test_play_explains_the_goal_the_picture_the_labels_and_the_ending(cli, monke
     assert output.splitlines()[-2].startswith("Not contained in time. After all 10 days")
 
 
+@pytest.mark.parametrize(
+    ("world", "key"),
+    [("tower", " v stairs down"), ("rising-water", " ^ high ground"), ("earthquake", "><"), ("spill", " : toxin")],
+)
+def test_play_fits_a_building_and_its_legend_in_80_columns(cli, monkeypatch, world, key):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr("sys.stdin", io.StringIO(""))
+    _, output, _ = cli("play", "--world", world)
+    assert "look(direction='north');" in output and "\N{HORIZONTAL ELLIPSIS}" not in output
+    assert key in output.partition("Goal")[2]
+
+
 def test_play_watches_a_run(cli, trained_run):
     steps = json_lines(cli("play", "--policy", trained_run, "--difficulty", "extreme", "--json")[1])
     assert [step["step"] for step in steps] == list(range(1, len(steps) + 1))

@@ -9,6 +9,7 @@ from typing import get_args
 
 import numpy as np
 import pytest
+import yaml
 from plain_rules import mix
 
 from pyre_sim import Ending, load_world
@@ -18,6 +19,7 @@ from pyre_sim.pyre import state as s
 from pyre_sim.pyre.actions import LOOK, WAIT
 from pyre_sim.pyre.paths import STALE
 from pyre_sim.world import Memory, Style
+from reward import Scorer
 
 ROW = np.array([0])
 HAZARDS = ("rising-water", "earthquake", "spill", "open-fire")
@@ -250,7 +252,7 @@ def test_every_start_has_its_exits_and_a_way_to_each(name):
     [
         ("rising-water", "fire|flames|burn|smoke|hot"),
         ("earthquake", "fire|flames|burn|smoke|hot"),
-        ("spill", "fire|flames|burn|smoke|wall|corridor|building"),
+        ("spill", "fire|flames|burn|smoke|danger|wall|corridor|building"),
         ("open-fire", "alarm|detector|wall|corridor|building"),
     ],
 )
@@ -262,6 +264,24 @@ def test_no_prompt_speaks_of_another_world(name, foreign):
             for style, memory in product(STYLES, get_args(Memory)):
                 texts = " ".join(view.text for view in episodes.views(np.arange(24), style, memory))
                 assert not re.search(foreign, texts.lower())
+            seen = episodes.observation(rows[0])
+            worded = [seen[field] for field in ("location_label", "audible_signals", "visible_objects")]
+            assert not re.search(foreign, str(worded))
+
+
+def test_the_spill_claims_no_route_round_a_danger():
+    episodes, rows = world_named("spill").reset(range(8), "hard"), np.arange(8)
+    for style in ("lean", "narrative"):
+        assert episodes.views(rows, style, "routes") == episodes.views(rows, style, "map")
+
+
+@pytest.mark.parametrize("name", [*HAZARDS, "crowd", "tower"])
+def test_a_config_is_narrative_cpu_less_the_rubrics_that_its_world_lacks(name):
+    configs = Path(__file__).parents[1] / "configs"
+    own, base = (yaml.safe_load((configs / f"{stem}.yaml").read_text()) for stem in (name, "narrative-cpu"))
+    rubrics = Scorer(world_named(name)).names
+    weights = {rubric: weight for rubric, weight in base["reward"]["weights"].items() if rubric in rubrics}
+    assert own == base | {"world": name, "reward": {"weights": weights}}
 
 
 def test_the_docs_hazard_plays():

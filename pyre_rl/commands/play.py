@@ -30,6 +30,8 @@ from rollout.policies.base import Policy, Replay, Turn
 
 SECONDS_PER_FRAME = 0.25
 QUIT = "/quit"
+LEAST_TEXT_COLUMNS = 30
+"""With less room beside the picture, calls would be cut short, so the narrative goes under it."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -158,10 +160,16 @@ def _key(guide: Guide, episodes: Episodes) -> Text:
 
 def _draw(console: Console, world: World, episodes: Episodes, heading: str) -> None:
     picture = Text("\n").join(Text.assemble(*map(_painted, row)) for row in episodes.picture(0))
-    frame = Table.grid(padding=(0, 2))
-    frame.add_column(no_wrap=True)
     narrative = plain_text(episodes.observation(0)["narrative"])
-    frame.add_row(picture, Text.assemble((plain_text(heading), "bold"), "\n\n", narrative))
+    text = Text.assemble((plain_text(heading), "bold"), "\n\n", narrative)
+    frame = Table.grid(padding=(0, 2))
+    if console.width - console.measure(picture).maximum >= LEAST_TEXT_COLUMNS:
+        frame.add_column(no_wrap=True)
+        frame.add_row(picture, text)
+    else:
+        picture.no_wrap = True
+        frame.add_row(picture)
+        frame.add_row(text)
     # A conversation's earlier turns stay on the screen.
     if not episodes.observed(0):
         console.clear()

@@ -84,10 +84,14 @@ class BuildingEpisodes(PyreEpisodes):
         ]
 
     def observation(self, row: int) -> dict[str, Any]:
-        fields = super().observation(row)
+        """The fields keep Pyre's names, and their words are the narrative's."""
+        fields, reworded = super().observation(row), self._world.reworded
         return fields | {
             "narrative": self.views(np.array([row]), "narrative", "none")[0].text,
-            "last_action_feedback": self._world.reworded(fields["last_action_feedback"]),
+            "last_action_feedback": reworded(fields["last_action_feedback"]),
+            "location_label": reworded(fields["location_label"].replace("_", " ")).replace(" ", "_"),
+            "audible_signals": list(map(reworded, fields["audible_signals"])),
+            "visible_objects": [thing | {"state": reworded(thing["state"])} for thing in fields["visible_objects"]],
         }
 
 

@@ -18,6 +18,12 @@ _OPENINGS = {
     LIFT: Tile(" L", "#000000", "#d787ff"),
 }
 _BROKEN_LIFT = Tile(" X", "#d787ff", "#3a2a4a")
+LEGEND = {
+    "stairs down": _OPENINGS[STAIR_DOWN],
+    "stairs up": _OPENINGS[STAIR_UP],
+    "lift": _OPENINGS[LIFT],
+    "broken lift": _BROKEN_LIFT,
+}
 
 
 def _panel(floor: int, state: State, tower: Tower) -> list[list[Tile]]:

@@ -19,7 +19,7 @@ from pyre_sim.tower.encoding import ENCODING, FEATURES_AT, tower_features
 from pyre_sim.tower.hazard import list_burning_floors, rise_all
 from pyre_sim.tower.memory import NOTICED, notice_all
 from pyre_sim.tower.paths import report_all, true_walks_all
-from pyre_sim.tower.picture import picture
+from pyre_sim.tower.picture import LEGEND, picture
 from pyre_sim.tower.scripted import POLICIES, explorer_walks, follow_all
 from pyre_sim.tower.start import stack_all
 from pyre_sim.tower.state import MOST_FLOORS, OTHER_FLOORS, SIDE, TOWER, TOWER_FACTS
@@ -167,6 +167,7 @@ class TowerWorld(BuildingWorld):
     levels = LEVELS
     scripted_policies = POLICIES
     encodings: Mapping[str, Encoding] = {ENCODING.name: ENCODING}
+    tile_legend = LEGEND
     goal = "Escape the burning building. Its exits are on the ground floor. The lift is quick, but it can stall."
 
     def reset(self, seeds: Sequence[int] | NDArray[np.int64], difficulty: str | Sequence[str]) -> BuildingEpisodes:

@@ -23,6 +23,8 @@ DEBRIS_DAMAGE, FALL_DAMAGE = 50.0, 100.0
 DUST, DUST_SETTLES, NO_DUST = np.float32(0.75), np.float32(0.125), np.float32(0)
 SHORTEST_LULL, LONGEST_LULL = 3, 7
 
+CRACKS = Tile("><", "#ffd75f", "#3a3020")
+
 QUAKE = own_record([("strength", "f4", (s.SMALL_GRID,)), ("sturdiness", "f8"), ("steps_to_shock", "i8")], __file__)
 
 
@@ -118,7 +120,7 @@ class QuakeEpisodes(HazardEpisodes):
         return actions
 
     def tiles(self, row: int) -> list[tuple[NDArray[np.bool_], Tile]]:
-        return [(self.states["fire"][row] > 0, Tile("><", "#ffd75f", "#3a3020"))]
+        return [(self.states["fire"][row] > 0, CRACKS)]
 
 
 class EarthquakeWorld(HazardWorld):
@@ -128,6 +130,7 @@ class EarthquakeWorld(HazardWorld):
     own_type = QUAKE
     encodings = encodings_with(feelings=1)
     severities = {"easy": {"sturdiness": 40}, "medium": {"sturdiness": 10}, "hard": {"sturdiness": 11}}
+    tile_legend = {"cracks": CRACKS}
     wording = {
         "I stand in flames.": "I stand under cracks.",
         "flames": "cracks",

@@ -27,6 +27,11 @@ ROUNDS_PER_STEP = 4
 OPEN_FLOW, CLOSED_DOOR_FLOW, NONE = np.float32(0.22), np.float32(0.01), np.float32(0)
 SOAKS_AWAY_BELOW = np.float32(0.001)
 
+SHALLOW_WATER = Tile(" ~", "#5fafff", "#121c2a")
+SLOWING_WATER = Tile("~~", "#87d7ff", "#14406a")
+DEEP_WATER = Tile("~~", "#d7ffff", "#005fd7")
+HIGH_GROUND = Tile(" ^", "#000000", "#00d75f")
+
 WATER = own_record(
     [
         ("depth", "f4", (s.SMALL_GRID,)),
@@ -133,12 +138,12 @@ class WaterEpisodes(HazardEpisodes):
     def tiles(self, row: int) -> list[tuple[NDArray[np.bool_], Tile]]:
         depth, cell = self.states["fire"][row], self.states["cell"][row]
         return [
-            (depth > 0, Tile(" ~", "#5fafff", "#121c2a")),
-            (depth >= WADING, Tile("~~", "#87d7ff", "#14406a")),
-            (depth >= DEEP, Tile("~~", "#d7ffff", "#005fd7")),
+            (depth > 0, SHALLOW_WATER),
+            (depth >= WADING, SLOWING_WATER),
+            (depth >= DEEP, DEEP_WATER),
             ((depth > 0) & (cell == s.CLOSED_DOOR), Tile(" D", "#005fd7", "#d7af5f")),
             ((depth > 0) & (depth < CHEST_DEEP) & (cell == s.EXIT), Tile(" E", "#005fd7", "#00d75f")),
-            (np.isin(np.arange(len(cell)), self.high_places(row)), Tile(" ^", "#000000", "#00d75f")),
+            (np.isin(np.arange(len(cell)), self.high_places(row)), HIGH_GROUND),
         ]
 
 
@@ -151,6 +156,12 @@ class RisingWaterWorld(HazardWorld):
         "easy": {"inflow": 100, "breaches": 0, "high_places": 1},
         "medium": {"inflow": 150, "breaches": 1, "high_places": 1},
         "hard": {"inflow": 40, "breaches": 2, "high_places": 1},
+    }
+    tile_legend = {
+        "water": SHALLOW_WATER,
+        f"from {WADING} cm": SLOWING_WATER,
+        f"from {DEEP} cm": DEEP_WATER,
+        "high ground": HIGH_GROUND,
     }
     wording = {
         "flames": "deep water",

@@ -12,6 +12,7 @@ from pyre_sim.compiled import kernel, rule, uniform
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.difficulty import LEVELS
 from pyre_sim.pyre.draws import FIRE_DRAWS, step_key
+from pyre_sim.pyre.sense_arrays import SenseArrays
 from pyre_sim.world import Memory, Rows, Style, Tile
 
 # Single precision, or the loop would run at half the vector width.
@@ -20,6 +21,8 @@ HEAD_START = 12
 """The steps for which the leaks have run when the episode starts."""
 WORST_DOSE = 20.0
 VEER_DRAW = 0
+
+THIN_TOXIN, THICK_TOXIN = Tile(" :", "#d787ff", "#1f1428"), Tile("::", "#ffd7ff", "#5f1f87")
 
 SPILL = own_record(
     [
@@ -105,6 +108,12 @@ class SpillEpisodes(FieldEpisodes):
         drift_all(self.states, self.own, self.scratch, rows, 1)
         dose_all(self.states, self.own, rows, damage)
 
+    def _senses(self, rows: Rows, memory: Memory) -> SenseArrays:
+        """No danger is ever seen, so no route may claim to go round one."""
+        senses = super()._senses(rows, memory)
+        senses.recalled["round_fire"] = s.FAR
+        return senses
+
     def remarks(self, rows: Rows, style: Style, memory: Memory) -> list[str]:
         symptoms = map(_symptoms, self.own["loss"][rows].tolist(), self.own["loss_before"][rows].tolist())
         return [" ".join(told).strip() for told in zip(super().remarks(rows, style, memory), symptoms, strict=True)]
@@ -119,10 +128,7 @@ class SpillEpisodes(FieldEpisodes):
 
     def tiles(self, row: int) -> list[tuple[NDArray[np.bool_], Tile]]:
         toxin, floor = self.own["toxin"][row], self.states["cell"][row] == s.FLOOR
-        return [
-            (floor & (toxin >= 0.5), Tile(" :", "#d787ff", "#1f1428")),
-            (floor & (toxin >= 5), Tile("::", "#ffd7ff", "#5f1f87")),
-        ]
+        return [(floor & (toxin >= 0.5), THIN_TOXIN), (floor & (toxin >= 5), THICK_TOXIN)]
 
 
 class SpillWorld(FieldWorld):
@@ -140,4 +146,5 @@ class SpillWorld(FieldWorld):
         "medium": {"leak": 15, "veer": 0.02, "exits": 3},
         "hard": {"leak": 20, "veer": 0.04, "exits": 2},
     }
-    wording = {**FieldWorld.wording, "The air is clear.": "The air looks clear.", "fire": "danger"}
+    wording = {**FieldWorld.wording, "The air is clear.": "The air looks clear.", "Unseen past fire": "Unseen"}
+    tile_legend = {"toxin": THIN_TOXIN, "toxin that costs 5 or more": THICK_TOXIN}
