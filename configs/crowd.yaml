@@ -1,4 +1,4 @@
-# narrative-cpu's settings, which that file explains, among people.
+# The settings of narrative-cpu, which explains them, in the world crowd.
 world: crowd
 prompt:
   style: lean

@@ -1,4 +1,4 @@
-# The settings of narrative-cpu, which says why, in the world earthquake.
+# The settings of narrative-cpu, which explains them, in the world earthquake.
 world: earthquake
 prompt:
   style: lean

@@ -1,4 +1,4 @@
-# The settings of narrative-cpu, which says why, in the world open-fire.
+# The settings of narrative-cpu, which explains them, in the world open-fire.
 world: open-fire
 prompt:
   style: lean

@@ -1,4 +1,4 @@
-# The settings of narrative-cpu, which says why, in the world rising-water.
+# The settings of narrative-cpu, which explains them, in the world rising-water.
 world: rising-water
 prompt:
   style: lean

@@ -1,4 +1,4 @@
-# The settings of narrative-cpu, which says why, in the world spill.
+# The settings of narrative-cpu, which explains them, in the world spill.
 world: spill
 prompt:
   style: lean

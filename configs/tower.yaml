@@ -1,4 +1,4 @@
-# narrative-cpu's settings, in the tower.
+# The settings of narrative-cpu, which explains them, in the world tower.
 world: tower
 prompt:
   style: lean
@@ -6,9 +6,7 @@ score_actions: all
 final_entropy_share: 0.6
 reward:
   weights:
-    # Where the exit is unseen, progress toward it is luck, and new ground is the steady signal.
     exploration_bonus: 15
-    # These charge for moving through smoke and pay for stopping at a door. At full weight the model freezes near fire.
     danger_penalty: 0.1
     strategic_door_bonus: 0.2
     outcome: 0.5
@@ -33,7 +31,6 @@ trainer:
   learning_rate: 3.5e-3
   adam_beta1: 0.8
   scale_rewards: group
-  # Trained warm and evaluated at 1, so it explores while it learns and is decisive after.
   temperature: 3
   entropy_coef: 0.7
   num_generations: 32

@@ -20,7 +20,7 @@ MOST_CONNECTIONS = 32
 MOST_ROWS = 16_384
 """In one request."""
 MOST_EPISODES = 65_536
-"""Held for all connections together: about 650 MB."""
+"""Held for all connections together: about 650 MB, or 3 GB of towers."""
 MOST_BATCHES = 256
 """Held for one connection."""
 MOST_NUMBERS = 2**24
