@@ -1,17 +1,21 @@
-"""How well a model reads the sentences of `voices`, in each split of the wording.
+"""How well a model reads the sentences of `voices`.
 
-`python scripts/voices_reading.py POLICY [DECISIONS]` takes decisions of the explorer's at which a sentence recommends
-one way and warns against another, and prints how often the model prefers the first. Chance is 50%.
+`python scripts/voices_reading.py POLICY DECISIONS SPLIT ...` takes decisions of the explorer's at which a sentence
+recommends one way and warns against another, and prints how often the model prefers the first. In every second episode
+the verdicts are swapped, against the truth, so that nothing else in the prompt helps and chance is 50%.
 """
 
 import json
 import sys
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pyre_sim.pyre.state import DIRECTIONS
 from pyre_sim.voices import sources
 from pyre_sim.voices.world import VoicesEpisodes, VoicesWorld
+from pyre_sim.world import Rows
 from rollout import load_policy
 from rollout.evaluation.statistics import wilson_interval
 from rollout.policies.text import TextPolicy
@@ -19,6 +23,17 @@ from rollout.seeds import Stream, episode_seeds
 
 STREAMS = {"training": Stream.DATASET, "validation": Stream.VALIDATION, "evaluation": Stream.EVALUATION}
 STEPS_IN = 3
+
+
+class HalfSwapped(VoicesEpisodes):
+    def messages(self, rows: Rows) -> NDArray[Any]:
+        told, swapped = super().messages(rows), np.asarray(rows) % 2 == 1
+        told["verdicts"][swapped] = told["verdicts"][swapped, ::-1]
+        return told
+
+
+class HalfSwappedWorld(VoicesWorld):
+    episodes_type = HalfSwapped
 
 
 def contrasts(episodes: VoicesEpisodes) -> list[tuple[int, str, str]]:
@@ -40,6 +55,7 @@ def read_correctly(world: VoicesWorld, policy: TextPolicy, stream: Stream, count
         rows = episodes.running()
         episodes.step(rows, episodes.scripted("explorer", rows))
     rows, goods, bads = zip(*contrasts(episodes)[:count], strict=True)
+    assert len(rows) == count, "too few of the episodes had such a sentence"
     menus = [dict(view.choices) for view in episodes.views(np.array(rows), "lean", "none")]
     chances = policy.act(episodes, np.array(rows)).probabilities
     return sum(
@@ -49,9 +65,9 @@ def read_correctly(world: VoicesWorld, policy: TextPolicy, stream: Stream, count
 
 
 if __name__ == "__main__":
-    name, count, splits = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 300, sys.argv[3:] or STREAMS
-    world = VoicesWorld()
-    policy = load_policy(name, world)
+    name, count, splits = sys.argv[1], int(sys.argv[2]), sys.argv[3:]
+    world = HalfSwappedWorld()
+    policy = load_policy(name, world, prompt={"style": "lean"})
     assert isinstance(policy, TextPolicy), "only a model reads"
     for split in splits:
         correct = read_correctly(world, policy, STREAMS[split], count)
