@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pyre_sim.compiled import kernel
+from pyre_sim.compiled import kernel, prefetch
 from pyre_sim.pyre.actions import carry_out
 from pyre_sim.pyre.fire import damage_here, grow, ignite, spread_smoke
 from pyre_sim.pyre.sight import observe
@@ -25,10 +25,12 @@ def burn_all(states: Any, scratches: Any, rows: Any, damage: Any) -> None:
     """Pyre's own hazard: a step of fire and smoke, and the damage that they do where each agent stands."""
     scratch = scratches[0]
     for index, row in enumerate(rows):
-        state = states[row]
+        state, following = states[row], states[rows[min(index + 1, len(rows) - 1)]]
         old_flames = state.flame_count
+        prefetch(following, 0, states.itemsize // 2)
         ignite(state, scratch)
         grow(state, old_flames)
+        prefetch(following, states.itemsize // 2, states.itemsize)
         spread_smoke(state, scratch)
         damage[index] = damage_here(state)
 

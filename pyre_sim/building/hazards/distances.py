@@ -17,10 +17,12 @@ def mend_distances(state: s.State, scratch: s.Scratch) -> None:
     if state.exact_within in (STALE, BARRED):
         return
     changed, rubble = scratch.queue, 0
+    # Listed without a branch, which is much faster.
     for at in range(s.SMALL_GRID):
-        if (state.cell[at] == s.OBSTACLE) & (state.distance[at] != BARRED):
-            state.distance[at], changed[rubble] = BARRED, at
-            rubble += 1
+        changed[rubble] = at
+        rubble += (state.cell[at] == s.OBSTACLE) & (state.distance[at] != BARRED)
+    for at in changed[:rubble]:
+        state.distance[at] = BARRED
     head, tail = 0, rubble
     while head < tail:
         for at in s.neighbours(state, changed[head]):
