@@ -34,5 +34,5 @@ if __name__ == "__main__":
     counted = play_out(world, Control(world, word_count, "lean", "map"), ["hard"], seeds)
     successes["word-count"] = counted.endings == Ending.SUCCESS
     names = sorted(successes, key=lambda name: -successes[name].mean())
-    header = ["Row", f"hard, {len(seeds)} episodes", f"`{READER}` leads by, in points"]
+    header = ["Row", f"hard, {len(seeds)} episodes", f"{READER} leads by, in points"]
     print(table(header, [cells(name, successes[name], successes[READER]) for name in names]))
