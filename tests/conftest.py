@@ -1,6 +1,7 @@
 import gc
 import os
 import tempfile
+from pathlib import Path
 from uuid import uuid4
 
 # Before any library reads them: no test reaches the Hub or wandb, or finds the user's own logins.
@@ -16,11 +17,13 @@ os.environ.update(
     HF_HUB_DISABLE_XET="1",
     WANDB_ERROR_REPORTING="false",
     WANDB_BASE_URL="http://127.0.0.1:9",
-    NETRC=os.path.join(_home.name, "netrc"),  # noqa: PTH118
+    NETRC=str(Path(_home.name, "netrc")),
     CUDA_VISIBLE_DEVICES="",
     TRL_EXPERIMENTAL_SILENCE="1",
     **{f"WANDB_{kind}_DIR": _home.name for kind in ("CONFIG", "CACHE", "DATA")},
 )
+_child_path = [str(Path(__file__).with_name("child_startup")), os.environ.get("PYTHONPATH")]
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, _child_path))
 
 import pytest  # noqa: E402
 
