@@ -11,7 +11,7 @@ from worlds_table import gain
 from rollout.output.cards import table
 from rollout.output.display import rate_and_score
 
-HEADER = ["World", "As it is", "After more training", "Minutes", "Gain, in points", "Random", "Explorer"]
+HEADER = ["World", "Fire-trained", "After more training", "Minutes", "Gain (paired)", "Random", "Explorer"]
 
 
 def row(report: Mapping[str, Any]) -> list[str]:
@@ -19,9 +19,11 @@ def row(report: Mapping[str, Any]) -> list[str]:
     further, fire, random, explorer = (rate_and_score(policy["results"]["hard"]) for policy in report["policies"])
     labels = [policy["label"] for policy in report["policies"][:2]]
     [pair] = (pair for pair in report["pairs"] if [pair["first"], pair["second"]] == labels)
-    in_success = {key: pair[key] for key in ("difference", "ci95")}
+    gains = gain({key: pair[key] for key in ("difference", "ci95")})
+    if "score" in pair:
+        gains += f", score {gain(pair)}"
     minutes = report["policies"][0]["training"]["seconds"] / 60
-    return [f"`{report['world']}`", fire, further, f"{minutes:.0f}", gain(in_success), random, explorer]
+    return [f"`{report['world']}`", fire, further, f"{minutes:.0f}", gains, random, explorer]
 
 
 if __name__ == "__main__":
