@@ -1,4 +1,4 @@
-"""Each command in each world other than Pyre, which has files of its own, and in a mix."""
+"""Each command in the worlds other than Pyre, which has files of its own, and in a mix."""
 
 import json
 import shutil
@@ -29,6 +29,7 @@ from train.pool import Pool
 from train.runs.folder import RunFolder, trained_world
 
 WORLDS = ("wildfire", "rescue", "flood", "epidemic")
+BUILDINGS = ("voices", "crowd", "tower", "rising-water", "earthquake", "spill", "open-fire")
 MIX = "+".join(WORLDS)
 ROW = np.array([0])
 each_world = pytest.mark.parametrize("name", WORLDS)
@@ -101,7 +102,7 @@ def test_play_replays_what_a_policy_did(cli, train, name, tmp_path):
     assert Image.open(tmp_path / "film.gif").n_frames == len(steps[:6]) + 1
 
 
-@pytest.mark.parametrize("name", [*WORLDS, MIX])
+@pytest.mark.parametrize("name", [*WORLDS, *BUILDINGS, MIX])
 def test_a_dataset_replays_from_its_seeds_and_actions(cli, name, tmp_path):
     world = load_world(name)
     lines(cli("rollout", "--world", name, "--policy", "explorer", "--episodes", 1, "--out", tmp_path, "--json"))
@@ -117,7 +118,7 @@ def test_a_dataset_replays_from_its_seeds_and_actions(cli, name, tmp_path):
         assert f", score {episodes.grades(ROW)[0]:.3f}" in (tmp_path / "README.md").read_text()
 
 
-@pytest.mark.parametrize("name", [*WORLDS, "flood+epidemic"])
+@pytest.mark.parametrize("name", [*WORLDS, *BUILDINGS, "flood+epidemic"])
 def test_preferences_come_from_forks(cli, name, tmp_path):
     level = ("--world", name, "--difficulty", load_world(name).difficulties[0], "--episodes", 1)
     forks = ("--format", "preference", "--horizon", 6, "--answers", "free")
@@ -141,12 +142,12 @@ def test_compare_pairs_the_same_episodes(cli, train, name, tmp_path):
         assert pair["score"]["difference"] == pytest.approx(first - result["mean_score"])
 
 
-@each_world
+@pytest.mark.parametrize("name", [*WORLDS, *BUILDINGS])
 @pytest.mark.parametrize("options", [{"render_mode": "rgb_array"}, {"observation": "text"}], ids=["grid", "text"])
 def test_check_env_passes_without_a_warning(name, options):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        check_env(gymnasium.make(f"{name.title()}-v0", **options).unwrapped)
+        check_env(gymnasium.make(f"{name.title().replace('-', '')}-v0", **options).unwrapped)
 
 
 @each_world
@@ -164,6 +165,34 @@ def test_ppo_learns_from_the_features(cli, name, tmp_path):
     assert best["score"][0] == best["results"][0]["mean_score" if load_world(name).graded else "success_rate"]
     [again] = lines(cli("eval", "--policy", tmp_path, "--difficulty", "easy", "--episodes", 50, "--json"))
     assert again["mean_return"] == results["trained"][0]["mean_return"]
+
+
+@pytest.fixture(scope="module")
+def building_model(tmp_path_factory):
+    """The crowd has every word of Pyre's answers, and one more."""
+    return save_tiny_model(tmp_path_factory.mktemp("building-model"), [load_world("crowd")])
+
+
+@pytest.mark.parametrize("name", BUILDINGS)
+def test_a_buildings_config_trains_an_adapter_that_plays_there(cli, train, building_model, name, tmp_path):
+    run = train(name, f"model={building_model}", "trainer.max_steps=2", out=tmp_path)
+    assert any(row["grad_norm"] > 0 for row in metrics(run))
+    assert all(f"rewards/{rubric}/mean" in metrics(run)[-1] for rubric in Scorer(load_world(name)).names)
+    [result] = lines(cli("eval", "--policy", run, "--difficulty", "hard", "--episodes", 1, "--json"))
+    assert (trained_world(run), result["episodes"]) == (name, 1)
+
+
+@pytest.mark.parametrize("name", ["crowd", "tower", "rising-water"])
+def test_ppo_trains_on_an_encoding_with_more_than_pyres(cli, name, tmp_path):
+    settings = [
+        "ppo.envs=8",
+        "trainer={max_steps: 1, batch_size: 64, policy_kwargs: {net_arch: [16]}}",
+        "evaluation={episodes: 4, validate_every: 0, difficulties: [hard]}",
+    ]
+    assert cli("train", "any-world-ppo", "--world", name, "--out", tmp_path, "--set", *settings)[0] == 0
+    [trained] = json.loads((tmp_path / "eval.json").read_text())["trained"]
+    [again] = lines(cli("eval", "--policy", tmp_path, "--difficulty", "hard", "--episodes", 4, "--json"))
+    assert (trained_world(tmp_path), again["mean_return"]) == (name, trained["mean_return"])
 
 
 def test_a_resumed_mix_ends_as_an_unbroken_one(train, tmp_path):

@@ -13,8 +13,7 @@ import yaml
 from plain_rules import mix
 
 from pyre_sim import Ending, load_world
-from pyre_sim.building.hazards.world import HazardEpisodes, HazardWorld
-from pyre_sim.building.world import BuildingEpisodes, own_record
+from pyre_sim.building.world import BuildingEpisodes
 from pyre_sim.pyre import state as s
 from pyre_sim.pyre.actions import LOOK, WAIT
 from pyre_sim.pyre.paths import STALE
@@ -286,8 +285,7 @@ def test_a_config_is_narrative_cpu_less_the_rubrics_that_its_world_lacks(name):
 
 def test_the_docs_hazard_plays():
     page = (Path(__file__).parents[1] / "docs" / "worlds" / "buildings.md").read_text()
-    names = {"__file__": __file__, "BURNING": s.BURNING, "own_record": own_record}
-    names |= {"HazardEpisodes": HazardEpisodes, "HazardWorld": HazardWorld}
+    names = {"__file__": __file__}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     episodes, damages, texts = names["AcidWorld"]().reset(range(32), "hard"), set(), ""
     while len(rows := episodes.running()):

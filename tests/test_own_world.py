@@ -46,7 +46,7 @@ def test_the_example_installs_and_a_model_learns_it(tmp_path):
         "trainer={max_steps: 40, learning_rate: 3e-3, bf16: false}",
     ]
     smaller = ["trainer.num_generations=8", "trainer.per_device_train_batch_size=128"]
-    installed = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    installed = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), os.environ["PYTHONPATH"]])}
     python("-c", TRAIN_AND_MEASURE, *settings, *smaller, cwd=tmp_path, env=installed)
     results = json.loads((tmp_path / "runs" / "any-world-cellar" / "eval.json").read_text())
     for before, after in zip(results["untrained"], results["trained"], strict=True):
