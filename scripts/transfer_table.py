@@ -23,7 +23,7 @@ def row(report: Mapping[str, Any]) -> list[str]:
     if "score" in pair:
         gains += f", score {gain(pair)}"
     minutes = report["policies"][0]["training"]["seconds"] / 60
-    return [f"`{report['world']}`", fire, further, f"{minutes:.0f}", gains, random, explorer]
+    return [report["world"], fire, further, f"{minutes:.0f}", gains, random, explorer]
 
 
 if __name__ == "__main__":

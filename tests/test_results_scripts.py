@@ -73,7 +73,7 @@ def test_the_transfer_table_puts_each_adapter_in_its_column(cli, trained_run, tm
     row = dict(zip(script["HEADER"], script["row"](report), strict=True))
     # The oracle stands in for the fire-trained adapter, so more training loses every episode.
     assert (row["Fire-trained"], row["After more training"]) == ("100.0% (51-100)", "0.0% (0-49)")
-    assert (row["World"], row["Minutes"], row["Gain (paired)"][:4]) == ("`spill`", "15", "-100")
+    assert (row["World"], row["Minutes"], row["Gain (paired)"][:4]) == ("spill", "15", "-100")
 
 
 def test_the_groupings_table_covers_seeds(tmp_path, capsys):
