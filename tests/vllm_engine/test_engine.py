@@ -50,10 +50,11 @@ class Server:
         # This build's `vllm` command does not start, so its server module is run directly.
         command = f"-m vllm.entrypoints.openai.api_server --host 127.0.0.1 --port {self.port} --dtype float32"
         command += " --enable-lora --logprobs-mode processed_logprobs --generation-config vllm --enforce-eager --model"
-        with self.log.open("a") as log:
+        with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [sys.executable, *command.split(), self.model],
-                env=engine_environment(),
+                # The model runs in the engine's process, which spares a third import of vLLM.
+                env=engine_environment() | {"VLLM_ENABLE_V1_MULTIPROCESSING": "0"},
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
@@ -61,7 +62,8 @@ class Server:
         for _ in range(600):
             assert self.process.poll() is None, self.log.read_text()[-4000:]
             with suppress(requests.ConnectionError):
-                return self.adapters()
+                self.adapters()
+                return
             time.sleep(1)
         pytest.fail("the server did not start")
 
@@ -74,6 +76,9 @@ class Server:
         return [
             entry["id"] for entry in requests.get(f"{self.url}/v1/models", timeout=60).json()["data"] if entry["parent"]
         ]
+
+    def loads_since_start(self):
+        return self.log.read_text().count('/v1/load_lora_adapter HTTP/1.1" 200')
 
     def options(self):
         return f"trainer={{vllm_mode: server, vllm_server_base_url: '{self.url}', vllm_server_timeout: 60}}"
@@ -196,7 +201,10 @@ def test_overlap_is_corrected_and_outlives_a_restart(cli, server, tiny_config, t
     settings = [server.options(), "trainer.vllm_server_timeout=600", "overlap=true", "trainer.max_steps=6"]
     with ThreadPoolExecutor(1) as pool, after_each_rollout(restart_before_the_fourth_batch):
         status, _, log = cli("train", tiny_config, "--out", tmp_path, "--set", *settings)
-    assert (status, restarts[0].result(), server.adapters()) == (0, [], []), log
+    restarts[0].result()
+    assert (status, server.adapters()) == (0, []), log
+    # The new process was sent an adapter for each of the three batches that were left.
+    assert server.loads_since_start() >= 3
     first, *later = metrics(tmp_path)
     assert [row["staleness"] for row in later] == [1] * 5
     assert first["sampler_gap"] < 1e-3 < min(row["sampler_gap"] for row in later)
