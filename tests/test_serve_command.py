@@ -14,7 +14,7 @@ import pytest
 import requests
 from huggingface_hub import hf_api
 from openenv.cli.__main__ import app as openenv_command
-from served import served
+from served import served, served_here
 from stand_in_hub import StandInHub
 from typer.testing import CliRunner
 from websockets.exceptions import ConnectionClosed
@@ -77,13 +77,18 @@ def test_only_medium_takes_the_step_limit_and_a_step_past_it_is_a_conflict(url):
     assert "ended in timeout" in late.json()["detail"]
 
 
-def test_sessions_are_limited_and_an_idle_one_gives_up_its_place(url):
-    with ExitStack() as stack:
-        idle, busy = stack.enter_context(session(url)), stack.enter_context(session(url))
+def test_sessions_are_limited():
+    with served_here("--max-sessions", 2) as url, session(url) as first, session(url) as second:
+        assert state_of(first)["type"] == state_of(second)["type"] == "state"
         with pytest.raises(RuntimeError, match=r"limit of 2 sessions.*CAPACITY_REACHED"), PyreEnv(url) as env:
             env.reset(seed=0)
         with pytest.raises(ConnectionClosed, match=r"1013.*limit of 2 sessions"), session(url, "/batch") as other:
             other.recv(20)
+
+
+def test_an_idle_session_gives_up_its_place(url):
+    with ExitStack() as stack:
+        idle, busy = stack.enter_context(session(url)), stack.enter_context(session(url))
         until = time.monotonic() + IDLE_SECONDS + 0.3
         while time.monotonic() < until:
             assert state_of(busy)["type"] == "state"

@@ -132,11 +132,16 @@ def test_doors_fog_and_auto_wait(tab):
         page.get_by_label("Auto-wait").check()
         expect(page.locator(".log .action").nth(3)).to_have_text("wait")
         page.get_by_label("Auto-wait").uncheck()
-        page.wait_for_timeout(200)
-        steps = page.locator(".log li").count()
+
+        def steps_after(action):
+            """Actions are played in order, so any wait that was on its way is in the log by then."""
+            page.get_by_role("button", name=action).click()
+            expect(page.locator(".log .action").last).to_have_text(action)
+            return page.locator(".log li").count()
+
+        steps = steps_after("close door_2")
         page.clock.fast_forward(5000)
-        page.wait_for_timeout(200)
-        assert page.locator(".log li").count() == steps
+        assert steps_after("open door_2") == steps + 1
 
 
 def test_the_picture_moves_unless_asked_to_be_still(tab):
