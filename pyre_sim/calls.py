@@ -141,7 +141,7 @@ def _chosen_in_prose(text: str, attempts: list[_Attempt], signatures: Signatures
             standing = [(earlier, words) for earlier, words in standing if not _same(earlier, call)]
         elif not around.is_beside_the_point:
             standing.append((call, around))
-    if not standing or standing[-1][1].offers_another:
+    if all(words.only_asks for _, words in standing) or standing[-1][1].offers_another:
         return None
     last, around = standing[-1]
     if all(_same(call, last) for call, _ in standing):
@@ -152,7 +152,7 @@ def _chosen_in_prose(text: str, attempts: list[_Attempt], signatures: Signatures
 def _chosen_among_several(standing: list[tuple[Call | None, Surroundings]]) -> Call | None:
     (previous, around_previous), (last, around) = standing[-2:]
     differs = not _same(previous, last)
-    if around.is_tentative or (differs and around.links_to(around_previous)):
+    if around.is_tentative or around.only_asks or (differs and around.links_to(around_previous)):
         return None
     stated = [call for call, words in standing if words.stands_alone]
     if around.stands_alone or not stated or _same(stated[-1], last):

@@ -28,6 +28,8 @@ _VERDICT = re.compile(
 )
 _ALTERNATIVE = re.compile(rf"{_MARKUP},? ?or (?:maybe |perhaps )?[\w']++{_MARKUP}(?:[.?!\n]|\Z)")
 _TENTATIVE = re.compile(r"\b(?:could|might|may|maybe|perhaps|if|unless|either|another|other option|also|considered)\b")
+_QUESTION_WORD = re.compile(r"\A\W*+(?:should|shall|can|could|do|is|would|what if)\b")
+_OPEN_QUESTION = re.compile(r"(?P<rest>[^.!?\n]*+)\?++(?!\W*+yes\b)")
 _SENTENCE_END = re.compile(r"[.!?\n]")
 _DECISION = re.compile(
     r"\b(?:rather|actually|instead|so(?! that| (?:i|we) can)|therefore|thus|but|final|choose|best|better)\b|:"
@@ -91,6 +93,15 @@ class Surroundings:
         """As in "I could wait()"."""
         since_decision = _DECISION.split(_SENTENCE_END.split(self.before)[-1])[-1]
         return _TENTATIVE.search(since_decision) is not None
+
+    @property
+    def only_asks(self) -> bool:
+        """As in "wait()?" and "should I wait() here?", unless a yes follows."""
+        question = _OPEN_QUESTION.match(self.after)
+        if not question:
+            return False
+        sentence = _SENTENCE_END.split(self.before)[-1]
+        return not question["rest"].strip(" `*_") or _QUESTION_WORD.match(sentence) is not None
 
     @property
     def is_announced(self) -> bool:

@@ -97,11 +97,12 @@ def test_parallel_tool_calls_must_agree(actions, form, between):
             *("Do not {}.", "I shouldn't call `{}`", "Neither {} nor {}.", "Don't {} or {}", "{} would be fatal."),
             *("I could {}, but never {}.", "{0}. No, not {0}."),
             *("I prefer {} to {}.", "{} beats {}.", "I will {} before {}.", "I'll {} so that I can {}."),
+            *("Should I {}?", "`{}`?", "It burns. Can I {} from here? Hard to say.", "{}? {}?", "{}. So should I {}?"),
             *("1. {}\n2. {}", "Plan:\n- {}\n- {}", "**Step 1:** {}\n**Step 2:** {}", "I decided against {}"),
         ]
     ),
 )
-def test_hedges_plans_and_negations_are_unreadable(actions, form, sentence):
+def test_hedges_questions_plans_and_negations_are_unreadable(actions, form, sentence):
     world, _, action, other = actions
     assert read(world, sentence.format(form(*action), form(*other))) is None
 
@@ -150,6 +151,11 @@ def test_an_answer_that_is_cut_off_is_never_another_action(actions, form, length
         (f"The door is not open. {NORTH}", NORTH),
         (f"{SOUTH} leads to smoke and {NORTH} leads to fire", None),
         (f"{NORTH} or south", None),
+        (f"Should I {NORTH}? Yes.", NORTH),
+        (f"Should I {SOUTH}? It burns there.\n{NORTH}", NORTH),
+        (f"Where is the exit? {NORTH}", NORTH),
+        (f"{NORTH} What do I see next?", NORTH),
+        (f"{NORTH}\n\nShall I {NORTH} again after that?", NORTH),
         (f"{NORTH} - no smoke there.", NORTH),
         ('{"functionCall": {"name": "move", "args": {"direction": "north"}}}', NORTH),
         (f"{NORTH}\nReason: {SOUTH} leads into the fire.", NORTH),
