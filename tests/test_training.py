@@ -169,6 +169,15 @@ def test_a_loss_that_is_not_finite_reaches_no_checkpoint(cli, tiny_config, tmp_p
     assert not (tmp_path / "adapter").exists()
 
 
+@pytest.mark.parametrize("ruin", ["trainer.learning_rate=1e30", "trainer.adam_epsilon=1e-60"])
+def test_a_last_update_that_ruins_the_weights_replaces_no_run(cli, tiny_config, trained_run, tmp_path, ruin):
+    run = shutil.copytree(trained_run, tmp_path / "run")
+    status, _, error = cli("train", tiny_config, "--out", run, "--overwrite", "--set", "trainer.max_steps=1", ruin)
+    assert (status, "overflow or are not finite after update 1" in error) == (1, True), error
+    assert same_weights(run / "adapter", trained_run / "adapter")
+    assert not list(RunFolder(run).replacement.checkpoints.glob("step-*"))
+
+
 def test_a_surge_of_unreadable_answers_stops_the_run_and_keeps_the_best(cli, tiny_config, tmp_path, monkeypatch):
     world, read = type(load_world()), []
 

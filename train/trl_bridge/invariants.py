@@ -1,4 +1,4 @@
-"""What must be true before a run's first update. Every rank gets the same figures, so all stop together."""
+"""What must be true before a run's first update, and after each. All ranks get one verdict, so they stop together."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
@@ -11,7 +11,7 @@ from torch.distributed.tensor import DTensor
 from transformers import TrainerCallback
 from trl.trainer.utils import use_adapter
 
-from pyre_sim.errors import RunError
+from pyre_sim.errors import Diverged, RunError
 from train.trl_bridge.samplers import ServedSampler, TrainingSampler
 
 ROUNDED_GAP_FACTOR = 3
@@ -31,9 +31,21 @@ _NO_GRADIENT = (
 )
 
 
+def _own_shard(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.to_local() if isinstance(tensor, DTensor) else tensor
+
+
 def _has_gradient(weight: torch.Tensor) -> bool:
-    gradient = weight.grad.to_local() if isinstance(weight.grad, DTensor) else weight.grad
-    return gradient is not None and bool(gradient.any())
+    return weight.grad is not None and bool(_own_shard(weight.grad).any())
+
+
+def check_weights(model: torch.nn.Module, step: int) -> None:
+    """The loss shows a ruined update only at the next one, which is too late for a checkpoint or a run's end."""
+    trained = [_own_shard(weight.detach()) for weight in model.parameters() if weight.requires_grad]
+    # A weight whose square overflows is as bad as an infinite one: the model's norm layers square what it gives.
+    usable = torch.nn.utils.get_total_norm(trained).float().square().isfinite().item()
+    if not all(gather_object([usable])):
+        raise Diverged(f"the adapter's weights overflow or are not finite after update {step}")
 
 
 def _mean_over_ranks(values: torch.Tensor, counted: torch.Tensor) -> float | None:

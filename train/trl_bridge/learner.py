@@ -32,7 +32,7 @@ from train.runs.ranks import raise_on_all_ranks
 from train.runs.tracking import reporter_names
 from train.trl_bridge.arguments import training_arguments
 from train.trl_bridge.colocated import ColocatedSampler, colocating
-from train.trl_bridge.invariants import GradientCheck
+from train.trl_bridge.invariants import GradientCheck, check_weights
 from train.trl_bridge.launcher import check_launcher, uses_fsdp, with_launchers_precision
 from train.trl_bridge.muon import use_muon
 from train.trl_bridge.options import engine_length, lora_config, trainer_options
@@ -251,6 +251,7 @@ class TrlLearner(Learner):
                 # In fp16 the gradient overflows now and then by design, and the weights are left alone.
                 row["grad_norm"] = None
             self._guards.check(row, self._gap_cause())
+            check_weights(self.trainer.model, self.step)
             # Taken now, so that this update can still be saved if the next one fails while sampling.
             if self.finished or self.can_pause:
                 self._latest_state = {"step": self.step, "learner": self._own_state(), "guards": self._guards.state()}
