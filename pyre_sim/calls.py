@@ -152,9 +152,11 @@ def _chosen_in_prose(text: str, attempts: list[_Attempt], signatures: Signatures
 def _chosen_among_several(standing: list[tuple[Call | None, Surroundings]]) -> Call | None:
     (previous, around_previous), (last, around) = standing[-2:]
     differs = not _same(previous, last)
-    if around.is_tentative or around.only_asks or (differs and around.links_to(around_previous)):
+    if around.is_tentative or (differs and around.links_to(around_previous)):
         return None
     stated = [call for call, words in standing if words.stands_alone]
+    if around.only_asks:
+        return stated[0] if around.sentence_goes_on and len(stated) == 1 else None
     if around.stands_alone or not stated or _same(stated[-1], last):
         if previous and differs and around.may_only_comment_on(around_previous):
             return None

@@ -29,7 +29,7 @@ _VERDICT = re.compile(
 _ALTERNATIVE = re.compile(rf"{_MARKUP},? ?or (?:maybe |perhaps )?[\w']++{_MARKUP}(?:[.?!\n]|\Z)")
 _TENTATIVE = re.compile(r"\b(?:could|might|may|maybe|perhaps|if|unless|either|another|other option|also|considered)\b")
 _QUESTION_WORD = re.compile(r"\A\W*+(?:should|shall|can|could|do|is|would|what if)\b")
-_OPEN_QUESTION = re.compile(r"(?P<rest>[^.!?\n]*+)\?++(?!\W*+yes\b)")
+_OPEN_QUESTION = re.compile(r"(?P<rest>[^.!?\n]*+)\?++(?!\W*+(?:yes\b|[^.!?\n]*?\b(?:yes|absolutely)(?:[.!\n]|\Z)))")
 _SENTENCE_END = re.compile(r"[.!?\n]")
 _DECISION = re.compile(
     r"\b(?:rather|actually|instead|so(?! that| (?:i|we) can)|therefore|thus|but|final|choose|best|better)\b|:"
@@ -96,7 +96,7 @@ class Surroundings:
 
     @property
     def only_asks(self) -> bool:
-        """As in "wait()?" and "should I wait() here?", unless a yes follows."""
+        """As in "wait()?" and "should I wait() here?", unless it is answered with a yes."""
         question = _OPEN_QUESTION.match(self.after)
         if not question:
             return False
