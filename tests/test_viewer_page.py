@@ -116,6 +116,19 @@ def test_two_tabs_play_their_own_episodes_by_keys_and_buttons(tab):
         expect_state(keys, "hard", 5, [])
 
 
+def test_a_step_during_a_press_loses_no_click(tab):
+    with tab("play") as page:
+        start(page, "medium", 2)
+        page.get_by_role("button", name="look south").hover()
+        page.mouse.down()
+        page.keyboard.press("e")
+        closing = "door(target_id='door_2', door_state='close')"
+        expect_state(page, "medium", 2, [closing])
+        page.mouse.up()
+        expect_state(page, "medium", 2, [closing, "look(direction='south')"])
+        expect(page.get_by_role("button", name="open door_2")).to_be_visible()
+
+
 def test_doors_fog_and_auto_wait(tab):
     with tab("play") as page:
         start(page, "medium", 2)

@@ -19,8 +19,29 @@ export function controlButton(act, { action, words, key, possible }, ended) {
   return element(possible ? "button" : "button.blocked", properties, key && keyCap(key), element("span", words));
 }
 
+/** The pointerdown event of a press that is still held, and the content that waits for its end. */
+let press = null;
+const postponed = new Map();
+
+addEventListener("pointerdown", (event) => (press = event));
+for (const type of ["pointerup", "pointercancel", "contextmenu"]) {
+  addEventListener(type, () => setTimeout(endPress, 0, press));
+}
+
+function endPress(ended) {
+  if (press !== ended) return;
+  press = null;
+  for (const [parent, content] of postponed) refill(parent, ...content);
+}
+
 /** Fills `parent` anew, and leaves the keyboard's focus on the button in the same place. */
 export function refill(parent, ...content) {
+  // A button that is replaced while it is held down gets no click.
+  if (press && parent.contains(press.target)) {
+    postponed.set(parent, content);
+    return;
+  }
+  postponed.delete(parent);
   const focused = [...parent.querySelectorAll("button")].indexOf(document.activeElement);
   fill(parent, content).querySelectorAll("button")[focused]?.focus();
 }
