@@ -241,11 +241,12 @@ def test_the_page_follows_a_replacement_to_its_end_and_keeps_its_place(chromium,
         expect(page.locator("[name=group]")).to_have_value("1/1")
         page.locator(".group-answers button").last.focus()
 
-        page.route("**/api/runs?", lambda route: route.abort(), times=1)
+        page.route("**/api/runs?", lambda route: route.abort())
         page.clock.fast_forward(3000)
         expect(page.locator(".toolbar .note")).to_contain_text("Not up to date")
         shutil.rmtree(new)
         shutil.copytree(source, home, dirs_exist_ok=True)
+        page.unroute("**/api/runs?")
         page.clock.fast_forward(3000)
         expect(page.locator(".run-tags").first).to_contain_text("finished at update 3")
         expect(page.locator("[name=update] option")).to_have_text(["1", "2", "3"])
