@@ -21,9 +21,9 @@ _REMARKS = {"reason", "reasoning", "thought", "thoughts", "thinking", "why", "ex
 _REMARKS |= {"justification", "confidence", "comment", "note", "analysis", "observation", "plan"}
 """Models explain themselves among the arguments."""
 _ARGUMENT = re.compile(
-    r"""\s*+(?:["']?(?P<name>\w++)["']?\s*+[:=]=?[\s\[]*+)?+(?P<value>"[^"]*+"|'[^']*+'|[^,"'{}()\[\]:=\n]*+)"""
+    r"""\s*+(?>(?:["']?(?P<name>\w++)["']?\s*+[:=]=?[\s\[]*+)?)(?P<value>"[^"]*+"|'[^']*+'|[^,"'{}()\[\]:=\n]*+)"""
 )
-_JSON_STRING = re.compile(r'(?<="):\s{0,8}+"(?:[^"\\]++|\\.)*+"(?=\s{0,8}+[,}])')
+_JSON_STRING = re.compile(r'(?<="):\s{0,8}+"(?>(?:[^"\\]++|\\.)*)"(?=\s{0,8}+[,}])')
 _JSON_WORDS = {"null": None, "true": True, "false": False}
 
 

@@ -25,10 +25,11 @@ MOST_ATTEMPTS = 64
 """In prose, earlier calls than these are not read. More different tool calls than these are not one action."""
 
 # Each pattern stops at the next bracket or quote that it cannot hold, so a search is linear in the text.
+# A group is repeated as `(?>(?:...)*)`, since Python before 3.11.5 mismatches the shorter, possessive form.
 _CALL = (
     # The first form is for named strings, which may hold any bracket.
-    r"""\b(?:{verbs})(?:\((?:(?:[^()"']++|["']\w++["']:)*+(?<==)(?:"[^"\n]*+"|'[^'\n]*+')){{1,8}}+[^()"']*+\)"""
-    r"|\((?:[^()]++|\([^()]*+\))*+\)|[ \t]{{0,4}}\((?:[^()]*+\)|[^()\s]*+))"
+    r"""\b(?:{verbs})(?:\((?>(?:(?>(?:[^()"']++|["']\w++["']:)*)(?<==)(?:"[^"\n]*+"|'[^'\n]*+')){{1,8}})[^()"']*+\)"""
+    r"|\((?>(?:[^()]++|\([^()]*+\))*)\)|[ \t]{{0,4}}\((?:[^()]*+\)|[^()\s]*+))"
 )
 _KEY = (
     r"""\b(?:{keys})["']?\s{{0,8}}:(?!\s{{0,8}}(?:{verbs})\()"""
@@ -38,10 +39,10 @@ _KEY = (
 _VERB_BEFORE_OBJECT = r"\b({verbs})(?::[0-9]{{1,4}})?\Z"
 _ASIDE = re.compile(r"""\w+[ \t]+\((?=[^()]*?(?:\w \w|%))[^()="]*+\)""")
 _BRACE_OR_STRING = re.compile(
-    r"""[{}]|(?<=["']):\s{0,8}+(?:"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')(?=\s{0,8}+[,}])"""
+    r"""[{}]|(?<=["']):\s{0,8}+(?:"(?>(?:[^"\\\n]++|\\.)*)"|'(?>(?:[^'\\\n]++|\\.)*)')(?=\s{0,8}+[,}])"""
 )
 _OBJECT_START = re.compile(r"\{[^{}:]*+:|\{\s*+\}")
-_UNCLOSED_OBJECT = re.compile(r"""\{\s*+(?:["']|\w++\s*+:)(?:.++|\n\s*+["']|\n++[ \t])*+""")
+_UNCLOSED_OBJECT = re.compile(r"""\{\s*+(?:["']|\w++\s*+:)(?>(?:.++|\n\s*+["']|\n++[ \t])*)""")
 _REACT = re.compile(
     r"\baction\**+:[ *`]*+(?P<verb>\w++)[ `\r]*+\n\s{0,8}\**+action[ _]input\**+:[ *]*+"
     r"(?:\s*+(?:```(?:json)?\s*+)?(?=\{)|(?P<line>[^\r\n]*+))"

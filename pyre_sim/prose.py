@@ -20,7 +20,7 @@ _DENIAL = re.compile(
 )
 _VERDICT = re.compile(
     rf"{_MARKUP}(?:[?\u2014-]{_MARKUP}no(?:pe)?(?:[.,!]|\Z)|"
-    r"(?:is|would|will|does|seems)(?: be)?(?:n['\u2019]t| not| too| a| an)*+"
+    r"(?:is|would|will|does|seems)(?: be)?(?>(?:n['\u2019]t| not| too| a| an)*)"
     r" (?:unsafe|dangerous|risky|fatal|deadly|blocked|impossible|illegal|invalid|wrong|bad|mistake|kill|fail)\b"
     r"(?<!not blocked)"
     r"|(?:(?:is|would|will|does)(?: not|n['\u2019]t)|won['\u2019]t) (?:be )?"
@@ -55,7 +55,7 @@ _LATER = re.compile(
     r"\A[\s,;`*]*+(?:and|next)\b|\b(?:next (?:turn|step|time)|later|after that|afterwards?|followed by)\b"
 )
 _CONJUNCTION = re.compile(
-    r"\A\W*+then\b|\b(?:or|and|then|else|otherwise|vs|versus)\b(?:\W++(?:i|we|you|can|will|ll|just)\b)*+\W*+\Z"
+    r"\A\W*+then\b|\b(?:or|and|then|else|otherwise|vs|versus)\b(?>(?:\W++(?:i|we|you|can|will|ll|just)\b)*)\W*+\Z"
 )
 _LIST_SEPARATOR = re.compile(r"""[\s`*"']*+[,;/|&+][\s`*"'|&]*+""")
 _ON_ITS_OWN = re.compile(rf"(?:\A|\n|:){_MARKUP}\Z")

@@ -26,11 +26,11 @@ _LEADING_NAME = re.compile(
     rf"\s*+(?:function<\|tool_sep\|>|call:)?(?P<name>{_NAME}(?: [\w.-]{{1,40}}+){{0,8}}?)(?::\d++)?"
     r"(?=\s*+(?:\Z|\{|<arg_key>|<\|tool_|\[args\]|\[call_id\]|```json))"
 )
-_BEFORE_ARGUMENTS = re.compile(r"(?:\s|<\|\w++\|>|\[args\]|\[call_id\]\w++|```|json|commentary|code)*+")
+_BEFORE_ARGUMENTS = re.compile(r"(?>(?:\s|<\|\w++\|>|\[args\]|\[call_id\]\w++|```|json|commentary|code)*)")
 _PARAMETER = re.compile(
     rf"""\s*+(?:<{_SPACE}param(?:eter)?(?:=| name=)["']?(?P<key>\w++)[^<>]*+>"""
     r"|<arg_key>(?P<glm_key>\w++)</arg_key>\s*+<arg_value>)"
-    rf"(?P<value>(?:[^<]++|<(?![/|\w]))*+)</{_SPACE}(?:param(?:eter)?|arg_value)>"
+    rf"(?P<value>(?>(?:[^<]++|<(?![/|\w]))*))</{_SPACE}(?:param(?:eter)?|arg_value)>"
 )
 _JSON_VALUE = re.compile(r"""-?[0-9]++|null|none|[{\["'].*+""", re.DOTALL)
 _PROSE_AFTER = re.compile(r"(?<=[\]})])[ \r]*+\n\s*+(?=[a-z']++[ ,.!])")

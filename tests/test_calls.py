@@ -1,6 +1,8 @@
 """The reader of calls and JSON objects that all worlds share."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -98,3 +100,12 @@ def test_no_text_raises_and_a_whole_call_on_a_line_after_closed_brackets_wins(no
     read_call(noise, SIGNATURES)
     for call in (f"water({x}, {y})", json.dumps({"action": "water", "x": x, "y": y})):
         assert read_call(f"{noise}){'}' * 20}\n{call}", SIGNATURES) == Call("water", {"x": x, "y": y})
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5, which Debian 12 has, then read `move(not north)` as north."""
+    possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{+[0-9,]+\}+)\+")
+    assert all(map(possessive.search, ["(?:ab)*+", "(?:ab)?+", "(?:ab){{1,8}}+"]))
+    packages = ("pyre_sim", "reward", "rollout", "train", "pyre_rl")
+    sources = [path for package in packages for path in (Path(__file__).parents[1] / package).rglob("*.py")]
+    assert sources and not [path for path in sources if possessive.search(path.read_text(encoding="utf-8"))]
