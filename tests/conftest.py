@@ -35,6 +35,13 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+@pytest.fixture(autouse=True, scope="module")
+def freeze_what_earlier_files_left():
+    """The same for later imports and compiled kernels, since accelerate collects garbage in every training run."""
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def own_state_folder(monkeypatch):
     """No test goes on from another's interrupted evaluation."""

@@ -34,7 +34,8 @@ def test_a_wheel_and_a_git_url_install_alike_and_train(tiny_model, tmp_path):
     assert (tmp_path / "wheel" / "pyre_rl" / "viewer" / "page" / "index.html").is_file()
 
     path = os.pathsep.join([str(tmp_path / "wheel"), os.environ["PYTHONPATH"]])
-    away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": path}}
+    # This copy compiles the simulator anew for two updates, so optimising it would not pay.
+    away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": path, "NUMBA_OPT": "0"}}
     found = python("-c", "from train.config.loading import find_config; print(find_config('quickstart'))", **away)
     assert found.stdout.startswith(str(tmp_path / "wheel"))
     small = [f"model={tiny_model}", "trainer.max_steps=2", "evaluation.episodes=0", "evaluation.validate_every=0"]
