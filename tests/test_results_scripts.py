@@ -67,13 +67,14 @@ def test_a_worlds_table_gives_each_runs_gain_over_its_base(cli, trained_run, tin
 def test_the_transfer_table_puts_each_adapter_in_its_column(cli, trained_run, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(SCRIPTS)
     options = ("--world", "spill", "--difficulty", "hard", "--episodes", 4, "--out", tmp_path / "report.html", "--json")
-    report = json.loads(cli("compare", trained_run, "oracle", "wait", "explorer", *options)[1])
+    report = json.loads(cli("compare", trained_run, "oracle", "wait", "random", "explorer", *options)[1])
     report["policies"][0]["training"]["seconds"] = 890
     script = runpy.run_path(SCRIPTS / "transfer_table.py")
     row = dict(zip(script["HEADER"], script["row"](report), strict=True))
     # The oracle stands in for the fire-trained adapter, so more training loses every episode.
     assert (row["Fire-trained"], row["After more training"]) == ("100.0% (51-100)", "0.0% (0-49)")
     assert (row["World"], row["Minutes"], row["Gain (paired)"][:4]) == ("spill", "15", "-100")
+    assert row["Untrained"] == "0.0% (0-49)" != row["Explorer"]
 
 
 def test_the_groupings_table_covers_seeds(tmp_path, capsys):
