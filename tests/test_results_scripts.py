@@ -69,12 +69,15 @@ def test_the_transfer_table_puts_each_adapter_in_its_column(cli, trained_run, tm
     options = ("--world", "spill", "--difficulty", "hard", "--episodes", 4, "--out", tmp_path / "report.html", "--json")
     report = json.loads(cli("compare", trained_run, "oracle", "wait", "random", "explorer", *options)[1])
     report["policies"][0]["training"]["seconds"] = 890
+    # Else it would get what `wait` gets, and their columns could be swapped.
+    report["policies"][3]["results"]["hard"]["success_rate"] = 0.25
     script = runpy.run_path(SCRIPTS / "transfer_table.py")
     row = dict(zip(script["HEADER"], script["row"](report), strict=True))
     # The oracle stands in for the fire-trained adapter, so more training loses every episode.
     assert (row["Fire-trained"], row["After more training"]) == ("100.0% (51-100)", "0.0% (0-49)")
     assert (row["World"], row["Minutes"], row["Gain (paired)"][:4]) == ("spill", "15", "-100")
     assert row["Untrained"] == "0.0% (0-49)" != row["Explorer"]
+    assert row["Random"].startswith("25.0%")
 
 
 def test_the_groupings_table_covers_seeds(tmp_path, capsys):
